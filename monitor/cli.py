@@ -1,0 +1,132 @@
+"""The command line. A command's module is imported only when it runs, so that --help is quick."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from monitor import __version__
+from monitor.errors import MonitorError
+
+_EXIT_STATUS = """\
+exit status: 0 for success, 1 for a failure or any rejected row, 2 for wrong usage
+or configuration"""
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        status: int = import_module(f"monitor.commands.{args.command}").run(args)
+        sys.stdout.flush()
+    except MonitorError as error:
+        print(f"threshold-monitor: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="threshold-monitor",
+        description="Joins a classifier's predictions with labels that come later, and gives "
+        "rolling recall, precision and PPV drift at every threshold.",
+        epilog=_EXIT_STATUS,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+
+    serve = command("serve", "take predictions and labels, and serve metrics")
+    _add_config(serve)
+    _add_listen(serve)
+    serve.add_argument("--data-dir", metavar="D", help="default: ./threshold-monitor-data")
+
+    report = command("report", "give the same numbers for files")
+    _add_inputs(report, predictions_required=True)
+    _add_shortcuts(report)
+    report.add_argument("--json", action="store_true", help="print JSON rather than tables")
+
+    _add_listen(command("demo", "serve a simulated spam filter whose recall drops"))
+
+    check = command("check", "validate a configuration, and size the monitor for it")
+    _add_config(check, required=True)
+    check.add_argument("--rate", type=_rate, metavar="N", help="predictions a second")
+
+    baseline = command("baseline", "show or reset a running monitor's baseline")
+    baseline.add_argument(
+        "action", choices=["show", "reset"], help="reset accepts today's level and learns anew"
+    )
+    baseline.add_argument("--model", metavar="M", help="default: every model")
+    baseline.add_argument("--json", action="store_true", help="print JSON rather than text")
+    _add_remote(baseline)
+    return parser
+
+
+def _add_config(parser: argparse.ArgumentParser, required: bool = False) -> None:
+    parser.add_argument("--config", type=Path, required=required, metavar="F", help="a YAML file")
+
+
+def _add_listen(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--listen", metavar="HOST:PORT", help="default: 127.0.0.1:19464")
+    parser.add_argument(
+        "--metrics-listen", metavar="HOST:PORT", help="a second address, for metrics and probes"
+    )
+    parser.add_argument("--token-file", metavar="F", help="needed to listen beyond loopback")
+
+
+def _add_remote(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--url", metavar="U", default="http://127.0.0.1:19464", help="default: %(default)s"
+    )
+    parser.add_argument("--token-file", type=Path, metavar="F", help="if the monitor needs a token")
+
+
+def _add_inputs(parser: argparse.ArgumentParser, predictions_required: bool) -> None:
+    for name, required, meaning in (
+        ("--predictions", predictions_required, "CSV or JSON Lines; may carry the labels"),
+        ("--labels", False, "labels to join by id"),
+    ):
+        parser.add_argument(
+            name,
+            nargs="+",
+            action="extend",
+            default=[],
+            required=required,
+            metavar="F",
+            help=meaning,
+        )
+    _add_config(parser)
+
+
+def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("shortcuts for common settings")
+    group.add_argument("--threshold", type=float, metavar="T", help="flag scores from T up")
+    group.add_argument(
+        "--score-range", nargs=2, type=float, metavar=("LO", "HI"), help="default: 0 1"
+    )
+    for name, value, meaning in (
+        ("--field", "ROLE=COLUMN", "where to find the id, score, label, time, model or weight"),
+        ("--positive", "LABEL", "a label that means positive"),
+        ("--negative", "LABEL", "a label that means negative"),
+        ("--segment", "COLUMN", "break the results down by this"),
+    ):
+        group.add_argument(name, action="append", metavar=value, help=f"{meaning}; repeatable")
+    # Before Python 3.14, argparse takes -inf and -1e3 for options.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
+
+
+def _rate(text: str) -> float:
+    if not 0 < (rate := float(text)) < 1e12:
+        raise argparse.ArgumentTypeError("must be a number above 0")
+    return rate

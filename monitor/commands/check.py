@@ -1,0 +1,46 @@
+from argparse import Namespace
+
+from monitor.clock import SECOND
+from monitor.config import Config, load_config
+from monitor.config.values import spell_number
+from monitor.core.rows import bytes_per_row
+from monitor.errors import ConfigError
+from monitor.files.baseline import BaselineFiles
+from monitor.server.guards import read_token, tls_context
+from monitor.views.terminal import printable
+
+_JOURNAL_BYTES = 300e6
+_BASELINE_ROW_BYTES = 9
+
+
+def run(args: Namespace) -> int:
+    config = load_config(args.config)
+    try:
+        BaselineFiles(config)
+        read_token(config.server)
+        tls_context(config.server.tls)
+    except ConfigError as error:
+        raise ConfigError(f"{args.config}: {error}") from None
+    print(f"{args.config} is valid.")
+    others = "any other model" if config.models else "every model"
+    for name, own in [*config.models.items(), (others, config)]:
+        print(
+            f"  {printable(name)}: threshold {spell_number(own.operating_threshold)} "
+            f"({len(own.exported_thresholds)} exported), "
+            f"windows {' '.join(map(str, own.windows))}, horizon {own.labels.horizon}"
+        )
+    return _size(config, args.rate) if args.rate else 0
+
+
+def _size(config: Config, rate: float) -> int:
+    ids = round(rate * config.longest_horizon / SECOND)
+    rows = rate * config.retention / SECOND
+    baseline_rows = 0 if config.baseline.file else rate * config.baseline.period / SECOND
+    row_bytes = bytes_per_row(len(config.all_segments))
+    disk = rows * row_bytes + baseline_rows * _BASELINE_ROW_BYTES + _JOURNAL_BYTES
+    print(f"At {spell_number(rate)} predictions a second:")
+    print(f"  tracked ids: {ids:,} (limits.tracked_ids is {config.limits.tracked_ids:,})")
+    print(f"  disk: {disk / 1e9:,.1f} GB, and {rows * 8 / 1e9:,.1f} GB more if rows have weights")
+    if ids > config.limits.tracked_ids:
+        print("That is past the limit. Raise it, shorten labels.horizon, or send a sample of ids.")
+    return 0

@@ -1,0 +1,45 @@
+import asyncio
+from argparse import Namespace
+
+from monitor import simulation
+from monitor.clock import SECOND, wall_clock
+from monitor.commands.shortcuts import server_shortcuts
+from monitor.config import load_config
+from monitor.engine import Engine
+from monitor.logs import configure_logs
+from monitor.server.posts import take_posts
+from monitor.server.service import run_service
+from monitor.server.writer import Writer
+from monitor.state.store import MemoryStore
+
+_POST_EVERY_SECONDS = 0.25
+
+
+def run(args: Namespace) -> int:
+    configure_logs()
+    settings = simulation.SETTINGS | server_shortcuts(args)
+    run_service(lambda: load_config(None, settings), MemoryStore(), _Feed())
+    return 0
+
+
+class _Feed:
+    def __init__(self) -> None:
+        self._filter = simulation.SpamFilter(wall_clock())
+
+    def prepare(self, engine: Engine) -> None:
+        now = wall_clock()
+        for post in self._filter.posts_until(now):
+            take_posts(engine, [post], now)
+
+    async def run(self, writer: Writer, url: str) -> None:
+        print(
+            f"A simulated spam filter is running. In {simulation.DROP_AFTER // SECOND} seconds, "
+            "spam by SMS starts to get through.\n"
+            f"  Metrics: {url}/metrics\n"
+            f"  Report:  {url}/v1/report\n"
+            "Press Ctrl-C to stop. Nothing is written to disk.",
+            flush=True,
+        )
+        while True:
+            await asyncio.sleep(_POST_EVERY_SECONDS)
+            await writer.run(self.prepare, writer.engine)

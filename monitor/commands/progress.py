@@ -1,0 +1,61 @@
+"""Progress and rejections for commands that read files. Both go to stderr."""
+
+import sys
+import time
+from collections import Counter
+from itertools import islice
+from typing import TYPE_CHECKING, Self
+
+from monitor.core.batch import Batch
+from monitor.ingest.raw import RawRows
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+_QUIET_SECONDS = 0.5
+_LISTED_FOR_EACH_FILE = 20
+
+
+class FileProgress:
+    """A bar appears only on a terminal, and only once the work has proved long."""
+
+    def __init__(self) -> None:
+        self.rejected = Counter[str]()
+        self._listed = Counter[str]()
+        self._began = time.monotonic()
+        self._bar: tuple[Progress, TaskID] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar[0].stop()
+        if total := self.rejected.total():
+            causes = ", ".join(f"{reason}: {count:,}" for reason, count in self.rejected.items())
+            unlisted = total - self._listed.total()
+            more = f"; {unlisted:,} not listed above" if unlisted else ""
+            print(f"Rejected {total:,} row{'s' * (total > 1)} ({causes}){more}.", file=sys.stderr)
+
+    def show(self, task: str, done: float) -> None:
+        if (
+            not self._bar
+            and sys.stderr.isatty()
+            and time.monotonic() > self._began + _QUIET_SECONDS
+        ):
+            from rich.console import Console
+            from rich.progress import Progress, TextColumn
+
+            title = TextColumn("{task.description}", markup=False)
+            columns = (title, *Progress.get_default_columns()[1:])
+            bar = Progress(*columns, console=Console(stderr=True), transient=True)
+            bar.start()
+            self._bar = bar, bar.add_task(task, total=1)
+        if self._bar:
+            self._bar[0].update(self._bar[1], description=task, completed=done)
+
+    def note_rejections(self, name: str, batch: Batch, raw: RawRows) -> None:
+        self.rejected += batch.rejected_by_reason()
+        for row, problem in islice(batch.errors(), _LISTED_FOR_EACH_FILE - self._listed[name]):
+            self._listed[name] += 1
+            print(f"{name}, line {raw.line_of(row)}: {problem}", file=sys.stderr)

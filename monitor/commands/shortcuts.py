@@ -1,0 +1,30 @@
+"""The configuration that a command's --config and shortcut options add up to."""
+
+from argparse import Namespace
+from typing import Any
+
+from monitor.config import Config, load_config
+from monitor.errors import ConfigError
+
+
+def config_from(args: Namespace) -> Config:
+    fields = {}
+    for pair in args.field or ():
+        role, equals, column = pair.partition("=")
+        if not equals:
+            raise ConfigError(f"--field {pair}: write ROLE=COLUMN, as in --field score=probability")
+        fields[role] = column
+    labels = {"positive": args.positive, "negative": args.negative}
+    shortcuts: dict[str, Any] = {
+        "threshold": args.threshold,
+        "score_range": args.score_range,
+        "segments": args.segment,
+        "fields": fields,
+        "labels": {side: listed for side, listed in labels.items() if listed},
+    }
+    return load_config(args.config, {k: v for k, v in shortcuts.items() if v not in (None, {})})
+
+
+def server_shortcuts(args: Namespace) -> dict[str, Any]:
+    given = {key: getattr(args, key) for key in ("listen", "metrics_listen", "token_file")}
+    return {"server": {key: value for key, value in given.items() if value}}

@@ -1,0 +1,76 @@
+"""Rules that span several settings, which the schema's types cannot state."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from monitor.clock import MINUTE
+from monitor.config.schema import Config, ModelSettings
+from monitor.config.values import spell_label, spell_number
+
+
+class SettingError(Exception):
+    def __init__(self, key: str, problem: str) -> None:
+        self.key, self.problem = key, problem
+
+
+def check_model(settings: ModelSettings, given: Mapping[str, Any]) -> None:
+    low, high = settings.score_range
+    if not low < high:
+        raise SettingError("score_range", "write the lowest score first, as in [0, 1]")
+    span = f"[{spell_number(low)}, {spell_number(high)}]"
+    if (low, high) != (0, 1) and "threshold" not in given:
+        raise SettingError(
+            "threshold",
+            f"must be given when score_range is {span}; set it to the score at which the "
+            "classifier flags a case",
+        )
+    for key, values in (("threshold", [settings.threshold]), ("thresholds", settings.thresholds)):
+        for value in values or ():
+            if not low <= value <= high:
+                raise SettingError(
+                    key, f"{spell_number(value)} is outside score_range {span}; change one of them"
+                )
+    if min(settings.windows) <= 0:
+        raise SettingError("windows", "a window must be longer than 0s")
+    for key, items in (("windows", settings.windows), ("segments", settings.segments)):
+        if len(set(items)) < len(items):
+            raise SettingError(key, "lists the same one twice; remove the repeat")
+    _check_timing(settings)
+
+
+def _check_timing(settings: ModelSettings) -> None:
+    labels = settings.labels
+    if labels.horizon <= 0:
+        raise SettingError("labels.horizon", "must be longer than 0s")
+    raise_horizon = f"labels.horizon ({labels.horizon}); shorten it, or lengthen the horizon"
+    if (labels.assume_negative_after or 0) >= labels.horizon:
+        raise SettingError("labels.assume_negative_after", f"must be less than {raise_horizon}")
+    if (labels.delay.fixed or 0) > labels.horizon:
+        raise SettingError("labels.delay", f"cannot be more than {raise_horizon}")
+    if settings.alerts.false_alarm_every < MINUTE:
+        raise SettingError("alerts.false_alarm_every", "must be at least 1m")
+
+
+def check_shared(config: Config) -> None:
+    try:
+        ZoneInfo(config.timezone)
+    except (KeyError, ValueError, OSError):
+        nearest = get_close_matches(config.timezone, available_timezones(), 1, 0)[0]
+        raise SettingError(
+            "timezone", f"{config.timezone!r} is not a time zone; did you mean {nearest}?"
+        ) from None
+    positive = set(map(spell_label, config.labels.positive))
+    if both := positive & set(map(spell_label, config.labels.negative)):
+        raise SettingError(
+            "labels.positive",
+            f"{min(both)!r} is in labels.negative too; list each label on one side only",
+        )
+    if not positive:
+        raise SettingError("labels.positive", "is empty; list the labels that mean positive")
+    for role in ("id", "score", "label", "time"):
+        if (name := getattr(config.fields, role)) in config.all_segments:
+            raise SettingError(
+                "segments", f"{name!r} is the {role} field; a segment needs a field of its own"
+            )

@@ -1,0 +1,140 @@
+"""Every setting, with its type and default. config/defaults.yaml explains them."""
+
+import math
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from monitor.config.values import Address, Delay, Duration, tidy_threshold
+
+Name = Annotated[str, Meta(min_length=1)]
+Count = Annotated[int, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0, le=1e15)]
+Share = Annotated[float, Meta(gt=0, lt=1)]
+Spelling = bool | int | float | str
+Kind = Literal["prediction", "label"]
+
+DEFAULT_MODEL = "default"
+DEFAULT_LISTEN = "127.0.0.1:19464"
+EVEN_STEPS = 20
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Fields(Section, frozen=True):
+    id: Name = "id"
+    score: Name = "score"
+    label: Name = "label"
+    time: Name = "time"
+    model: Name = "model"
+    weight: Name = "weight"
+
+
+class LabelTiming(Section, frozen=True):
+    horizon: Duration = Duration("30d")
+    delay: Delay = Delay("auto")
+    assume_negative_after: Duration | None = None
+
+
+class Labels(LabelTiming, frozen=True):
+    positive: tuple[Spelling, ...] = (1, True, "yes")
+    negative: tuple[Spelling, ...] = (0, False, "no")
+
+
+class BaselineSettings(Section, frozen=True):
+    file: Name | None = None
+    period: Duration = Duration("7d")
+
+
+class Alerts(Section, frozen=True):
+    tolerance: Annotated[float, Meta(ge=0, lt=1)] = 0.02
+    false_alarm_every: Duration = Duration("365d")
+    recall_floor: Annotated[float, Meta(gt=0, le=1)] | None = None
+
+
+class Tls(Section, frozen=True):
+    cert_file: Name
+    key_file: Name
+    client_ca_file: Name | None = None
+
+
+class Server(Section, frozen=True):
+    listen: Address = Address(DEFAULT_LISTEN)
+    metrics_listen: Address | None = None
+    token_file: Name | None = None
+    tls: Tls | None = None
+
+
+class Limits(Section, frozen=True):
+    body_bytes: Count = 64 << 20
+    connections: Count = 4096
+    tracked_ids: Annotated[int, Meta(gt=0, le=1_000_000_000)] = 300_000_000
+    models: Annotated[int, Meta(gt=0, le=10_000)] = 500
+    segment_values: Annotated[int, Meta(gt=0, le=60_000)] = 300
+
+
+class ModelSettings(Section, frozen=True):
+    """What a model may set for itself under `models`."""
+
+    threshold: float = 0.5
+    thresholds: Annotated[tuple[float, ...], Meta(max_length=1001)] | None = None
+    windows: Annotated[tuple[Duration, ...], Meta(min_length=1, max_length=20)] = (
+        Duration("1h"),
+        Duration("24h"),
+        Duration("7d"),
+    )
+    score_range: tuple[float, float] = (0.0, 1.0)
+    segments: Annotated[tuple[Name, ...], Meta(max_length=20)] = ()
+    labels: LabelTiming = LabelTiming()
+    baseline: BaselineSettings = BaselineSettings()
+    alerts: Alerts = Alerts()
+
+    @property
+    def operating_threshold(self) -> float:
+        return tidy_threshold(self.threshold)
+
+    @property
+    def main_window(self) -> str:
+        """The one to show and alert on when none is named."""
+        return str(sorted(self.windows)[len(self.windows) // 2])
+
+    @property
+    def exported_thresholds(self) -> tuple[float, ...]:
+        low, high = self.score_range
+        listed = self.thresholds or ()
+        if self.thresholds is None and math.isfinite(high - low):
+            steps = range(1, EVEN_STEPS)
+            listed = tuple((low * (EVEN_STEPS - n) + high * n) / EVEN_STEPS for n in steps)
+        return tuple(sorted({tidy_threshold(each) for each in (self.threshold, *listed)}))
+
+
+class Config(ModelSettings, frozen=True):
+    timezone: Name = "UTC"
+    fields: Fields = Fields()
+    labels: Labels = Labels()
+    models: dict[str, ModelSettings] = field(default_factory=dict)
+    data_dir: Name = "threshold-monitor-data"
+    server: Server = Server()
+    limits: Limits = Limits()
+
+    def model(self, name: str) -> ModelSettings:
+        return self.models.get(name, self)
+
+    @property
+    def all_settings(self) -> list[ModelSettings]:
+        return [self, *self.models.values()]
+
+    @property
+    def all_segments(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for each in self.all_settings for name in each.segments))
+
+    @property
+    def longest_horizon(self) -> int:
+        return max(each.labels.horizon for each in self.all_settings)
+
+    @property
+    def retention(self) -> int:
+        """How long a row can still be joined, or lie in a window."""
+        return max(each.labels.horizon + max(each.windows) for each in self.all_settings)

@@ -1,0 +1,52 @@
+"""Ledger changes that the models have yet to see.
+
+Each model costs a fixed number of numpy calls for any number of rows, so small batches are
+gathered here and handed over together.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec.structs import astuple
+
+from monitor.core import words
+from monitor.core.arrays import Array, split_by
+from monitor.core.delta import Changes, Delta
+from monitor.core.model import Model
+from monitor.core.names import FIRST_NAME
+from monitor.core.rows import Rows
+from monitor.core.sample import Sample
+
+_MOST_ROWS = 50_000
+_MOST_DELTAS = 1000
+
+
+class Backlog:
+    def __init__(self, rows: Rows, model: Callable[[int], Model]) -> None:
+        self._rows, self._model = rows, model
+        self._held: list[tuple[Array, Delta]] = []
+        self._size = 0
+
+    def add(self, addresses: Array, delta: Delta) -> None:
+        self._held.append((addresses, delta))
+        self._size += len(addresses) + len(delta.changes.row)
+        if self._size >= _MOST_ROWS or len(self._held) >= _MOST_DELTAS:
+            self.hand_over()
+
+    def hand_over(self) -> None:
+        if not self._held:
+            return
+        held, self._held, self._size = self._held, [], 0
+        rows, now = self._rows, held[-1][1].now
+        if added := [(address, delta.new_rows["word"]) for address, delta in held if len(address)]:
+            address, word = map(np.concatenate, zip(*added, strict=True))
+            for code, own in split_by(rows["model"].take(address)):
+                if code >= FIRST_NAME:
+                    time = rows["time"].take(address[own])
+                    sample = Sample(rows, address[own], words.state_of(word[own]), time)
+                    self._model(code).note_predictions(sample, now)
+        parts = zip(*(astuple(delta.changes) for _, delta in held), strict=True)
+        row, before, word, wait = map(np.concatenate, parts)
+        row = row.astype(np.intp, copy=False)
+        for code, own in split_by(rows["model"].take(row)):
+            self._model(code).note_labels(Changes(row[own], before[own], word[own], wait[own]), now)

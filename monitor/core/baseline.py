@@ -1,0 +1,153 @@
+"""What a model's windows are compared with: a file of scores, or its own first predictions.
+
+Rows stay in the ledger while their labels can change. Their raw scores then move to an archive,
+so that the baseline can answer for any threshold that is configured later.
+"""
+
+import secrets
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from msgspec import Struct, field
+
+from monitor.clock import FAR_AHEAD, LONG_AGO
+from monitor.core import words
+from monitor.core.arrays import Array
+from monitor.core.counts import ScoreCounts
+from monitor.core.events import UNIT_WEIGHT
+from monitor.core.ledger import Ledger
+from monitor.core.sample import Sample
+from monitor.core.span import Span
+
+MINIMUM_PER_CLASS = 200
+
+
+class Scores(Struct):
+    score: Array
+    state: Array
+    weight: Array | None
+
+    def add_to(self, counts: ScoreCounts) -> None:
+        weight = np.full(len(self.score), UNIT_WEIGHT) if self.weight is None else self.weight
+        counts.add_scores(self.score, self.state, weight)
+
+
+@dataclass(frozen=True)
+class BaselineFile:
+    digest: str
+    scores: Scores
+
+
+class Archive(Protocol):
+    def put_scores(self, name: str, part: int, scores: Scores) -> None: ...
+
+    def get_scores(self, name: str, part: int) -> Scores: ...
+
+
+class BaselineState(Struct):
+    reset_at: int = LONG_AGO
+    first: int = FAR_AHEAD
+    last: int | None = None
+    archive_name: str = field(default_factory=lambda: secrets.token_hex(8))
+    archived_parts: int = 0
+    # A reset sets the configured file aside until its contents change.
+    file_set_aside: str | None = None
+
+
+@dataclass(frozen=True)
+class BaselineView:
+    counts: ScoreCounts
+    ready: bool
+    from_file: bool = False
+    first: int | None = None
+    # While it is being learned, the earliest that it can end.
+    last: int | None = None
+
+
+class Baseline:
+    def __init__(
+        self,
+        state: BaselineState,
+        ledger: Ledger,
+        model: int,
+        archive: Archive,
+        counts: ScoreCounts,
+        file: BaselineFile | None,
+    ) -> None:
+        self._state, self._ledger, self._model, self._archive = state, ledger, model, archive
+        self.span = Span(ledger, model, counts)
+        self._archived = counts.emptied()
+        for part in range(state.archived_parts):
+            archive.get_scores(state.archive_name, part).add_to(self._archived)
+        self._from_file: ScoreCounts | None = None
+        if file and file.digest != state.file_set_aside:
+            self._from_file = counts.emptied()
+            file.scores.add_to(self._from_file)
+
+    def note_predictions(self, time: Array) -> None:
+        state = self._state
+        first = int(time.min(initial=state.first, where=time > state.reset_at))
+        if first < state.first and not state.archived_parts:
+            state.first, state.last = first, None
+
+    def view(self, settled: int, period: int, assumed_through: int) -> BaselineView:
+        if self._from_file:
+            return BaselineView(self._from_file, ready=True, from_file=True)
+        state = self._state
+        if state.first == FAR_AHEAD:
+            return BaselineView(self._archived, ready=False)
+        due = state.first + period - 1
+        if state.last is None:
+            # Count no further than is needed: a backfill may have settled far past the period.
+            for through in (min(settled, max(due, self.span.through)), settled):
+                self.span.move(state.first - 1, through, assumed_through)
+                if settled >= due and self._is_large_enough():
+                    state.last = max(due, self._time_of_minimum(assumed_through))
+                    break
+        if state.last is not None:
+            self.span.move(state.first - 1, state.last, assumed_through)
+        return BaselineView(
+            self._archived.plus(self.span.counts),
+            ready=state.last is not None and settled >= state.last,
+            first=state.first,
+            last=due if state.last is None else state.last,
+        )
+
+    def archive_through(self, time: int, assumed_through: int) -> list[Scores]:
+        """Store the rows that the ledger is about to forget. They count once `keep` is called."""
+        state, parts = self._state, list[Scores]()
+        last = time if state.last is None else min(time, state.last)
+        if self._from_file:
+            return parts
+        for address in self._ledger.scan(self._model, [(state.first - 1, last)]):
+            sample = Sample.as_stored(self._ledger.rows, address).assuming(assumed_through)
+            weight = sample.weight if (sample.weight != UNIT_WEIGHT).any() else None
+            scores = Scores(sample.score, sample.state.astype(np.uint8), weight)
+            self._archive.put_scores(state.archive_name, state.archived_parts + len(parts), scores)
+            parts.append(scores)
+        return parts
+
+    def keep(self, parts: list[Scores], forgotten_through: int) -> None:
+        state = self._state
+        for scores in parts:
+            scores.add_to(self._archived)
+        state.archived_parts += len(parts)
+        if self._from_file and not state.archived_parts and state.first <= forgotten_through:
+            # Should the file be taken out of the configuration, learn from what is still held.
+            state.first, state.last = forgotten_through + 1, None
+
+    def _is_large_enough(self) -> bool:
+        rows = (self._archived.rows + self.span.counts.rows).sum(axis=0)
+        return bool(min(rows[words.NEGATIVE], rows[words.POSITIVE]) >= MINIMUM_PER_CLASS)
+
+    def _time_of_minimum(self, assumed_through: int) -> int:
+        """The time of the prediction that brought the rarer class up to the minimum."""
+        wanted = MINIMUM_PER_CLASS - self._archived.rows.sum(axis=0)
+        earliest = {label: np.zeros(0, np.int64) for label in (words.NEGATIVE, words.POSITIVE)}
+        for address in self._ledger.scan(self._model, [(self.span.after, self.span.through)]):
+            sample = Sample.as_stored(self._ledger.rows, address).assuming(assumed_through)
+            for label, times in earliest.items():
+                merged = np.concatenate([times, sample.time[sample.state == label]])
+                earliest[label] = np.sort(merged)[: max(wanted[label], 0)]
+        return max(int(times.max(initial=self.span.after)) for times in earliest.values())

@@ -1,0 +1,86 @@
+"""Counters that rows can be added to and taken from exactly.
+
+A table of cells is indexed by [flagged, state], where the state is negative, positive or waiting.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from monitor.core.arrays import Array, grown
+from monitor.core.events import UNIT_WEIGHT
+from monitor.core.sample import Sample
+
+STATES = 3
+CELLS = (2, STATES)
+_CELL_COUNT = 2 * STATES
+
+
+def _cell(score: Array, state: Array, threshold: float) -> Array:
+    return np.asarray((score >= threshold) * STATES + state)
+
+
+class ScoreCounts:
+    """Weight by score bin, and at the operating threshold rows and each segment's weight."""
+
+    def __init__(self, edges: Array, threshold: float, segments: Sequence[str] = ()) -> None:
+        self.edges, self.threshold = edges, threshold
+        self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
+        self.rows = np.zeros(CELLS, np.int64)
+        self.weighted_rows = 0
+        self.segments = {name: np.zeros((0, *CELLS), np.int64) for name in segments}
+
+    def emptied(self) -> "ScoreCounts":
+        return ScoreCounts(self.edges, self.threshold, list(self.segments))
+
+    def plus(self, other: "ScoreCounts") -> "ScoreCounts":
+        total = ScoreCounts(self.edges, self.threshold)
+        total.bins, total.rows = self.bins + other.bins, self.rows + other.rows
+        total.weighted_rows = self.weighted_rows + other.weighted_rows
+        return total
+
+    def add(self, sample: Sample, sign: int) -> None:
+        cell = self.add_scores(sample.score, sample.state, sample.weight, sign)
+        for name in self.segments:
+            value = sample.segment(name)
+            table = self.segments[name] = grown(self.segments[name], (int(value.max()) + 1,))
+            np.add.at(table.reshape(-1), value * _CELL_COUNT + cell, sign * sample.weight)
+
+    def add_scores(self, score: Array, state: Array, weight: Array, sign: int = 1) -> Array:
+        # Searching in order is twice as fast, sort included.
+        order = np.argsort(score)
+        place = self.edges.searchsorted(score.take(order), "right") * STATES + state.take(order)
+        np.add.at(self.bins.reshape(-1), place, sign * weight.take(order))
+        cell = _cell(score, state, self.threshold)
+        self.rows += sign * np.bincount(cell, minlength=_CELL_COUNT).reshape(CELLS)
+        self.weighted_rows += sign * int(np.count_nonzero(weight != UNIT_WEIGHT))
+        return cell
+
+    def cells_at(self, thresholds: Sequence[float] | Array) -> Array:
+        """A table of cells for each threshold, all of which must be edges."""
+        below = self.bins.cumsum(axis=0)
+        unflagged = below[self.edges.searchsorted(thresholds)]
+        return np.stack([unflagged, below[-1] - unflagged], axis=1)
+
+
+class PeriodCounts:
+    """Cells at the operating threshold, for each period of prediction time."""
+
+    def __init__(self, period_starts: Callable[[Array], Array], threshold: float) -> None:
+        self._period_starts, self._threshold = period_starts, threshold
+        self.cells: dict[int, Array] = {}
+
+    def emptied(self) -> "PeriodCounts":
+        return PeriodCounts(self._period_starts, self._threshold)
+
+    def add(self, sample: Sample, sign: int) -> None:
+        start = self._period_starts(sample.time)
+        starts = np.unique(start)
+        tables = np.zeros((len(starts), *CELLS), np.int64)
+        cell = _cell(sample.score, sample.state, self._threshold)
+        place = starts.searchsorted(start) * _CELL_COUNT + cell
+        np.add.at(tables.reshape(-1), place, sign * sample.weight)
+        for key, table in zip(starts.tolist(), tables, strict=True):
+            self.cells[key] = self.cells.get(key, 0) + table
+            if not self.cells[key].any():
+                del self.cells[key]

@@ -1,0 +1,59 @@
+"""A checked batch of predictions and labels, as columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import xxhash
+
+from monitor.core.arrays import Array
+
+NO_TIME = -1
+NO_LABEL = -1
+# Weights are whole millionths, so that adding and removing them returns to exactly 0.
+UNIT_WEIGHT = 1_000_000
+
+
+def hash_ids(ids: Sequence[str]) -> Array:
+    digests = b"".join(map(xxhash.xxh3_64_digest, map(str.encode, ids)))
+    return np.frombuffer(digests, "<u8")
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column with few distinct values: row n holds `names[codes[n]]`."""
+
+    names: list[str]
+    codes: Array
+
+    def take(self, rows: Array | slice) -> "Coded":
+        return Coded(self.names, self.codes[rows])
+
+
+@dataclass(frozen=True)
+class Events:
+    """Events of one kind, in order of arrival. Labels have no score, model, weight or segments."""
+
+    ids: Sequence[str]
+    key: Array
+    time: Array
+    label: Array
+    score: Array | None = None
+    model: Coded | None = None
+    weight: Array | None = None
+    segments: dict[str, Coded] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+    def take(self, rows: Array) -> "Events":
+        return Events(
+            [self.ids[row] for row in rows.tolist()],
+            self.key[rows],
+            self.time[rows],
+            self.label[rows],
+            None if self.score is None else self.score[rows],
+            None if self.model is None else self.model.take(rows),
+            None if self.weight is None else self.weight[rows],
+            {name: column.take(rows) for name, column in self.segments.items()},
+        )

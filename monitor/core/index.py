@@ -1,0 +1,70 @@
+"""Finds rows by the hash of their id, a whole batch at a time.
+
+Each bucket heads a chain that runs through the rows' `link` column. The index is disposable:
+it is rebuilt from the keys at every start.
+"""
+
+import numpy as np
+
+from monitor.clock import FAR_AHEAD, LONG_AGO
+from monitor.core.arrays import Array, run_ends, run_starts
+from monitor.core.rows import Rows
+
+_END = -1
+_GROWTH = 4
+_LONGEST_MEAN_CHAIN = 2
+
+
+class Index:
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        self._heads = np.full(8 * rows.block_size, _END, np.int32)
+
+    def find(self, keys: Array) -> tuple[Array, Array]:
+        """Every match, as its position in `keys` and its row."""
+        stored, link = self._rows["key"], self._rows["link"]
+        asking = np.arange(len(keys))
+        row = self._heads.take(self._bucket(keys)).astype(np.intp)
+        positions, rows = [asking[:0]], [row[:0]]
+        while len(going := (row != _END).nonzero()[0]):
+            asking, row = asking.take(going), row.take(going)
+            found = (stored.take(row) == keys.take(asking)).nonzero()[0]
+            positions.append(asking.take(found))
+            rows.append(row.take(found))
+            row = link.take(row).astype(np.intp)
+        return np.concatenate(positions), np.concatenate(rows)
+
+    def add(self, addresses: Array) -> None:
+        if len(self._rows) > _LONGEST_MEAN_CHAIN * len(self._heads):
+            self.rebuild()
+        elif len(addresses):
+            self._link(addresses)
+
+    def rebuild(self) -> None:
+        size = len(self._heads)
+        while len(self._rows) > _LONGEST_MEAN_CHAIN * size:
+            size *= _GROWTH
+        self._heads = np.full(size, _END, np.int32)
+        for block in self._rows.blocks_between(LONG_AGO, FAR_AHEAD):
+            span = self._rows.span(block)
+            self._link(np.arange(span.start, span.stop))
+
+    def remove(self, span: slice) -> None:
+        link = self._rows["link"]
+        table, at = self._heads, np.unique(self._bucket(self._rows["key"][span]))
+        while len(at):
+            row = table[at]
+            while len(doomed := np.flatnonzero((row >= span.start) & (row < span.stop))):
+                row[doomed] = table[at[doomed]] = link[row[doomed]]
+            table, at = link, row[row != _END]
+
+    def _link(self, addresses: Array) -> None:
+        packed = np.sort(self._bucket(self._rows["key"].take(addresses)) << 32 | addresses)
+        bucket, row = packed >> 32, packed & 0xFFFFFFFF
+        following = np.where(run_starts(bucket), self._heads.take(bucket), np.roll(row, 1))
+        self._rows["link"][row] = following
+        newest = run_ends(bucket).nonzero()[0]
+        self._heads[bucket.take(newest)] = row.take(newest)
+
+    def _bucket(self, keys: Array) -> Array:
+        return keys.view(np.int64) & (len(self._heads) - 1)

@@ -1,0 +1,202 @@
+"""Everything that is derived for one model: its settled time, windows and baseline."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import Struct, field
+
+from monitor.clock import DAY, FAR_AHEAD, LONG_AGO
+from monitor.config import Config
+from monitor.core import words
+from monitor.core.arrays import Array
+from monitor.core.baseline import Archive, Baseline, BaselineFile, BaselineState
+from monitor.core.counts import PeriodCounts, ScoreCounts
+from monitor.core.delay import Waits
+from monitor.core.delta import Changes
+from monitor.core.grid import score_edges
+from monitor.core.ledger import Ledger
+from monitor.core.names import POOLED, POOLED_NAME
+from monitor.core.periods import PERIODS_SHOWN, period_length, period_starts
+from monitor.core.sample import Sample
+from monitor.core.snapshot import ModelView, Settling, WindowView
+from monitor.core.span import Span
+
+EVERYTHING = "all"
+FEW_PREDICTIONS = 100
+FEW_MISSES = 5
+
+
+class ModelState(Struct):
+    threshold: float
+    predictions: list[int] = field(default_factory=lambda: [0, 0])
+    misses: int = 0
+    first_time: int = FAR_AHEAD
+    latest_arrival: int = LONG_AGO
+    latest_label: int = LONG_AGO
+    # Outlives the setting, which applies to the predictions that came while it was in force.
+    assume_after: int | None = None
+    assumed_through: int = LONG_AGO
+    waits: Waits = field(default_factory=Waits)
+    baseline: BaselineState = field(default_factory=BaselineState)
+
+
+class Model:
+    """Built afresh for each configuration. Spans start empty, and count when they are viewed."""
+
+    def __init__(
+        self,
+        name: str,
+        state: ModelState,
+        config: Config,
+        ledger: Ledger,
+        archive: Archive,
+        baseline_file: BaselineFile | None,
+    ) -> None:
+        self.name, self.state, self._ledger = name, state, ledger
+        self.code = ledger.state.models.codes[name]
+        self.settings = config.model(name)
+        self._timezone = config.timezone
+        edges = score_edges(self.settings.score_range, self.settings.exported_thresholds)
+        threshold = self.settings.operating_threshold
+        self._empty = ScoreCounts(edges, threshold, self.settings.segments)
+        self._windows: dict[str, Span[ScoreCounts]] = {}
+        self._histories: dict[int, Span[PeriodCounts]] = {}
+        counts = ScoreCounts(edges, threshold)
+        self.baseline = Baseline(state.baseline, ledger, self.code, archive, counts, baseline_file)
+
+    def adopt_settings(self) -> None:
+        """Separate from construction, since a journal is replayed under the settings it had."""
+        self.state.threshold = self.settings.operating_threshold
+        if (age := self.settings.labels.assume_negative_after) is not None:
+            self.state.assume_after = int(age)
+
+    def advance(self, now: int) -> None:
+        if (age := self.state.assume_after) is not None:
+            self.state.assumed_through = max(self.state.assumed_through, now - age)
+
+    def note_predictions(self, sample: Sample, now: int) -> None:
+        state = self.state
+        flagged = int(np.count_nonzero(sample.score >= state.threshold))
+        state.predictions[0] += len(sample) - flagged
+        state.predictions[1] += flagged
+        state.first_time = min(state.first_time, int(sample.time.min()))
+        state.latest_arrival = now
+        self.baseline.note_predictions(sample.time)
+        sample = sample.where(sample.state != words.UNWEIGHTED)
+        for span in self._spans():
+            span.count(sample, 1)
+
+    def note_labels(self, changes: Changes, now: int) -> None:
+        state, rows = self.state, self._ledger.rows
+        label, label_time = words.state_of(changes.word), words.time_of(changes.word)
+        after = Sample(rows, changes.row, label, rows["time"].take(changes.row))
+        before = Sample(rows, changes.row, changes.before, after.time)
+        for span in self._spans():
+            span.count(before, -1)
+            span.count(after, 1)
+        flagged = after.score >= state.threshold
+        state.misses += int(np.count_nonzero(~flagged & (label == words.POSITIVE)))
+        state.misses -= int(np.count_nonzero(~flagged & (changes.before == words.POSITIVE)))
+        state.latest_label = max(state.latest_label, min(int(label_time.max()), now))
+        first = changes.before >= words.WAITING
+        state.waits.add(label_time[first], changes.wait[first], (flagged * 2 + label)[first])
+
+    def drop_through(self, time: int) -> None:
+        for span in self._spans():
+            span.drop_through(time)
+
+    def settle(self, now: int) -> Settling:
+        state, labels = self.state, self.settings.labels
+        automatic = labels.delay.fixed is None
+        known = state.waits.trusted(now) if automatic else labels.delay.fixed
+        source = "horizon" if known is None else "learned" if automatic else "configured"
+        delay = max(labels.horizon if known is None else known, labels.assume_negative_after or 0)
+        enough = sum(state.predictions) >= FEW_PREDICTIONS
+        settled = now
+        if enough and (automatic or delay):
+            due = max(
+                state.latest_label - delay, int(self._ledger.state.expired_through[self.code])
+            )
+            settled = min(
+                now,
+                self._ledger.oldest(self.code, words.WAITING, due) - 1,
+                self._ledger.oldest(self.code, words.ASSUMABLE, max(due, state.assumed_through))
+                - 1,
+            )
+        provisional = automatic and now - state.first_time < labels.horizon
+        too_few_misses = provisional and enough and state.misses < FEW_MISSES
+        return Settling(settled, int(delay), source, provisional, too_few_misses)
+
+    def view(self, now: int, windows: Sequence[str] | None, history: bool) -> ModelView:
+        """The named windows that this model has, or all of them."""
+        settling = self.settle(now)
+        lengths = {str(window): int(window) for window in self.settings.windows}
+        views = {
+            name: self._window(name, settling.time - length, settling.time, history and length)
+            for name, length in lengths.items()
+            if windows is None or name in windows
+        }
+        return self._view(now, settling, views, int(self.settings.baseline.period))
+
+    def view_everything(self, now: int, timed: bool) -> ModelView:
+        """One window over every row. Without times, row order stands for time."""
+        settling = self.settle(now)
+        if not timed:
+            settling = Settling(now, 0, "configured", settling.provisional, settling.too_few_misses)
+        window = self._window(EVERYTHING, LONG_AGO, now, timed and FAR_AHEAD, settling.time < now)
+        period = int(self.settings.baseline.period) if timed else 0
+        return self._view(now, settling, {EVERYTHING: window}, period)
+
+    def _view(
+        self, now: int, settling: Settling, windows: dict[str, WindowView], period: int
+    ) -> ModelView:
+        state, lengths = self.state, self.settings.windows
+        latest = int(self._ledger.state.models.latest[self.code])
+        return ModelView(
+            self.name,
+            self.settings,
+            (state.predictions[0], state.predictions[1]),
+            None if state.latest_label == LONG_AGO else state.latest_label,
+            settling,
+            self.baseline.view(settling.time, period, state.assumed_through),
+            windows,
+            active=latest > settling.time - max(lengths)
+            or state.latest_arrival > now - min(lengths),
+        )
+
+    def _window(
+        self, name: str, after: int, through: int, history_for: int, unsettled: bool = False
+    ) -> WindowView:
+        if name not in self._windows:
+            self._windows[name] = Span(self._ledger, self.code, self._empty.emptied())
+        span = self._windows[name]
+        span.move(after, through, self.state.assumed_through)
+        segments = {key: self._by_value(key, table) for key, table in span.counts.segments.items()}
+        periods = self._history(history_for, through) if history_for else {}
+        return WindowView(span.counts.plus(self._empty), segments, periods, unsettled)
+
+    def _history(self, window: int, through: int) -> dict[int, Array]:
+        length = period_length(window)
+        starts = period_starts(length, self._timezone)
+        if length not in self._histories:
+            counts = PeriodCounts(starts, self.settings.operating_threshold)
+            self._histories[length] = Span(self._ledger, self.code, counts)
+        earliest = max(through - max(PERIODS_SHOWN * length, window), DAY)
+        after = LONG_AGO if window == FAR_AHEAD else int(starts(np.array([earliest]))[0]) - 1
+        self._histories[length].move(after, through, self.state.assumed_through)
+        return dict(sorted(self._histories[length].counts.cells.items()))
+
+    def _by_value(self, segment: str, table: Array) -> dict[str, Array]:
+        values = self._ledger.state.values.get(segment)
+        names = {**values.by_code(), POOLED: POOLED_NAME} if values else {}
+        cells: dict[str, Array] = {}
+        for code in np.flatnonzero(table.any(axis=(1, 2))).tolist():
+            if code in names:
+                cells[names[code]] = cells.get(names[code], 0) + table[code]
+        return cells
+
+    def _spans(self) -> Iterator[Span[Any]]:
+        yield from self._windows.values()
+        yield from self._histories.values()
+        yield self.baseline.span

@@ -1,0 +1,50 @@
+"""One model's counts at one moment, copied so that other threads can read them."""
+
+from dataclasses import dataclass
+
+from monitor.config import ModelSettings
+from monitor.core.arrays import Array
+from monitor.core.baseline import BaselineView
+from monitor.core.counts import ScoreCounts
+
+
+@dataclass(frozen=True)
+class Settling:
+    time: int
+    delay: int
+    # configured, learned, or horizon while that stands in for a delay not yet trusted
+    delay_source: str
+    # With an automatic delay, labels slower than any seen so far may still come.
+    provisional: bool
+    too_few_misses: bool
+
+
+@dataclass(frozen=True)
+class WindowView:
+    counts: ScoreCounts
+    segments: dict[str, dict[str, Array]]
+    periods: dict[int, Array]
+    holds_unsettled: bool
+
+
+@dataclass(frozen=True)
+class ModelView:
+    name: str
+    settings: ModelSettings
+    # All predictions ever taken: unflagged, then flagged.
+    predictions: tuple[int, int]
+    latest_label: int | None
+    settling: Settling
+    baseline: BaselineView
+    windows: dict[str, WindowView]
+    # False once every window is empty and nothing waits to enter one.
+    active: bool
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    now: int
+    models: list[ModelView]
+    counts: dict[str, int]
+    tracked: int
+    capacity: int

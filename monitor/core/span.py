@@ -1,0 +1,70 @@
+"""Keeps a counter equal to one model's rows in a range of prediction time.
+
+Moving the range counts only the rows that its edges pass, in either direction.
+"""
+
+from typing import Generic, Protocol, Self, TypeVar
+
+from monitor.clock import LONG_AGO
+from monitor.core import words
+from monitor.core.arrays import Array
+from monitor.core.ledger import Ledger
+from monitor.core.sample import Sample
+
+
+class Counter(Protocol):
+    def add(self, sample: Sample, sign: int) -> None: ...
+
+    def emptied(self) -> Self: ...
+
+
+C = TypeVar("C", bound=Counter)
+
+
+class Span(Generic[C]):
+    """Covers after < time <= through."""
+
+    def __init__(self, ledger: Ledger, model: int, counts: C) -> None:
+        self._ledger, self._model = ledger, model
+        self.counts = counts
+        self.after = self.through = self._assumed_through = LONG_AGO
+
+    def count(self, sample: Sample, sign: int) -> None:
+        """Follow rows that were added or relabelled since the last move."""
+        if self.after < self.through:
+            self._add(sample.where(self._covers(sample.time)), self._assumed_through, sign)
+
+    def move(self, after: int, through: int, assumed_through: int) -> None:
+        after = max(after, self._ledger.state.forgotten_through)
+        through = max(through, after)
+        shared = (max(after, self.after), min(through, self.through))
+        if shared[0] >= shared[1]:
+            self.counts = self.counts.emptied()
+            self.after = self.through = after
+        newly_assumed = (max(self._assumed_through, shared[0]), min(assumed_through, shared[1]))
+        passed = [
+            (min(after, self.after), max(after, self.after)),
+            (min(through, self.through), max(through, self.through)),
+            newly_assumed,
+        ]
+        for address in self._ledger.scan(self._model, passed):
+            sample = Sample.as_stored(self._ledger.rows, address)
+            time = sample.time
+            was_in, is_in = self._covers(time), (time > after) & (time <= through)
+            turned = (time > self._assumed_through) & (time <= assumed_through)
+            turned &= sample.state == words.ASSUMABLE
+            self._add(sample.where(was_in & (turned | ~is_in)), self._assumed_through, -1)
+            self._add(sample.where(is_in & (turned | ~was_in)), assumed_through, 1)
+        self.after, self.through, self._assumed_through = after, through, assumed_through
+
+    def drop_through(self, time: int) -> None:
+        """Let go of rows that the ledger is about to forget."""
+        if self.after < time:
+            self.move(time, self.through, self._assumed_through)
+
+    def _covers(self, time: Array) -> Array:
+        return (time > self.after) & (time <= self.through)
+
+    def _add(self, sample: Sample, assumed_through: int, sign: int) -> None:
+        if len(sample):
+            self.counts.add(sample.assuming(assumed_through), sign)

@@ -1,0 +1,142 @@
+"""Every metric, declared once. The collector and the metric reference are drawn from here."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    labels: tuple[str, ...]
+    help: str
+    kind: Literal["gauge", "counter"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+CATALOG: list[Metric] = []
+
+
+def _declare(name: str, labels: str, help: str) -> Metric:
+    kind: Literal["gauge", "counter"] = "counter" if name.endswith("_total") else "gauge"
+    CATALOG.append(Metric(name, tuple(labels.split()), help, kind))
+    return CATALOG[-1]
+
+
+def _classifier(name: str, labels: str, help: str) -> Metric:
+    return _declare(f"classifier_{name}", f"model {labels}", help)
+
+
+def _own(name: str, labels: str, help: str) -> Metric:
+    return _declare(f"threshold_monitor_{name}", labels, help)
+
+
+_POINT = "window threshold"
+_SEGMENT = "window segment value"
+_EVERY = "at every exported threshold"
+_OPERATING = "at the operating threshold"
+
+CONFUSION = _classifier(
+    "confusion_matrix", f"{_POINT} cell", f"Weighted cases in the settled window, {_EVERY}."
+)
+RECALL = _classifier("recall_ratio", _POINT, f"Share of positives that were flagged, {_EVERY}.")
+PRECISION = _classifier(
+    "precision_ratio", _POINT, f"Share of flagged cases that were positive (PPV), {_EVERY}."
+)
+SPECIFICITY = _classifier(
+    "specificity_ratio", _POINT, f"Share of negatives that were not flagged, {_EVERY}."
+)
+PPV_DRIFT = _classifier(
+    "ppv_drift_ratio", _POINT, f"The window's precision minus the baseline's, {_EVERY}."
+)
+BASELINE_CONFUSION = _classifier(
+    "baseline_confusion_matrix", "threshold cell", f"Weighted cases in the baseline, {_EVERY}."
+)
+PPV_DRIFT_PART = _classifier(
+    "ppv_drift_part_ratio",
+    f"{_POINT} cause",
+    f"The part of PPV drift due to prevalence or to the classifier, {_OPERATING}.",
+)
+NPV = _classifier(
+    "npv_ratio", _POINT, f"Share of unflagged cases that were negative, {_OPERATING}."
+)
+ACCURACY = _classifier("accuracy_ratio", _POINT, f"Share of cases decided rightly, {_OPERATING}.")
+MCC = _classifier("mcc", _POINT, f"Matthews correlation coefficient, {_OPERATING}.")
+F_SCORE = _classifier("f_score", f"{_POINT} beta", f"F-beta for beta 0.5, 1 and 2, {_OPERATING}.")
+RECALL_BOUND = _classifier(
+    "recall_bound_ratio",
+    f"{_POINT} bound",
+    f"Wilson 95% bounds on recall, {_OPERATING}. Absent for weighted rows.",
+)
+PRECISION_BOUND = _classifier(
+    "precision_bound_ratio",
+    f"{_POINT} bound",
+    f"Wilson 95% bounds on precision, {_OPERATING}. Absent for weighted rows.",
+)
+PREVALENCE = _classifier(
+    "prevalence_ratio", "window", "Share of labelled cases that were positive."
+)
+ROC_AUC = _classifier("roc_auc", "window", "Area under the ROC curve.")
+AVERAGE_PRECISION = _classifier(
+    "average_precision", "window", "Precision averaged over the positives, by rank."
+)
+COVERAGE = _classifier(
+    "label_coverage_ratio", "window flagged", "Share of the window's predictions that are labelled."
+)
+PROVISIONAL = _classifier(
+    "provisional",
+    "window",
+    "1 while labels slower than any seen so far could still change the window.",
+)
+OPERATING_THRESHOLD = _classifier(
+    "operating_threshold_info",
+    "threshold",
+    "Always 1. Names the threshold that the classifier acts on.",
+)
+SETTLED = _classifier(
+    "settled_timestamp_seconds", "", "The prediction time at which the windows end."
+)
+LABEL_DELAY = _classifier(
+    "label_delay_seconds",
+    "",
+    "The label delay in use: configured, learned, or the horizon standing in.",
+)
+SEGMENT_CONFUSION = _classifier(
+    "segment_confusion_matrix",
+    f"{_SEGMENT} cell",
+    f"Weighted cases for a segment value, {_OPERATING}.",
+)
+SEGMENT_RECALL = _classifier(
+    "segment_recall_ratio", _SEGMENT, f"Recall for a segment value, {_OPERATING}."
+)
+SEGMENT_PRECISION = _classifier(
+    "segment_precision_ratio", _SEGMENT, f"Precision for a segment value, {_OPERATING}."
+)
+PREDICTIONS = _classifier(
+    "predictions_total", "flagged", "Predictions as they come, without repeats."
+)
+
+EVENTS = _own("events_total", "kind fate", "Predictions and labels by what became of them.")
+REJECTED = _own("rejected_events_total", "kind reason", "Rejected rows by the field at fault.")
+POOLED = _own(
+    "pooled_predictions_total",
+    "segment",
+    "Predictions whose segment value was past limits.segment_values.",
+)
+TRACKED = _own("tracked_ids", "", "Predictions and lone labels within the horizon.")
+CAPACITY = _own("tracked_ids_limit", "", "The most ids that can be tracked (limits.tracked_ids).")
+LAST_LABEL = _own(
+    "last_label_timestamp_seconds", "model", "The time of the latest label that changed a count."
+)
+JOURNAL_SIZE = _own("journal_size_bytes", "", "Journalled data since the last checkpoint.")
+JOURNAL_WRITES = _own("journal_writes_total", "", "Batches committed to disk since the start.")
+JOURNAL_TIME = _own(
+    "journal_write_seconds_total", "", "Time spent committing batches since the start."
+)
+RELOAD_OK = _own(
+    "config_last_reload_successful",
+    "",
+    "0 if the last reload failed, and the earlier configuration is still in use.",
+)
+BUILD = _own("build_info", "version", "Always 1. Names the release.")

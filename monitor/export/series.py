@@ -1,0 +1,96 @@
+"""Turns a snapshot into samples: a metric, its label values, and a number."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from monitor import __version__
+from monitor.clock import SECOND
+from monitor.config.values import spell_number
+from monitor.core.batch import REASONS
+from monitor.core.snapshot import ModelView, Snapshot
+from monitor.export import catalog as m
+from monitor.views.report import Json, baseline_report, model_report
+
+Sample = tuple[m.Metric, tuple[str, ...], float | None]
+
+_FATES = {
+    "prediction": ("accepted", "duplicate", "conflict", "rejected", "expired"),
+    "label": ("accepted", "duplicate", "conflict", "corrected", "rejected", "unmatched"),
+}
+
+
+def snapshot_samples(snapshot: Snapshot) -> Iterator[Sample]:
+    for model in snapshot.models:
+        if model.active:
+            for metric, labels, value in _model(model):
+                yield metric, (model.name, *labels), value
+    yield from _events(Counter(snapshot.counts))
+    yield m.TRACKED, (), snapshot.tracked
+    yield m.CAPACITY, (), snapshot.capacity
+    yield m.BUILD, (__version__,), 1
+
+
+def _events(counts: Counter[str]) -> Iterator[Sample]:
+    for kind, fates in _FATES.items():
+        for reason in REASONS:
+            yield m.REJECTED, (kind, reason), counts[f"rejected/{kind}/{reason}"]
+            counts[f"{kind}/rejected"] += counts[f"rejected/{kind}/{reason}"]
+        for fate in fates:
+            yield m.EVENTS, (kind, fate), counts[f"{kind}/{fate}"]
+    for key, count in counts.items():
+        if key.startswith("pooled/"):
+            yield m.POOLED, (key.removeprefix("pooled/"),), count
+
+
+def _model(model: ModelView) -> Iterator[Sample]:
+    yield m.OPERATING_THRESHOLD, (spell_number(model.settings.operating_threshold),), 1
+    yield m.SETTLED, (), model.settling.time / SECOND
+    yield m.LABEL_DELAY, (), model.settling.delay / SECOND
+    yield m.PREDICTIONS, ("false",), model.predictions[0]
+    yield m.PREDICTIONS, ("true",), model.predictions[1]
+    if model.latest_label is not None:
+        yield m.LAST_LABEL, (), model.latest_label / SECOND
+    for point in baseline_report(model).get("thresholds", ()):
+        yield from _each(
+            m.BASELINE_CONFUSION, (spell_number(point["threshold"]),), point["confusion"]
+        )
+    for window in model.windows:
+        for metric, labels, value in _window(model_report(model, window)):
+            yield metric, (window, *labels), value
+
+
+def _window(report: Json) -> Iterator[Sample]:
+    for point in report["thresholds"]:
+        at = (spell_number(point["threshold"]),)
+        yield from _each(m.CONFUSION, at, point["confusion"])
+        yield m.RECALL, at, point["recall"]
+        yield m.PRECISION, at, point["precision"]
+        yield m.SPECIFICITY, at, point["specificity"]
+        yield m.PPV_DRIFT, at, point["ppv_drift"]
+
+    at = (spell_number(report["threshold"]),)
+    yield from _each(m.PPV_DRIFT_PART, at, report["ppv_drift_parts"])
+    yield m.NPV, at, report["npv"]
+    yield m.ACCURACY, at, report["accuracy"]
+    yield m.MCC, at, report["mcc"]
+    yield from _each(m.F_SCORE, at, {"0.5": report["f0_5"], "1": report["f1"], "2": report["f2"]})
+    yield from _each(m.RECALL_BOUND, at, report["recall_bounds"])
+    yield from _each(m.PRECISION_BOUND, at, report["precision_bounds"])
+
+    yield m.PREVALENCE, (), report["prevalence"]
+    yield m.ROC_AUC, (), report["roc_auc"]
+    yield m.AVERAGE_PRECISION, (), report["average_precision"]
+    yield m.COVERAGE, ("true",), report["coverage"]["flagged"]
+    yield m.COVERAGE, ("false",), report["coverage"]["unflagged"]
+    yield m.PROVISIONAL, (), report["provisional"]
+
+    for field, values in report["segments"].items():
+        for value, point in values.items():
+            yield from _each(m.SEGMENT_CONFUSION, (field, value), point["confusion"])
+            yield m.SEGMENT_RECALL, (field, value), point["recall"]
+            yield m.SEGMENT_PRECISION, (field, value), point["precision"]
+
+
+def _each(metric: m.Metric, labels: tuple[str, ...], values: Json | None) -> Iterator[Sample]:
+    for key, value in (values or {}).items():
+        yield metric, (*labels, key), value

@@ -1,0 +1,63 @@
+"""Finds the header among a table's first rows, and picks columns by it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from monitor.errors import InputError
+from monitor.ingest.raw import Column, quoted
+
+# A title, notes and empty rows may come first.
+ROWS_SEARCHED = 100
+
+
+@dataclass(frozen=True)
+class Wanted:
+    names: tuple[str, ...]
+    # The fields that identify the header, by role.
+    required: Mapping[str, str]
+
+
+def _plain(cell: object) -> str:
+    return re.sub(r"[\s_-]+", "_", str(cell).strip("\ufeff#").strip().casefold())
+
+
+class Header:
+    def __init__(self, cells: Sequence[Any], wanted: Wanted) -> None:
+        self.cells = list(cells)
+        self.positions: dict[str, int] = {}
+        plain = [_plain(cell) for cell in cells]
+        for name in wanted.names:
+            matches = [n for n, cell in enumerate(cells) if cell == name]
+            matches = matches or [n for n, cell in enumerate(plain) if cell == _plain(name)]
+            if len(matches) > 1:
+                raise InputError(f"the header names {name!r} {len(matches)} times; keep one")
+            if matches:
+                self.positions[name] = matches[0]
+
+    def columns(self, rows: Sequence[Sequence[Any]]) -> dict[str, Column]:
+        return {name: [row[n] for row in rows] for name, n in self.positions.items()}
+
+
+def header_rank(cells: Sequence[Any], wanted: Wanted) -> int:
+    """How many wanted fields a row names, or 0 if it lacks a required one."""
+    plain = set(map(_plain, cells))
+    if not plain.issuperset(map(_plain, wanted.required.values())):
+        return 0
+    return len(plain.intersection(map(_plain, wanted.names)))
+
+
+def no_header(rows: Sequence[Sequence[Any]], wanted: Wanted) -> InputError:
+    """The error for a table in which no row has the required fields."""
+    likeliest = max(rows, key=lambda row: sum(cell != "" for cell in row), default=())
+    cells = [str(cell) for cell in likeliest if cell != ""]
+    present = set(map(_plain, cells))
+    role, name = next(pair for pair in wanted.required.items() if _plain(pair[1]) not in present)
+    close = get_close_matches(name, cells, 1, 0.5)
+    return InputError(
+        f"no column is named {name!r} (found {', '.join(map(quoted, cells[:20])) or 'none'}); "
+        f"name the right one with --field {role}={close[0] if close else 'COLUMN'}, "
+        f"or in fields.{role}"
+    )

@@ -1,0 +1,125 @@
+"""Reads CSV or JSON text in blocks of whole lines, from any position that it has reported."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from monitor.errors import InputError, TooLargeError
+from monitor.files.delimited import Delimited
+from monitor.files.header import Wanted
+from monitor.ingest.json_rows import parser_for
+from monitor.ingest.raw import RawRows
+
+LONGEST_LINE = 16 << 20
+LARGEST_JSON_ARRAY = 256 << 20
+_BLOCK = 1 << 19
+_HEAD = 1 << 18
+_BYTE_ORDER = {"utf-16": codecs.BOM_UTF16_LE, "utf-32": codecs.BOM_UTF32_LE}
+
+
+@dataclass(frozen=True)
+class Position:
+    offset: int
+    line: int
+
+
+class TextTable:
+    def __init__(self, file: IO[bytes], wanted: Wanted) -> None:
+        self._file, self._json = file, parser_for(wanted.names)
+        file.seek(0)
+        head = file.read(_HEAD)
+        encoding = json.detect_encoding(head).removesuffix("-sig")
+        if encoding in _BYTE_ORDER:
+            # Later blocks have no mark to tell their byte order.
+            encoding += "-le" if head.startswith(_BYTE_ORDER[encoding]) else "-be"
+        self._encoding = encoding
+        self._errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+        text = head.decode(encoding, "replace" if encoding != "utf-8" else self._errors)
+        self._is_document = bool(re.match(r"\ufeff?\s*(\[\s*[{\]]|\{\s*\n)", text))
+        is_json = (
+            self._is_document
+            or not text.strip("\ufeff \t\r\n")
+            or re.search(r'^\ufeff?\s*\{\s*"', text[:4096], re.MULTILINE)
+        )
+        mark = "\ufeff" * text.startswith("\ufeff")
+        self._csv = None if is_json else Delimited(text.removeprefix(mark), wanted)
+        skipped = mark + (self._csv.preamble if self._csv else "")
+        self.start = Position(len(self._encode(skipped)), self._csv.first_line if self._csv else 1)
+
+    def chunks(self) -> Iterator[RawRows]:
+        return (raw for raw, _ in self.read(self.start, finished=True))
+
+    def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
+        """Unless the file is `finished`, a last line without its line break is left for later."""
+        size = LARGEST_JSON_ARRAY if self._is_document else _BLOCK
+        while True:
+            self._file.seek(position.offset)
+            block = self._file.read(size)
+            at_end = len(block) < size
+            if self._is_document and not (at_end and finished):
+                if at_end:
+                    return
+                raise TooLargeError("a JSON array over 256 MiB is not read; write JSON Lines")
+            whole = block if at_end and finished else block[: self._last_break(block)]
+            raw, used, lines = self._parse(
+                whole, position.line, not (at_end and finished) and size < LONGEST_LINE
+            )
+            if used:
+                position = Position(position.offset + used, position.line + lines)
+                yield raw, position
+            if at_end:
+                return
+            if not used and size >= LONGEST_LINE:
+                position = Position(self._skip_line(position.offset), position.line + 1)
+                problem = {0: f"is longer than {LONGEST_LINE >> 20} MiB; leave out bulky fields"}
+                yield RawRows(1, {}, lambda _, line=position.line - 1: line, problem), position  # type: ignore[misc]
+            size = _BLOCK if used else min(4 * size, LONGEST_LINE)
+
+    def _parse(self, whole: bytes, line: int, more_to_come: bool) -> tuple[RawRows, int, int]:
+        """The rows, and the bytes and lines that they took up."""
+        if not self._csv:
+            body = (
+                whole
+                if self._encoding == "utf-8"
+                else self._decode(whole).encode(errors="surrogatepass")
+            )
+            return self._json.parse(body, line), len(whole), body.count(b"\n")
+        text = self._decode(whole)
+        raw, rest = self._csv.parse(text, line, more_to_come)
+        taken = text.removesuffix(rest)
+        lines = taken.count("\n") + taken.count("\r") - taken.count("\r\n")
+        return raw, len(whole) - len(self._encode(rest)), lines
+
+    def _last_break(self, block: bytes) -> int:
+        """The offset just past the last line break, or 0."""
+        for mark in map(self._encode, "\n\r"):
+            # A final carriage return may be half of a break.
+            end = len(block) - (len(mark) if mark == self._encode("\r") else 0)
+            while (found := block.rfind(mark, 0, max(end, 0))) >= 0:
+                if found % len(mark) == 0:
+                    return found + len(mark)
+                end = found + len(mark) - 1
+        return 0
+
+    def _skip_line(self, offset: int) -> int:
+        mark = self._encode("\n")
+        self._file.seek(offset)
+        while block := self._file.read(_BLOCK):
+            if (found := block.find(mark)) >= 0:
+                return offset + found + len(mark)
+            offset += len(block)
+        return offset
+
+    def _decode(self, data: bytes) -> str:
+        try:
+            return data.decode(self._encoding, self._errors)
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"is not valid {self._encoding} ({error.reason}); save it as UTF-8"
+            ) from None
+
+    def _encode(self, text: str) -> bytes:
+        return text.encode(self._encoding, self._errors)

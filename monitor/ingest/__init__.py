@@ -1,0 +1,1 @@
+"""From raw rows to checked, columnar batches of events."""

@@ -1,0 +1,247 @@
+"""Checks raw rows against the configuration and turns the good ones into events."""
+
+import math
+from collections.abc import Callable, Sequence
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from monitor.clock import MINUTE, iso_time
+from monitor.config import Config
+from monitor.config.schema import DEFAULT_MODEL, Fields, Kind
+from monitor.config.values import spell_label, spell_number
+from monitor.core.arrays import Array
+from monitor.core.batch import Batch, Rejection
+from monitor.core.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Coded, Events
+from monitor.core.names import MISSING_NAME
+from monitor.ingest.numbers import is_ambiguous_number, read_number, to_floats
+from monitor.ingest.raw import ABSENT, Column, RawRows, is_blank, quoted
+from monitor.ingest.text import as_text, distinct, id_keys
+from monitor.ingest.times import MISSING, DayOrder, TimeReader
+
+CLOCK_SKEW = 5 * MINUTE
+LONGEST_NAME = 200
+HEAVIEST = 1_000_000
+
+_BAD_LABEL = -2
+_NOT_GIVEN = {"na", "n/a", "#n/a", "nan", "null", "none"}
+
+
+class Decoder:
+    def __init__(
+        self,
+        config: Config,
+        kind: Kind,
+        fields: Fields | None = None,
+        day_order: DayOrder = lambda _: None,
+        ids_optional: bool = False,
+    ) -> None:
+        """`ids_optional` is for a file whose labels can only be in its own rows."""
+        self.config, self.kind, self.ids_optional = config, kind, ids_optional
+        self.fields = fields or config.fields
+        self.times = TimeReader(ZoneInfo(config.timezone), day_order)
+        self.truths = dict.fromkeys(_NOT_GIVEN, NO_LABEL)
+        self.truths |= {spell_label(each): 0 for each in config.labels.negative}
+        self.truths |= {spell_label(each): 1 for each in config.labels.positive}
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The names of the fields to read."""
+        fields = self.fields
+        shared = (fields.id, fields.label, fields.time)
+        if self.kind == "label":
+            return shared
+        return (*shared, fields.score, fields.model, fields.weight, *self.config.all_segments)
+
+    @property
+    def required(self) -> dict[str, str]:
+        """The fields without which a table is of no use, by role."""
+        if self.kind == "label":
+            return {"id": self.fields.id, "label": self.fields.label}
+        return {"score": self.fields.score}
+
+    def decode(self, raw: RawRows, now: int) -> Batch:
+        return _Decoding(self, raw).run(now)
+
+
+class _Decoding:
+    """One batch's checks. A row is rejected for the first fault that is found in it."""
+
+    def __init__(self, decoder: Decoder, raw: RawRows) -> None:
+        self._decoder, self._raw = decoder, raw
+        self._config, self._fields = decoder.config, decoder.fields
+        self._good = np.ones(raw.size, bool)
+        self._rejections: list[Rejection] = []
+
+    def run(self, now: int) -> Batch:
+        raw, kind = self._raw, self._decoder.kind
+        if raw.unreadable:
+            self._reject(
+                "syntax", np.isin(range(raw.size), list(raw.unreadable)), raw.unreadable.__getitem__
+            )
+        if kind == "label":
+            label = self._labels()
+            ids, key = self._ids(np.zeros(raw.size, bool))
+            events = Events(ids, key, self._times(now), label)
+        else:
+            model = self._names("model", self._fields.model, DEFAULT_MODEL)
+            score, label = self._scores(model), self._labels()
+            ids, key = self._ids((label != NO_LABEL) | self._decoder.ids_optional)
+            events = Events(
+                ids, key, self._times(now), label, score, model, self._weights(), self._segments()
+            )
+        rows = np.flatnonzero(self._good)
+        return Batch(
+            kind, events.take(rows) if self._rejections else events, rows, self._rejections
+        )
+
+    def _reject(self, reason: str, bad: Array, describe: Callable[[int], str]) -> None:
+        if bad.any() and len(rows := np.flatnonzero(bad & self._good)):
+            self._good[rows] = False
+            self._rejections.append(Rejection(reason, rows, describe))
+
+    def _column(self, name: str) -> Column:
+        return self._raw.columns.get(name) or [ABSENT] * self._raw.size
+
+    def _distinct(self, name: str) -> tuple[Column, Array]:
+        if not (values := self._raw.columns.get(name)):
+            return [ABSENT], np.zeros(self._raw.size, np.intp)
+        return distinct(values)
+
+    def _missing(self, role: str) -> str:
+        name = getattr(self._fields, role)
+        return f"has no {name!r}; give one, or name the field that holds it in fields.{role}"
+
+    def _ids(self, optional: Array) -> tuple[Sequence[str], Array]:
+        values = self._column(self._fields.id)
+        ids, key, unusable = id_keys(values)
+        if unusable.any():
+            blank = np.array([is_blank(value) for value in values])
+            self._reject("id", unusable & blank & ~optional, lambda _: self._missing("id"))
+            self._reject(
+                "id",
+                unusable & ~blank,
+                lambda row: f"id {quoted(values[row])} must be UTF-8 text or a whole number",
+            )
+            # A row without an id matches nothing, so it counts each time.
+            random = np.random.default_rng().integers(0, 1 << 64, len(key), np.uint64)
+            key = np.where(unusable, random, key)
+        return ids, key
+
+    def _truth(self, value: object) -> int:
+        if is_blank(value):
+            return NO_LABEL
+        return self._decoder.truths.get(spell_label(as_text(value) or "\0"), _BAD_LABEL)
+
+    def _labels(self) -> Array:
+        values, codes = self._distinct(self._fields.label)
+        truths = [self._truth(value) for value in values]
+        unknown = [v for v, truth in zip(values, truths, strict=True) if truth == _BAD_LABEL]
+
+        def describe(row: int) -> str:
+            value = values[codes[row]]
+            others = ", ".join(quoted(each) for each in unknown[:6] if each is not value)
+            return (
+                f"label {quoted(value)} is neither positive nor negative"
+                f"{f' (also seen: {others})' if others else ''}; list it under "
+                "labels.positive or labels.negative"
+            )
+
+        label = np.array(truths, np.int8).take(codes)
+        self._reject("label", label == _BAD_LABEL, describe)
+        if self._decoder.kind == "label" and ABSENT in values:
+            self._reject("label", codes == values.index(ABSENT), lambda _: self._missing("label"))
+        return label
+
+    def _scores(self, model: Coded) -> Array:
+        values = self._column(self._fields.score)
+        ranges = np.array([self._config.model(name).score_range for name in model.names])
+        largest = np.abs(ranges).max()
+
+        def interpret(value: object) -> float:
+            number = read_number(value, largest)
+            return self._truth(value) if math.isnan(number) and self._truth(value) >= 0 else number
+
+        def not_a_number(row: int) -> str:
+            if values[row] is ABSENT:
+                return self._missing("score")
+            problem = "is not a finite number; give the classifier's score"
+            return _bad_number("score", values[row], problem)
+
+        def out_of_range(row: int) -> str:
+            low, high = map(spell_number, ranges[model.codes[row]])
+            return (
+                f"score {spell_number(score[row])} is outside score_range [{low}, {high}]; "
+                "set score_range and threshold to the classifier's own scale"
+            )
+
+        score = to_floats(values, interpret)
+        self._reject("score", ~np.isfinite(score), not_a_number)
+        low, high = (ranges[:, side].take(model.codes) for side in (0, 1))
+        self._reject("score", (score < low) | (score > high), out_of_range)
+        return score
+
+    def _times(self, now: int) -> Array:
+        if not (values := self._raw.columns.get(self._fields.time)):
+            return np.full(self._raw.size, NO_TIME)
+        times = self._decoder.times
+        time = times.milliseconds(values)
+        usable = (time >= 0) & (time <= now + CLOCK_SKEW)
+        if not usable.all():
+            blank = np.array([is_blank(value) for value in values])
+
+            def describe(row: int) -> str:
+                if time[row] > now and math.isfinite(time[row]):
+                    return (
+                        f"time {quoted(values[row])} is more than five minutes ahead of the clock "
+                        f"({iso_time(now)}); check the sender's clock, and the timezone setting"
+                    )
+                if MISSING < time[row] < 0:
+                    return f"time {quoted(values[row])} is before 1970; give the event's real time"
+                return times.problem(values[row])
+
+            self._reject("time", ~usable & ~blank, describe)
+        return np.where(usable, time, NO_TIME).astype(np.int64)
+
+    def _weights(self) -> Array | None:
+        if not (values := self._raw.columns.get(self._fields.weight)):
+            return None
+
+        def describe(row: int) -> str:
+            problem = f"must be 0, or a number from 0.000001 to {HEAVIEST:,}"
+            return _bad_number("weight", values[row], problem)
+
+        weight = to_floats(values, lambda value: 1 if is_blank(value) else read_number(value))
+        usable = (weight == 0) | ((weight >= 1 / UNIT_WEIGHT) & (weight <= HEAVIEST))
+        self._reject("weight", ~usable, describe)
+        return np.asarray(np.rint(np.where(usable, weight, 0) * UNIT_WEIGHT), np.int64)
+
+    def _segments(self) -> dict[str, Coded]:
+        return {
+            name: self._names("segment", name, MISSING_NAME) for name in self._config.all_segments
+        }
+
+    def _names(self, reason: str, field: str, default: str) -> Coded:
+        values, codes = self._distinct(field)
+        if 0 in values or 1 in values:
+            # As keys, true and 1 are the same value.
+            column = self._column(field)
+            values, codes = distinct([as_text(v) if isinstance(v, bool) else v for v in column])
+        texts = [default if is_blank(value) else as_text(value) for value in values]
+        names = [(text or "").strip() for text in texts]
+        unusable = np.array([not name or len(name) > LONGEST_NAME for name in names])
+        self._reject(
+            reason,
+            unusable.take(codes),
+            lambda row: (
+                f"{field} {quoted(self._column(field)[row])} must be one value, in UTF-8, of at "
+                f"most {LONGEST_NAME} characters"
+            ),
+        )
+        return Coded(names, codes)
+
+
+def _bad_number(role: str, value: object, problem: str) -> str:
+    if is_ambiguous_number(value):
+        problem = "has a comma that could mark decimals or thousands; use a point, or no mark"
+    return f"{role} {quoted(value)} {problem}"

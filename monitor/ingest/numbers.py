@@ -1,0 +1,40 @@
+"""Columns of numbers, as programs write them and as spreadsheets do."""
+
+import math
+import re
+import struct
+from collections.abc import Callable
+
+import msgspec
+import numpy as np
+
+from monitor.core.arrays import Array
+from monitor.ingest.raw import Column
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
+
+
+def to_floats(values: Column, interpret: Callable[[object], float]) -> Array:
+    """Numbers and plain numerals convert themselves. Otherwise `interpret` sees each value."""
+    try:
+        floats = msgspec.convert(values, list[float], strict=False)
+    except (ValueError, OverflowError):
+        floats = list(map(interpret, values))
+    return np.frombuffer(struct.pack(f"{len(floats)}d", *floats))
+
+
+def read_number(value: object, largest: float = math.inf) -> float:
+    """NaN if it is no number, or if 1,234 could mean over a thousand as well as about one."""
+    if isinstance(value, int | float):
+        return float(value) if abs(value) < 1e308 else math.nan
+    if not isinstance(value, str):
+        return math.nan
+    text = value.strip().replace("\N{MINUS SIGN}", "-")
+    if not _NUMBER.fullmatch(text) or (largest >= 1000 and is_ambiguous_number(text)):
+        return math.nan
+    return float(text.replace(",", "."))
+
+
+def is_ambiguous_number(value: object) -> bool:
+    return isinstance(value, str) and bool(_GROUPED.fullmatch(value.strip()))

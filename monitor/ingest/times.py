@@ -1,0 +1,141 @@
+"""Columns of times: ISO 8601, Unix numbers, and the spellings that spreadsheets use."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import date, datetime, time, tzinfo
+from functools import lru_cache
+
+import numpy as np
+
+from monitor.core.arrays import Array
+from monitor.ingest.numbers import read_number, to_floats
+from monitor.ingest.raw import Column, is_blank, quoted
+
+MISSING = -math.inf
+# Whether 03/04/2026 has its day first, or None if nothing settles it.
+DayOrder = Callable[[str], bool | None]
+
+DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b", re.ASCII)
+_TIME_OF_DAY = re.compile(
+    r"(.*?\d)(?:,?\s+(?:at\s+)?|T)(\d\d?:\d\d[\d:.,]*\s*(?:[ap]m)?\s*(?:z|utc|gmt|[+-][\d:]+)?)",
+    re.IGNORECASE,
+)
+_LONGEST_TIME = 64
+# Where each Unix unit takes over from the last: seconds end in the year 5138.
+_UNIT_STARTS = np.array([1e11, 1e14, 1e17])
+_MILLISECONDS_PER_UNIT = np.array([1e3, 1, 1e-3, 1e-6])
+_COMPACT_DATES = (1971_01_01, 2099_12_31)
+
+
+class TimeReader:
+    def __init__(self, zone: tzinfo, day_order: DayOrder = lambda _: None) -> None:
+        self._zone, self._day_order = zone, day_order
+
+    def milliseconds(self, values: Column) -> Array:
+        """As floats: NaN for a value that is no time, and MISSING for a blank one."""
+        unix = to_floats(values, self._unix_or_nan)
+        if len(
+            compact := np.flatnonzero((unix >= _COMPACT_DATES[0]) & (unix <= _COMPACT_DATES[1]))
+        ):
+            unix = unix.copy()
+            unix[compact] = [self._compact_date(number) for number in unix[compact].tolist()]
+        unit = (unix >= _UNIT_STARTS[:, None]).sum(axis=0)
+        # The nudge undoes float error, as in 0.001 * 1000 falling just short of 1.
+        return np.asarray(np.floor(unix * _MILLISECONDS_PER_UNIT.take(unit) + 1e-3))
+
+    def problem(self, value: object) -> str:
+        try:
+            self._unix(value)
+        except (ValueError, OverflowError) as error:
+            if isinstance(error, _UnclearTime):
+                return f"time {quoted(value)} {error}"
+        return (
+            f"time {quoted(value)} is not a time; write ISO 8601, as in 2026-03-05T14:30:00Z, "
+            "or a Unix number"
+        )
+
+    def _unix_or_nan(self, value: object) -> float:
+        try:
+            return self._unix(value)
+        except (ValueError, OverflowError):
+            return math.nan
+
+    def _unix(self, value: object) -> float:
+        if isinstance(value, str) and value[4:5] == "-":
+            try:
+                return self._seconds(datetime.fromisoformat(value))
+            except ValueError:
+                pass
+        if is_blank(value):
+            return MISSING
+        if not isinstance(value, bool) and not math.isnan(number := read_number(value)):
+            return number
+        if not isinstance(value, str | date) or len(text := str(value).strip()) > _LONGEST_TIME:
+            raise ValueError
+        if parts := _TIME_OF_DAY.fullmatch(text):
+            # Parsed apart, because a file has far fewer dates and times of day than moments.
+            day = self._spelled(parts[1]).date()
+            return self._seconds(datetime.combine(day, _time_of_day(parts[2])))
+        return self._seconds(self._spelled(text))
+
+    def _seconds(self, moment: datetime) -> float:
+        return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).timestamp()
+
+    def _compact_date(self, number: float) -> float:
+        try:
+            return self._seconds(datetime.fromisoformat(f"{number:.10g}"))
+        except ValueError:
+            return number
+
+    def _spelled(self, text: str) -> datetime:
+        if not (found := DAY_AND_MONTH.match(text)):
+            return _parse(text, False)
+        day_first = day_first_by_itself(text)
+        if found[1].lstrip("0") != found[3].lstrip("0") and day_first is None:
+            day_first = self._day_order(text)
+            if day_first is None:
+                raise _UnclearTime("could have its day or its month first; write it as YYYY-MM-DD")
+        return _parse(text, bool(day_first))
+
+
+class _UnclearTime(ValueError):
+    pass
+
+
+def day_first_by_itself(text: str) -> bool | None:
+    """What one date shows of the order of day and month. Dots always have the day first."""
+    if not (found := DAY_AND_MONTH.match(text)):
+        return None
+    if int(found[1]) > 12 or int(found[3]) > 12:
+        return int(found[1]) > 12
+    return True if found[2] == "." else None
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        raise _UnclearTime(f"names the zone {name}, which has several meanings; give an offset")
+    return offset
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str, day_first: bool) -> datetime:
+    from dateutil import parser
+
+    # A part that the text leaves out shows as a difference between two defaults.
+    defaults = (datetime(2000, 1, 1), datetime(2004, 3, 3))
+    one, other = (
+        parser.parse(text, default=each, dayfirst=day_first, tzinfos=_zone_offset)
+        for each in defaults
+    )
+    if one != other:
+        raise _UnclearTime("lacks its day, month or year; write it as YYYY-MM-DD")
+    return one
+
+
+@lru_cache(maxsize=1 << 17)
+def _time_of_day(text: str) -> time:
+    try:
+        return time.fromisoformat(text)
+    except ValueError:
+        return _parse(f"2000-01-01 {text}", False).timetz()

@@ -1,0 +1,128 @@
+"""Takes the bodies of concurrent requests as one batch, and answers each for its own rows."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from itertools import islice
+from typing import Any
+
+import structlog
+
+from monitor.config.schema import Kind
+from monitor.core.batch import Batch
+from monitor.engine import Engine
+from monitor.errors import InputError, StorageError, TooLargeError
+from monitor.files.table import GZIP_MARK
+from monitor.ingest.decode import Decoder
+from monitor.ingest.json_rows import MOST_ROWS, parser_for
+from monitor.ingest.raw import RawRows, concatenate
+
+ERRORS_LISTED = 20
+
+Reply = tuple[HTTPStatus, dict[str, Any]]
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Post:
+    kind: Kind
+    body: bytes
+
+
+def take_posts(engine: Engine, posts: Sequence[Post], now: int) -> list[Reply]:
+    """Concurrent requests have no order, so predictions go first and spare their labels a wait."""
+    replies: dict[int, Reply] = {}
+    for kind in ("prediction", "label"):
+        if own := {n: post for n, post in enumerate(posts) if post.kind == kind}:
+            replies |= _take_kind(engine, Decoder(engine.config, kind), own, now)
+    return [replies[n] for n in range(len(posts))]
+
+
+def _take_kind(
+    engine: Engine, decoder: Decoder, posts: dict[int, Post], now: int
+) -> dict[int, Reply]:
+    replies: dict[int, Reply] = {}
+    parts: dict[int, RawRows] = {}
+    parser, size = parser_for(decoder.wanted), 0
+    for number, post in posts.items():
+        try:
+            parts[number] = parser.parse(_inflate(post.body, engine.config.limits.body_bytes))
+            size += parts[number].size
+        except InputError as error:
+            replies[number] = _unreadable(error)
+            engine.count_unreadable(decoder.kind)
+        if size >= MOST_ROWS:
+            replies |= _commit(engine, decoder, parts, now)
+            parts, size = {}, 0
+    return replies | _commit(engine, decoder, parts, now)
+
+
+def _commit(
+    engine: Engine, decoder: Decoder, parts: dict[int, RawRows], now: int
+) -> dict[int, Reply]:
+    raw = concatenate(list(parts.values()))
+    if not raw.size:
+        return dict.fromkeys(parts, (HTTPStatus.OK, {"accepted": 0, "rejected": 0}))
+    batch = decoder.decode(raw, now)
+    try:
+        engine.ingest(batch)
+    except StorageError as error:
+        log.warning("cannot store events", error=str(error))
+        problem = {"error": "the monitor cannot write to its disk; send these rows again later"}
+        return dict.fromkeys(parts, (HTTPStatus.SERVICE_UNAVAILABLE, problem))
+    if batch.rejections:
+        log.warning("rejected rows", kind=batch.kind, reasons=dict(batch.rejected_by_reason()))
+    replies, start = {}, 0
+    for number, part in parts.items():
+        replies[number] = _reply(batch, part, start)
+        start += part.size
+    return replies
+
+
+def _reply(batch: Batch, part: RawRows, start: int) -> Reply:
+    stop = start + part.size
+    if not batch.rejections and not len(batch.refused):
+        return HTTPStatus.OK, {"accepted": part.size, "rejected": 0}
+    rejected = batch.rejected_by_reason(start, stop).total()
+    refused = int(batch.refused.searchsorted(stop) - batch.refused.searchsorted(start))
+    body: dict[str, Any] = {"accepted": part.size - rejected - refused, "rejected": rejected}
+    if rejected:
+        body["errors"] = [
+            {"line": part.line_of(row - start), "reason": reason}
+            for row, reason in islice(batch.errors(start, stop), ERRORS_LISTED)
+        ]
+    if refused:
+        body["error"] = (
+            f"{refused} rows need a new id tracked, and limits.tracked_ids is reached; send the "
+            "batch again later, raise the limit, or shorten labels.horizon"
+        )
+        return HTTPStatus.TOO_MANY_REQUESTS, body
+    return HTTPStatus.BAD_REQUEST if rejected else HTTPStatus.OK, body
+
+
+def _unreadable(error: InputError) -> Reply:
+    if isinstance(error, TooLargeError):
+        return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, {"error": str(error)}
+    errors = [{"line": 1, "reason": str(error)}]
+    return HTTPStatus.BAD_REQUEST, {"accepted": 0, "rejected": 1, "errors": errors}
+
+
+def too_large(limit: int) -> str:
+    return f"the body is over limits.body_bytes ({limit:,}); send smaller batches, as `send` does"
+
+
+def _inflate(body: bytes, limit: int) -> bytes:
+    """Go by the bytes, since senders mark gzip unreliably."""
+    if not body.startswith(GZIP_MARK):
+        return body
+    try:
+        plain = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"the gzip data is damaged or cut short ({error})") from None
+    if len(plain) > limit:
+        raise TooLargeError(f"after gunzip, {too_large(limit)}")
+    return plain

@@ -1,0 +1,130 @@
+"""What each path does."""
+
+import asyncio
+import gzip
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from http import HTTPStatus
+from itertools import chain
+
+import structlog
+from aiohttp import web
+
+from monitor.config.schema import Kind
+from monitor.errors import StorageError
+from monitor.export.exposition import expose
+from monitor.export.series import Sample, snapshot_samples
+from monitor.server.bodies import Bodies
+from monitor.server.guards import check_caller
+from monitor.server.posts import Post
+from monitor.server.replies import Refusal, json_reply
+from monitor.server.writer import Writer
+from monitor.views.report import baseline_report, build_report
+
+Route = Callable[[web.BaseRequest], Awaitable[web.Response]]
+
+_PROBES = ("/-/healthy", "/-/ready")
+
+log = structlog.get_logger()
+
+
+class Routes:
+    def __init__(self, token: bytes | None, health: Callable[[], Iterable[Sample]]) -> None:
+        self.token, self._health = token, health
+        # None while the data directory is being recovered, and again once the monitor stops.
+        self.writer: Writer | None = None
+        self._bodies = Bodies()
+        self._public: dict[str, dict[str, Route]] = {
+            "/metrics": {"GET": self._metrics},
+            "/-/healthy": {"GET": self._healthy},
+            "/-/ready": {"GET": self._ready},
+        }
+        self._all: dict[str, dict[str, Route]] = {
+            **self._public,
+            "/v1/predictions": {"POST": partial(self._events, "prediction")},
+            "/v1/labels": {"POST": partial(self._events, "label")},
+            "/v1/report": {"GET": self._report},
+            "/v1/baseline": {"GET": self._baseline},
+            "/v1/baseline/reset": {"POST": self._reset_baseline},
+        }
+
+    def handle(self, request: web.BaseRequest) -> Awaitable[web.Response]:
+        return self._dispatch(request, self._all, self.token)
+
+    def handle_metrics_only(self, request: web.BaseRequest) -> Awaitable[web.Response]:
+        return self._dispatch(request, self._public, None)
+
+    async def _dispatch(
+        self, request: web.BaseRequest, routes: dict[str, dict[str, Route]], token: bytes | None
+    ) -> web.Response:
+        try:
+            if request.path not in _PROBES:
+                check_caller(request, token)
+            if not (methods := routes.get(request.path)):
+                raise Refusal(HTTPStatus.NOT_FOUND, f"no such path; try {', '.join(routes)}")
+            if not (route := methods.get("GET" if request.method == "HEAD" else request.method)):
+                allowed = ", ".join(methods)
+                raise Refusal(HTTPStatus.METHOD_NOT_ALLOWED, f"use {allowed}", Allow=allowed)
+            return await route(request)
+        except Refusal as refusal:
+            return refusal.response
+        except StorageError as error:
+            return json_reply(HTTPStatus.SERVICE_UNAVAILABLE, {"error": str(error)})
+        except Exception:
+            log.exception("a request failed", path=request.path)
+            problem = {"error": "the monitor failed on this request; its log has the cause"}
+            return json_reply(HTTPStatus.INTERNAL_SERVER_ERROR, problem)
+
+    def _running(self) -> Writer:
+        if not self.writer:
+            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "starting or stopping; try again shortly")
+        return self.writer
+
+    async def _healthy(self, _: web.BaseRequest) -> web.Response:
+        return web.Response(text="healthy\n")
+
+    async def _ready(self, _: web.BaseRequest) -> web.Response:
+        self._running()
+        return web.Response(text="ready\n")
+
+    async def _events(self, kind: Kind, request: web.BaseRequest) -> web.Response:
+        limit = self._running().engine.config.limits.body_bytes
+        async with self._bodies.read(request, limit) as body:
+            return json_reply(*await self._running().post(Post(kind, body)))
+
+    async def _metrics(self, request: web.BaseRequest) -> web.Response:
+        writer = self._running()
+        snapshot = await writer.run(writer.engine.snapshot)
+        samples = chain(snapshot_samples(snapshot), self._health())
+        accept = request.headers.get("Accept", "")
+        body, content_type = await asyncio.to_thread(expose, samples, accept)
+        headers = {"Content-Type": content_type, "X-Content-Type-Options": "nosniff"}
+        if "gzip" in request.headers.get("Accept-Encoding", ""):
+            body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
+        return web.Response(body=body, headers=headers)
+
+    async def _report(self, request: web.BaseRequest) -> web.Response:
+        writer, window = self._running(), request.query.get("window")
+        settings = writer.engine.config.all_settings
+        windows = list(dict.fromkeys(str(each) for own in settings for each in own.windows))
+        if window is not None and window not in windows:
+            problem = f"that window is not configured; choose from {', '.join(windows)}"
+            raise Refusal(HTTPStatus.BAD_REQUEST, problem)
+        snapshot = await writer.run(writer.engine.snapshot_with_history, window)
+        return json_reply(HTTPStatus.OK, await asyncio.to_thread(build_report, snapshot))
+
+    async def _baseline(self, request: web.BaseRequest) -> web.Response:
+        writer, name = self._running(), request.query.get("model")
+        snapshot = await writer.run(writer.engine.snapshot, ())
+        models = [model for model in snapshot.models if name in (None, model.name)]
+        if name is not None and not models:
+            known = ", ".join(model.name for model in snapshot.models) or "none yet"
+            raise Refusal(HTTPStatus.NOT_FOUND, f"no model has that name; the models are: {known}")
+        baselines = {model.name: baseline_report(model) for model in models}
+        return json_reply(HTTPStatus.OK, {"models": baselines})
+
+    async def _reset_baseline(self, request: web.BaseRequest) -> web.Response:
+        writer = self._running()
+        if names := await writer.run(writer.engine.reset_baseline, request.query.get("model")):
+            log.info("baseline reset", models=names)
+        return await self._baseline(request)

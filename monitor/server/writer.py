@@ -1,0 +1,63 @@
+"""Gives the engine a thread of its own, so that probes are answered while it works."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from monitor.clock import Clock
+from monitor.engine import Engine
+from monitor.server.posts import Post, Reply, take_posts
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Small enough to stay in the processor's cache, and to keep a scrape from waiting.
+_GATHERED_BYTES = 1 << 20
+
+
+class Writer:
+    def __init__(self, engine: Engine, clock: Clock) -> None:
+        self.engine, self._clock = engine, clock
+        self._thread = ThreadPoolExecutor(1, "engine")
+        self._waiting: deque[tuple[Post, asyncio.Future[Reply]]] = deque()
+        self._draining: asyncio.Task[None] | None = None
+
+    async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.wrap_future(self._thread.submit(work, *args, **kwargs))
+
+    def post(self, post: Post) -> "asyncio.Future[Reply]":
+        """Requests that come while one batch is being committed share the next commit."""
+        reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        self._waiting.append((post, reply))
+        if not self._draining:
+            self._draining = asyncio.create_task(self._drain())
+        return reply
+
+    async def close(self) -> None:
+        if self._draining:
+            await self._draining
+        try:
+            await self.run(self.engine.checkpoint)
+        finally:
+            self._thread.shutdown()
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            gathered, size = [], 0
+            while self._waiting and size < _GATHERED_BYTES:
+                gathered.append(self._waiting.popleft())
+                size += len(gathered[-1][0].body)
+            posts, futures = zip(*gathered, strict=True)
+            try:
+                replies = await self.run(take_posts, self.engine, posts, self._clock())
+            except Exception as error:
+                for future in futures:
+                    if not future.done():
+                        future.set_exception(error)
+                continue
+            for future, reply in zip(futures, replies, strict=True):
+                if not future.done():
+                    future.set_result(reply)
+        self._draining = None

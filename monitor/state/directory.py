@@ -1,0 +1,154 @@
+"""The data directory: a SQLite database for the journal and checkpoint, beside the columns.
+
+docs/storage.md says what a crash at each step does.
+"""
+
+import fcntl
+import sqlite3
+import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Self, TypeVar
+
+from monitor.core.baseline import Scores
+from monitor.core.delta import Delta
+from monitor.errors import StorageError
+from monitor.state import codec
+from monitor.state.columns import MappedColumns
+from monitor.state.store import Checkpoint
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+_RESTORE = "Restore the data directory from a backup, or move it aside to start afresh"
+_TABLES = (
+    "CREATE TABLE checkpoint (state BLOB NOT NULL)",
+    "CREATE TABLE journal (position INTEGER PRIMARY KEY, delta BLOB NOT NULL)",
+    "CREATE TABLE archive (name TEXT, part INTEGER, scores BLOB, PRIMARY KEY (name, part))",
+)
+
+
+class DataDirectory:
+    def __init__(self, path: Path, start: Checkpoint | None = None) -> None:
+        """Open the directory for this process alone. A new one begins as `start`."""
+        self.path = path
+        self.columns = MappedColumns(path)
+        self.journal_bytes = self.commits = 0
+        self.commit_seconds = 0.0
+        with ExitStack() as opened, self._explained("open"):
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock(opened)
+            self._db = sqlite3.connect(
+                path / "monitor.db", isolation_level=None, check_same_thread=False
+            )
+            opened.callback(self._db.close)
+            self._prepare(start or Checkpoint())
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def load(self) -> Checkpoint:
+        return self._one("the checkpoint", Checkpoint, "SELECT state FROM checkpoint")
+
+    def journal(self) -> Iterator[Delta]:
+        with self._explained("read"):
+            for (blob,) in self._db.execute("SELECT delta FROM journal ORDER BY position"):
+                self.journal_bytes += len(blob)
+                yield self._decode("the journal", blob, Delta)
+
+    def commit(self, delta: Delta) -> None:
+        started, blob = time.perf_counter(), codec.encode(delta)
+        with self._explained("write to"):
+            self._db.execute("INSERT INTO journal (delta) VALUES (?)", (blob,))
+        self.journal_bytes += len(blob)
+        self.commits += 1
+        self.commit_seconds += time.perf_counter() - started
+
+    def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
+        self.columns.flush()
+        with self._explained("write to"), self._db:
+            self._db.execute("BEGIN")
+            self._db.execute("DELETE FROM journal")
+            self._db.execute("UPDATE checkpoint SET state = ?", (codec.encode(checkpoint),))
+            for (name,) in self._db.execute("SELECT DISTINCT name FROM archive").fetchall():
+                if name not in archives:
+                    self._db.execute("DELETE FROM archive WHERE name = ?", (name,))
+        self.journal_bytes = 0
+
+    def put_scores(self, name: str, part: int, scores: Scores) -> None:
+        with self._explained("write to"):
+            self._db.execute(
+                "REPLACE INTO archive VALUES (?, ?, ?)", (name, part, codec.encode(scores))
+            )
+
+    def get_scores(self, name: str, part: int) -> Scores:
+        query = "SELECT scores FROM archive WHERE name = ? AND part = ?"
+        return self._one("a baseline", Scores, query, name, part)
+
+    def _lock(self, opened: ExitStack) -> None:
+        lock = opened.enter_context((self.path / "lock").open("a"))
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StorageError(
+                f"{self.path} is in use by another threshold-monitor. Stop that one, or give this "
+                "one its own --data-dir"
+            ) from None
+
+    def _prepare(self, start: Checkpoint) -> None:
+        # No other process reads the database, so it needs no shared-memory file.
+        self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise StorageError(
+                f"{self.path} has format version {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade threshold-monitor; the data was left untouched"
+            )
+        if not version and any(self.path.glob("column-*")):
+            raise StorageError(f"{self.path / 'monitor.db'} is missing or empty. {_RESTORE}")
+        for setting in (
+            "page_size = 16384",
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            "fullfsync = ON",
+            "secure_delete = OFF",
+        ):
+            self._db.execute(f"PRAGMA {setting}")
+        if not version:
+            with self._db:
+                for statement in ("BEGIN", *_TABLES, f"PRAGMA user_version = {FORMAT_VERSION}"):
+                    self._db.execute(statement)
+                self._db.execute("INSERT INTO checkpoint VALUES (?)", (codec.encode(start),))
+
+    def _one(self, what: str, kind: type[T], query: str, *parameters: object) -> T:
+        with self._explained("read"):
+            found = self._db.execute(query, parameters).fetchone()
+        if not found:
+            raise StorageError(f"{self.path}: {what} is missing. {_RESTORE}")
+        return self._decode(what, found[0], kind)
+
+    def _decode(self, what: str, blob: bytes, kind: type[T]) -> T:
+        try:
+            return codec.decode(blob, kind)
+        except ValueError as error:
+            raise StorageError(f"{self.path}: {what} is damaged ({error}). {_RESTORE}") from None
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise StorageError(f"cannot {action} {self.path}: {cause}") from error
+        except sqlite3.DatabaseError as error:
+            raise StorageError(
+                f"{self.path}/monitor.db is damaged ({error}). {_RESTORE}"
+            ) from error

@@ -1,0 +1,64 @@
+"""What the engine needs from storage, and the version of it that keeps nothing."""
+
+from collections.abc import Collection, Iterator
+from typing import Protocol
+
+from msgspec import Struct, field
+
+from monitor.core.baseline import Archive, Scores
+from monitor.core.delta import Delta
+from monitor.core.ledger import LedgerState
+from monitor.core.model import ModelState
+from monitor.core.rows import MemoryStorage, Storage
+
+
+class Checkpoint(Struct):
+    ledger: LedgerState = field(default_factory=LedgerState)
+    models: dict[str, ModelState] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+class Store(Archive, Protocol):
+    journal_bytes: int
+    commits: int
+    commit_seconds: float
+
+    @property
+    def columns(self) -> Storage: ...
+
+    def load(self) -> Checkpoint: ...
+
+    def journal(self) -> Iterator[Delta]:
+        """The deltas committed since the checkpoint, in order."""
+
+    def commit(self, delta: Delta) -> None: ...
+
+    def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
+        """Replace the checkpoint and the journal, and drop any archive that is not named."""
+
+
+class MemoryStore:
+    def __init__(self, start: Checkpoint | None = None) -> None:
+        self.journal_bytes = self.commits = 0
+        self.commit_seconds = 0.0
+        self.columns = MemoryStorage()
+        self._start = start or Checkpoint()
+        self._scores: dict[tuple[str, int], Scores] = {}
+
+    def load(self) -> Checkpoint:
+        return self._start
+
+    def journal(self) -> Iterator[Delta]:
+        return iter(())
+
+    def commit(self, delta: Delta) -> None:
+        """Nothing outlives the process, so there is nothing to journal."""
+
+    def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
+        self._scores = {key: kept for key, kept in self._scores.items() if key[0] in archives}
+
+    def put_scores(self, name: str, part: int, scores: Scores) -> None:
+        self._scores[name, part] = scores
+
+    def get_scores(self, name: str, part: int) -> Scores:
+        return self._scores[name, part]

@@ -1,0 +1,87 @@
+"""Why a number is absent or provisional, in words that say what would bring it."""
+
+from monitor.clock import SECOND, iso_time, rough_duration
+from monitor.core.baseline import MINIMUM_PER_CLASS, BaselineView
+from monitor.core.model import FEW_MISSES
+from monitor.core.ratios import Ratios
+from monitor.core.snapshot import ModelView
+from monitor.core.words import NEGATIVE, POSITIVE
+
+_NO_POSITIVES = "no labelled positives"
+_NO_NEGATIVES = "no labelled negatives"
+_NOTHING_FLAGGED = "no flagged prediction is labelled"
+_FAIR_SAMPLE = "label a sample of them, or set labels.assume_negative_after"
+
+
+def reasons(ratios: Ratios, rows: int, withheld: bool, baseline: BaselineView) -> dict[str, str]:
+    """For each number at the operating threshold, the reason to give if it is absent."""
+    empty = None if ratios.tp + ratios.fp + ratios.fn + ratios.tn else "no labels yet"
+    empty = empty if rows else "no predictions in the window"
+    one_sided = no_negatives = None
+    if ratios.no_unflagged_labels:
+        one_sided = f"no unflagged prediction is labelled, so misses cannot be seen; {_FAIR_SAMPLE}"
+    elif ratios.no_flagged_labels:
+        one_sided = "no flagged prediction is labelled, so hits cannot be seen"
+    elif withheld:
+        one_sided = (
+            f"fewer than {FEW_MISSES} misses are labelled, and more may be on their way; "
+            "set labels.delay if you know it"
+        )
+    if ratios.no_negative_labels:
+        no_negatives = f"no label is negative, so false alarms cannot be seen; {_FAIR_SAMPLE}"
+    skewed = empty or one_sided or no_negatives
+    precision = (
+        empty or no_negatives or (_NOTHING_FLAGGED if ratios.flagged else "nothing is flagged")
+    )
+    if not baseline.ready:
+        drift = "no baseline yet"
+    else:
+        drift = (
+            precision if ratios.precision != ratios.precision else "the baseline has no precision"
+        )
+    return {
+        "recall": empty or one_sided or _NO_POSITIVES,
+        "precision": precision,
+        "specificity": empty or one_sided or _NO_NEGATIVES,
+        "npv": skewed or "no unflagged prediction is labelled",
+        "mcc": skewed or "a row or a column of the matrix is empty",
+        "roc_auc": skewed or (_NO_NEGATIVES if ratios.tp + ratios.fn else _NO_POSITIVES),
+        "ppv_drift": drift,
+        **dict.fromkeys(
+            ("accuracy", "prevalence", "f1", "f2", "f0_5", "average_precision"),
+            skewed or _NO_POSITIVES,
+        ),
+    }
+
+
+def why_provisional(model: ModelView, holds_unsettled: bool) -> str | None:
+    """For a window that holds unlabelled rows."""
+    if model.settling.provisional:
+        return (
+            "some predictions are unlabelled, and their labels may be slower than any seen so far; "
+            "set labels.delay if you know it"
+        )
+    if holds_unsettled:
+        return "it includes predictions after the settled time, whose labels are still to come"
+    return None
+
+
+def describe_delay(model: ModelView) -> str:
+    delay = rough_duration(model.settling.delay)
+    return {
+        "configured": f"label delay {delay}",
+        "learned": f"label delay {delay}, learned",
+        "horizon": f"label delay not learned yet, so the {delay} horizon stands in",
+    }[model.settling.delay_source]
+
+
+def baseline_progress(baseline: BaselineView, timed: bool) -> str:
+    rows = baseline.counts.rows.sum(axis=0)
+    counts = " and ".join(
+        f"{min(rows[label], MINIMUM_PER_CLASS)} of {MINIMUM_PER_CLASS} {name}"
+        for label, name in ((POSITIVE, "positives"), (NEGATIVE, "negatives"))
+    )
+    if not timed or baseline.last is None:
+        return counts
+    end = iso_time(baseline.last // SECOND * SECOND)
+    return f"{counts}; it also needs predictions settled up to {end}"

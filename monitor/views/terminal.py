@@ -1,0 +1,151 @@
+"""The report as tables for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from monitor.config.values import spell_number
+from monitor.views.report import CELL_NAMES, Json
+
+_MOST_PERIODS = 14
+_MOST_SEGMENT_VALUES = 20
+_HEADLINES = {
+    "recall": "Recall",
+    "precision": "Precision (PPV)",
+    "ppv_drift": "PPV drift",
+    "specificity": "Specificity",
+    "npv": "NPV",
+    "accuracy": "Accuracy",
+    "f1": "F1",
+    "mcc": "MCC",
+    "prevalence": "Prevalence",
+    "roc_auc": "ROC AUC",
+    "average_precision": "Average precision",
+}
+
+
+def print_report(report: Json, timezone: str) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    for position, (name, model) in enumerate(report["models"].items()):
+        for part in _model(name, model, ZoneInfo(timezone)):
+            console.print(part)
+        if position + 1 < len(report["models"]):
+            console.print()
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot drive the terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def describe_baseline(baseline: Json) -> str:
+    if not baseline["ready"]:
+        return f"still being learned: {baseline['progress']}"
+    origin = "baseline.file" if baseline["source"] == "file" else "the first predictions"
+    if "start" in baseline:
+        origin = f"predictions of {baseline['start'][:16]}Z to {baseline['end'][:16]}Z"
+    figures = (f"{key} {_ratio(baseline[key])}" for key in ("recall", "precision", "prevalence"))
+    return f"{', '.join(figures)}, from {origin}"
+
+
+def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
+    threshold = spell_number(model["threshold"])
+    yield Text(f"Model {printable(name)} at threshold {threshold}", style="bold")
+    coverage = " and ".join(
+        f"{share:.1%} of {side}" for side, share in model["coverage"].items() if share is not None
+    )
+    labelled = f"{model['labelled']:,} labelled ({coverage or 'none'})"
+    yield f"{model['predictions']:,} predictions, {labelled}"
+    if model["settled"]:
+        yield f"Settled up to {model['settled']} ({model['label_delay']['description']})"
+    if model["provisional"]:
+        yield Text(f"Provisional: {model['provisional_reason']}", style="yellow")
+    yield f"Baseline: {describe_baseline(model['baseline'])}"
+
+    tp, fp, fn, tn = (_count(model["confusion"][cell]) for cell in CELL_NAMES)
+    matrix = _grid("", "Positive", "Negative")
+    matrix.add_row("Flagged", f"TP {tp}", f"FP {fp}")
+    matrix.add_row("Not flagged", f"FN {fn}", f"TN {tn}")
+    yield from ("", matrix, "", _headlines(model))
+
+    rows = [
+        (spell_number(each["threshold"]) + " *" * (each["threshold"] == model["threshold"]), each)
+        for each in model["thresholds"]
+    ]
+    yield from ("", _points("Threshold", rows))
+    for field, values in model["segments"].items():
+        worst_first = sorted(
+            values.items(), key=lambda item: (item[1]["recall"] is None, item[1]["recall"])
+        )
+        yield from ("", _points(field, worst_first[:_MOST_SEGMENT_VALUES]))
+        if len(values) > _MOST_SEGMENT_VALUES:
+            yield f"The {_MOST_SEGMENT_VALUES} lowest in recall of {len(values)}; --json has all."
+    if len(periods := model["periods"]) > 1:
+        days = [(_day(each, zone), each) for each in periods[-_MOST_PERIODS:]]
+        yield from ("", _points("Day", days))
+        if len(periods) > _MOST_PERIODS:
+            yield f"The last {_MOST_PERIODS} of {len(periods)} days; --json has all."
+
+
+def _day(period: Json, zone: ZoneInfo) -> str:
+    day = datetime.fromisoformat(period["start"]).astimezone(zone).date()
+    return f"{day}{'' if period['settled'] else ' (unsettled)'}"
+
+
+def _headlines(model: Json) -> Table:
+    table = Table(box=None, show_header=False, pad_edge=False)
+    table.add_column(no_wrap=True)
+    table.add_column(justify="right", no_wrap=True)
+    table.add_column(style="dim")
+    said = set()
+    for key, title in _HEADLINES.items():
+        note = model["absent"].get(key, "")
+        if note in said:
+            note = note.partition(";")[0].partition(",")[0]
+        said.add(note)
+        if bounds := model.get(f"{key}_bounds"):
+            note = f"95% interval {_ratio(bounds['lower'])} to {_ratio(bounds['upper'])}"
+        if key == "ppv_drift" and (parts := model["ppv_drift_parts"]):
+            note = ", ".join(f"{_change(part)} from {cause}" for cause, part in parts.items())
+        table.add_row(title, (_change if key == "ppv_drift" else _ratio)(model[key]), note)
+    return table
+
+
+def _points(title: str, rows: Sequence[tuple[str, Json]]) -> Table:
+    has_drift = any(point.get("ppv_drift") is not None for _, point in rows)
+    cells = map(str.upper, CELL_NAMES)
+    table = _grid(printable(title), *cells, "Recall", "Precision", *["PPV drift"] * has_drift)
+    for name, point in rows:
+        table.add_row(
+            Text(printable(name)),
+            *(_count(point["confusion"][cell]) for cell in CELL_NAMES),
+            _ratio(point["recall"]),
+            _ratio(point["precision"]),
+            *[_change(point.get("ppv_drift"))] * has_drift,
+        )
+    return table
+
+
+def _grid(first: str, *numbers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table.add_column(Text(first), overflow="fold")
+    for title in numbers:
+        table.add_column(title, justify="right", no_wrap=True)
+    return table
+
+
+def _ratio(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
+
+
+def _change(value: float | None) -> str:
+    return "-" if value is None else f"{round(value, 4) + 0.0:+.4f}"
+
+
+def _count(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"

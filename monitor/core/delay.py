@@ -5,7 +5,7 @@ import math
 import numpy as np
 from msgspec import Struct, field
 
-from monitor.clock import DAY, FAR_AHEAD, MINUTE
+from monitor.clock import DAY, FAR_AHEAD, LONG_AGO, MINUTE
 from monitor.core.arrays import Array
 
 _DAYS_KEPT = 30
@@ -28,11 +28,13 @@ class Waits(Struct):
         default_factory=lambda: np.zeros((_DAYS_KEPT, _CONFUSION_CELLS), np.int64)
     )
     first_began: int = FAR_AHEAD
+    last_came: int = LONG_AGO
 
-    def add(self, label_time: Array, wait: Array, cell: Array) -> None:
+    def add(self, label_time: Array, wait: Array, cell: Array, now: int) -> None:
         if not len(wait):
             return
         self.first_began = min(self.first_began, int((label_time - wait).min()))
+        self.last_came = now
         day = label_time // DAY
         for number in range(max(day.min(), day.max() - _DAYS_KEPT + 1), day.max() + 1):
             slot = number % _DAYS_KEPT
@@ -61,4 +63,5 @@ class Waits(Struct):
     def trusted(self, now: int) -> int | None:
         """The learned delay, once the monitor has watched long enough to have seen a longer one."""
         delay = self.learned(now)
-        return delay if not delay or now - self.first_began > 2 * delay else None
+        # Silence is not watching: between nightly batches, slow labels could not have shown.
+        return delay if not delay or self.last_came - self.first_began > 2 * delay else None

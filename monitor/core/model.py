@@ -100,7 +100,7 @@ class Model:
         state.misses -= int(np.count_nonzero(~flagged & (changes.before == words.POSITIVE)))
         state.latest_label = max(state.latest_label, min(int(label_time.max()), now))
         first = changes.before >= words.WAITING
-        state.waits.add(label_time[first], changes.wait[first], (flagged * 2 + label)[first])
+        state.waits.add(label_time[first], changes.wait[first], (flagged * 2 + label)[first], now)
 
     def drop_through(self, time: int) -> None:
         for span in self._spans():
@@ -132,8 +132,16 @@ class Model:
         """The named windows that this model has, or all of them."""
         settling = self.settle(now)
         lengths = {str(window): int(window) for window in self.settings.windows}
+        cut_short = (
+            settling.provisional and settling.delay_source == "horizon" and settling.time < now
+        )
         views = {
-            name: self._window(name, settling.time - length, settling.time, history and length)
+            name: WindowView(
+                *self._count(name, settling.time - length, settling.time),
+                self._history(length, settling.time) if history else {},
+                holds_unsettled=False,
+                cut_short=cut_short,
+            )
             for name, length in lengths.items()
             if windows is None or name in windows
         }
@@ -144,7 +152,12 @@ class Model:
         settling = self.settle(now)
         if not timed:
             settling = Settling(now, 0, "configured", settling.provisional, settling.too_few_misses)
-        window = self._window(EVERYTHING, LONG_AGO, now, timed and FAR_AHEAD, settling.time < now)
+        window = WindowView(
+            *self._count(EVERYTHING, LONG_AGO, now),
+            self._history(FAR_AHEAD, now) if timed else {},
+            holds_unsettled=settling.time < now,
+            cut_short=False,
+        )
         period = int(self.settings.baseline.period) if timed else 0
         return self._view(now, settling, {EVERYTHING: window}, period)
 
@@ -165,16 +178,15 @@ class Model:
             or state.latest_arrival > now - min(lengths),
         )
 
-    def _window(
-        self, name: str, after: int, through: int, history_for: int, unsettled: bool = False
-    ) -> WindowView:
+    def _count(
+        self, name: str, after: int, through: int
+    ) -> tuple[ScoreCounts, dict[str, dict[str, Array]]]:
         if name not in self._windows:
             self._windows[name] = Span(self._ledger, self.code, self._empty.emptied())
         span = self._windows[name]
         span.move(after, through, self.state.assumed_through)
         segments = {key: self._by_value(key, table) for key, table in span.counts.segments.items()}
-        periods = self._history(history_for, through) if history_for else {}
-        return WindowView(span.counts.plus(self._empty), segments, periods, unsettled)
+        return span.counts.plus(self._empty), segments
 
     def _history(self, window: int, through: int) -> dict[int, Array]:
         length = period_length(window)

@@ -25,6 +25,9 @@ class WindowView:
     segments: dict[str, dict[str, Array]]
     periods: dict[int, Array]
     holds_unsettled: bool
+    # Ended at the first unlabelled prediction, for want of a delay. Its rows are all labelled,
+    # but only because it stops short of the first slow label.
+    cut_short: bool
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,11 @@ LABEL_DELAY = _classifier(
     "",
     "The label delay in use: configured, learned, or the horizon standing in.",
 )
+ALARM = _classifier(
+    "recall_drop_alarm",
+    "",
+    "1 while recall at the operating threshold is below its reference by more than alerts.tolerance.",
+)
 SEGMENT_CONFUSION = _classifier(
     "segment_confusion_matrix",
     f"{_SEGMENT} cell",

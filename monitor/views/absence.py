@@ -4,16 +4,19 @@ from monitor.clock import SECOND, iso_time, rough_duration
 from monitor.core.baseline import MINIMUM_PER_CLASS, BaselineView
 from monitor.core.model import FEW_MISSES
 from monitor.core.ratios import Ratios
-from monitor.core.snapshot import ModelView
-from monitor.core.words import NEGATIVE, POSITIVE
+from monitor.core.snapshot import ModelView, WindowView
+from monitor.core.words import NEGATIVE, POSITIVE, WAITING
 
 _NO_POSITIVES = "no labelled positives"
 _NO_NEGATIVES = "no labelled negatives"
 _NOTHING_FLAGGED = "no flagged prediction is labelled"
+_SET_DELAY = "set labels.delay if you know it"
 _FAIR_SAMPLE = "label a sample of them, or set labels.assume_negative_after"
 
 
-def reasons(ratios: Ratios, rows: int, withheld: bool, baseline: BaselineView) -> dict[str, str]:
+def reasons(
+    ratios: Ratios, rows: int, withheld: str | None, baseline: BaselineView
+) -> dict[str, str]:
     """For each number at the operating threshold, the reason to give if it is absent."""
     empty = None if ratios.tp + ratios.fp + ratios.fn + ratios.tn else "no labels yet"
     empty = empty if rows else "no predictions in the window"
@@ -22,11 +25,8 @@ def reasons(ratios: Ratios, rows: int, withheld: bool, baseline: BaselineView) -
         one_sided = f"no unflagged prediction is labelled, so misses cannot be seen; {_FAIR_SAMPLE}"
     elif ratios.no_flagged_labels:
         one_sided = "no flagged prediction is labelled, so hits cannot be seen"
-    elif withheld:
-        one_sided = (
-            f"fewer than {FEW_MISSES} misses are labelled, and more may be on their way; "
-            "set labels.delay if you know it"
-        )
+    else:
+        one_sided = withheld
     if ratios.no_negative_labels:
         no_negatives = f"no label is negative, so false alarms cannot be seen; {_FAIR_SAMPLE}"
     skewed = empty or one_sided or no_negatives
@@ -54,14 +54,20 @@ def reasons(ratios: Ratios, rows: int, withheld: bool, baseline: BaselineView) -
     }
 
 
-def why_provisional(model: ModelView, holds_unsettled: bool) -> str | None:
-    """For a window that holds unlabelled rows."""
-    if model.settling.provisional:
-        return (
-            "some predictions are unlabelled, and their labels may be slower than any seen so far; "
-            "set labels.delay if you know it"
-        )
-    if holds_unsettled:
+def why_withheld(model: ModelView, window: WindowView) -> str | None:
+    """The reason to hold back a recall that slow misses would flatter."""
+    if window.cut_short:
+        return f"it is too early to tell how long misses take to be labelled; {_SET_DELAY}"
+    if model.settling.too_few_misses and window.counts.rows[:, WAITING].any():
+        return f"fewer than {FEW_MISSES} misses are labelled, and more may come; {_SET_DELAY}"
+    return None
+
+
+def why_provisional(model: ModelView, window: WindowView) -> str | None:
+    unlabelled = window.counts.rows[:, WAITING].any()
+    if window.cut_short or (unlabelled and model.settling.provisional):
+        return f"labels slower than any seen so far may still come; {_SET_DELAY}"
+    if unlabelled and window.holds_unsettled:
         return "it includes predictions after the settled time, whose labels are still to come"
     return None
 

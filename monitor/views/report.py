@@ -37,12 +37,13 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
     )
     counts = window.counts
     rows, unlabelled = int(counts.rows.sum()), int(counts.rows[:, WAITING].sum())
-    withheld = bool(unlabelled and settling.too_few_misses)
+    why_withheld = absence.why_withheld(model, window)
+    withheld = why_withheld is not None
     ratios = Ratios(counts.cells_at([threshold])[0], withheld)
     baseline = _baseline_at(model, threshold)
     numbers = _operating_point(ratios, counts) | {"ppv_drift": _drift(ratios, baseline)}
-    reasons = absence.reasons(ratios, rows, withheld, model.baseline)
-    provisional = absence.why_provisional(model, window.holds_unsettled) if unlabelled else None
+    reasons = absence.reasons(ratios, rows, why_withheld, model.baseline)
+    provisional = absence.why_provisional(model, window)
     by_side = counts.rows.sum(axis=1)
     unflagged, flagged = plain(divide(by_side - counts.rows[:, WAITING], by_side))
     return {

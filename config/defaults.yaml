@@ -1,0 +1,49 @@
+# Every setting at its default. Copy only what you change; docs/configuration.md has the rules.
+# Durations are a number and a unit: ms, s, m, h, d, w or y.
+
+threshold: 0.5              # the operating threshold: the classifier flags scores from here up
+thresholds: null            # others to export; null is 19 even steps across a finite score_range
+windows: [1h, 24h, 7d]
+score_range: [0, 1]         # [-.inf, .inf] for logits; any other range needs its own threshold
+timezone: UTC               # for times without an offset, and for the days in a report
+
+fields:                     # where each value is in a row; a.b.0 reaches into nested JSON
+  id: id
+  score: score
+  label: label
+  time: time
+  model: model
+  weight: weight
+segments: []                # fields to break the results down by
+
+labels:
+  positive: [1, true, "yes"]
+  negative: [0, false, "no"]
+  horizon: 30d              # how long an id waits for its label
+  delay: auto               # how long most labels take; windows end this far back
+  assume_negative_after: null   # the age at which no news counts as negative
+
+baseline:                   # what PPV drift is measured from
+  file: null                # scores with labels, such as a validation set
+  period: 7d                # without a file, the model's own first predictions
+
+alerts:
+  tolerance: 0.02           # a smaller fall in recall is not worth a page
+  false_alarm_every: 365d
+  recall_floor: null        # breached when a window's upper bound on recall is under this
+
+models: {}                  # settings for one model, such as {fraud: {threshold: 0.8}}
+
+data_dir: threshold-monitor-data
+server:
+  listen: 127.0.0.1:19464
+  metrics_listen: null      # a second address with only /metrics and the probes, and no token
+  token_file: null          # holds the bearer token; needed to listen beyond loopback
+  tls: null                 # {cert_file: ..., key_file: ..., client_ca_file: ...}
+
+limits:
+  body_bytes: 67108864      # one request, before and after gunzip
+  connections: 4096         # for each address
+  tracked_ids: 300000000    # 100 predictions a second for 30 days is 260 million
+  models: 500
+  segment_values: 300       # for each field; further values are pooled as "(other)"

@@ -1,0 +1,18 @@
+# Card fraud. The only labels are chargebacks, which take weeks, so a payment that has drawn none
+# after 60 days counts as good. A blocked payment can never be charged back: give it "weight": 0.
+# Let a random 1 in 20 of the flagged payments through with "weight": 20, to see the hits.
+#
+#   {"payment_id": "p-1", "risk": 912, "weight": 0, "country": "SE"}
+#   {"payment_id": "p-2", "label": "chargeback", "time": "2026-03-05"}
+
+score_range: [0, 1000]
+threshold: 800
+windows: [24h, 7d, 30d]
+fields: {id: payment_id, score: risk}
+segments: [country]
+labels:
+  positive: [chargeback]
+  negative: [reversed]      # a chargeback that the merchant won
+  horizon: 120d
+  assume_negative_after: 60d
+baseline: {period: 30d}

@@ -1,0 +1,124 @@
+import os
+import pty
+import subprocess
+
+from tests.support.rows import TEXTBOOK, cells, json_lines, labelled
+from tests.support.served import COMMAND
+
+JOIN = "report --predictions p.csv --labels l.jsonl --json"
+
+
+def test_files_are_joined_by_id_with_no_horizon(cli):
+    files = {
+        "p.csv": "id,score,time\n007,0.9,2019-01-01\n7,0.1,2019-01-01\n8,0.1,2024-01-01\n",
+        "l.jsonl": json_lines(
+            [
+                {"id": "007", "label": 1, "time": "2025-01-01"},
+                {"id": 7, "label": 0},
+                {"id": 9, "label": 0},
+            ]
+        ),
+    }
+    result = cli(JOIN, files)
+    report = result.models["default"]
+    assert (result.status, report["predictions"], report["confusion"]) == (0, 3, cells(tp=1, tn=1))
+    assert report["settled"] == "2025-01-01T00:00:00Z"
+    assert "matches no prediction: 1" in result.err
+
+
+def test_bad_rows_are_listed_by_line_and_the_rest_count(cli):
+    text = 'id,score,label\na,0.9,1\n\nb,2.3,1\n"c\nc",0.1,maybe\nd,0,1,1\ne,0.1,0\n'
+    result = cli("report --predictions p.csv --json", {"p.csv": text})
+    assert (result.status, result.models["default"]["confusion"]) == (1, cells(tp=1, tn=1))
+    for expected in (
+        "p.csv, line 4: score 2.3",
+        "line 5: label 'maybe'",
+        "line 7: has 4 cells",
+        "Rejected 3 rows",
+    ):
+        assert expected in result.err
+
+
+def test_shortcuts_stand_in_for_a_configuration(cli):
+    options = "--field score=margin --field label=truth --positive spam --negative ham"
+    options += " --score-range -inf inf --threshold -1.5 --segment country"
+    text = "margin,truth,country\n-1.5,spam,se\n-7,ham,se\n30,,no\n"
+    report = cli(f"report --predictions p.csv --json {options}", {"p.csv": text}).models["default"]
+    assert report["segments"]["country"]["se"]["confusion"] == cells(tp=1, tn=1)
+    assert (report["predictions"], report["periods"], report["settled"]) == (3, [], None)
+
+
+def test_periods_are_days_in_the_time_zone(cli):
+    times = [
+        "2026-03-07T23:59:00",
+        "2026-03-08T00:00:00",
+        "2026-03-09T03:59:00Z",
+        "2026-03-09T04:00:00Z",
+    ]
+    files = {
+        "p.csv": "time,score,label\n" + "".join(f"{time},1,1\n" for time in times),
+        "c.yaml": "timezone: America/New_York",
+    }
+    periods = cli("report --predictions p.csv --config c.yaml --json", files).models["default"][
+        "periods"
+    ]
+    assert [(day["start"], day["confusion"]["tp"]) for day in periods] == [
+        ("2026-03-07T05:00:00Z", 1),
+        ("2026-03-08T05:00:00Z", 2),
+        ("2026-03-09T04:00:00Z", 1),
+    ]
+
+
+def test_day_against_month_is_settled_by_the_whole_column_or_is_an_error(cli):
+    text = "time,score,label\n" + "03/04/2026,1,1\n" * 50_000
+    unsettled = cli("report --predictions p.csv", {"p.csv": text})
+    assert (unsettled.status, unsettled.out) == (1, "")
+    assert "'03/04/2026' is ambiguous" in unsettled.err
+    for last, first_day in (("13/04/2026", "2026-04-03"), ("04/13/2026", "2026-03-04")):
+        settled = cli("report --predictions p.csv --json", {"p.csv": f"{text}{last},1,1\n"})
+        assert settled.models["default"]["periods"][0]["start"].startswith(first_day)
+
+
+def test_the_table_gives_the_numbers_and_says_why_one_is_absent(cli):
+    result = cli(
+        "report --predictions p.jsonl",
+        {"p.jsonl": json_lines(labelled(TEXTBOOK, model="[red]\x1b[2J"))},
+    )
+    for expected in (
+        "[red]\\x1b[2J",
+        "TP 95",
+        "0.9500",
+        "0.5135",
+        "no baseline yet",
+        "100.0% of flagged",
+    ):
+        assert expected in result.out
+
+
+def test_mistakes_get_a_remedy_and_the_right_status(cli):
+    files = {"p.csv": "id,scores\na,0.5\n", "empty.csv": "", "ok.csv": "id,score\na,0.5\n"}
+    for options, status, expected in (
+        ("p.csv", 1, "--field score=scores"),
+        ("missing.csv", 1, "missing.csv: cannot read it"),
+        ("empty.csv", 1, "no predictions"),
+        ("ok.csv --segment region", 1, "no row has the segment field 'region'"),
+        ("ok.csv --score-range 0 100", 2, "threshold: must be given"),
+        ("ok.csv --field scor=x", 2, "did you mean score?"),
+    ):
+        result = cli(f"report --predictions {options}", files)
+        assert (result.status, expected in result.err) == (status, True), result.err
+
+
+def test_a_terminal_gets_a_progress_bar_on_long_work(tmp_path):
+    (tmp_path / "p.csv").write_text("score,label\n0.9,1\n")
+    impatient = (
+        "import monitor.commands.progress as p; p._QUIET_SECONDS = 0; import monitor.__main__"
+    )
+    screen, terminal = pty.openpty()
+    command = [COMMAND[0], "-c", impatient, "report", "--predictions", "p.csv", "--json"]
+    environment = os.environ | {"TERM": "xterm"}
+    out = subprocess.run(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=terminal, env=environment
+    ).stdout
+    assert b"Reading p.csv" in os.read(screen, 10_000)
+    assert out.startswith(b"{")

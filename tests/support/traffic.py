@@ -1,0 +1,87 @@
+"""Simulated traffic with late labels, fed straight to the engine so that months take seconds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.clock import DAY, HOUR
+from monitor.core.batch import Batch
+from monitor.core.events import NO_LABEL, NO_TIME, Coded, Events
+
+
+@dataclass
+class Traffic:
+    """Times are milliseconds from the start. A label that never comes is known at infinity."""
+
+    time: np.ndarray
+    score: np.ndarray
+    label: np.ndarray
+    known: np.ndarray
+    arrives: np.ndarray
+
+
+def simulate(
+    seed,
+    days,
+    positives=lambda day: 1000,
+    negatives=lambda day: 1000,
+    recall=lambda day: 0.9,
+    hit_wait=HOUR,
+    miss_wait=3 * DAY,
+    labelled=1.0,
+    delivery=lambda known: known,
+):
+    """Rates are a day's. Hits are labelled within `hit_wait`, misses after a lognormal median."""
+    random = np.random.default_rng(seed)
+    hours = np.arange(days * 24)
+    parts = [
+        np.repeat(hours, random.poisson([rate(h / 24) / 24 for h in hours]))
+        for rate in (negatives, positives)
+    ]
+    label = np.repeat([0, 1], [len(part) for part in parts]).astype(np.int8)
+    time = ((np.concatenate(parts) + random.random(len(label))) * HOUR).astype(np.int64)
+    order = np.argsort(time)
+    time, label = time[order], label[order]
+    chance = np.where(label, np.array([recall(h / 24) for h in hours])[time // HOUR], 0.05)
+    flagged = random.random(len(time)) < chance
+    slow = miss_wait * random.lognormal(0, 1, len(time))
+    known = time + np.where((label == 1) & ~flagged, slow, hit_wait * random.random(len(time)))
+    known = np.floor(known)
+    arrives = np.where(random.random(len(time)) < labelled, delivery(known), np.inf)
+    return Traffic(time, np.where(flagged, 0.9, 0.1), label, known, arrives)
+
+
+def nightly(known):
+    return np.ceil(known / DAY) * DAY
+
+
+def outage(first_day, days=3):
+    begins, ends = first_day * DAY, (first_day + days) * DAY
+    return lambda known: np.where((known > begins) & (known < ends), ends, known)
+
+
+def feed(monitor, traffic, step=HOUR, label_times=True):
+    """Sends the traffic step by step, and yields the days elapsed after each."""
+    start = monitor.now
+    keys = np.random.default_rng(0).integers(0, 1 << 64, len(traffic.time), np.uint64)
+    by_arrival = np.argsort(traffic.arrives)
+    ends = np.arange(0, traffic.time[-1] + step, step)
+    made = traffic.time.searchsorted(ends, "right")
+    came = traffic.arrives[by_arrival].searchsorted(ends, "right")
+    for n in range(1, len(ends)):
+        monitor.now = start + int(ends[n])
+        if len(rows := np.arange(made[n - 1], made[n])):
+            unlabelled = np.full(len(rows), NO_LABEL, np.int8)
+            model = Coded(["default"], np.zeros(len(rows), np.intp))
+            time, score = start + traffic.time[rows], traffic.score[rows]
+            _send(monitor, "prediction", keys[rows], time, unlabelled, score, model)
+        if len(rows := by_arrival[came[n - 1] : came[n]]):
+            time = np.where(label_times, start + traffic.known[rows], NO_TIME).astype(np.int64)
+            _send(monitor, "label", keys[rows], time, traffic.label[rows])
+        monitor.engine.tick()
+        yield ends[n] / DAY
+
+
+def _send(monitor, kind, keys, *columns):
+    events = Events(["id"] * len(keys), keys, *columns)
+    monitor.engine.ingest(Batch(kind, events, np.arange(len(keys))))

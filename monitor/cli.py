@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
     serve = command("serve", "take predictions and labels, and serve metrics")
     _add_config(serve)
@@ -62,6 +62,9 @@ def _parser() -> argparse.ArgumentParser:
     check = command("check", "validate a configuration, and size the monitor for it")
     _add_config(check, required=True)
     check.add_argument("--rate", type=_rate, metavar="N", help="predictions a second")
+
+    _add_config(command("rules", "print the Prometheus recording and alerting rules"))
+    _add_config(command("dashboard", "print the Grafana dashboard"))
 
     baseline = command("baseline", "show or reset a running monitor's baseline")
     baseline.add_argument(

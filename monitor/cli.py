@@ -13,7 +13,7 @@ from monitor.errors import MonitorError
 
 _EXIT_STATUS = """\
 exit status: 0 for success, 1 for a failure or any rejected row, 2 for wrong usage
-or configuration"""
+or configuration, 3 from `report --check` when recall has dropped"""
 _INTERRUPTED = 130
 
 
@@ -45,7 +45,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        return commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
 
     serve = command("serve", "take predictions and labels, and serve metrics")
     _add_config(serve)
@@ -56,6 +58,11 @@ def _parser() -> argparse.ArgumentParser:
     _add_inputs(report, predictions_required=True)
     _add_shortcuts(report)
     report.add_argument("--json", action="store_true", help="print JSON rather than tables")
+    report.add_argument(
+        "--check",
+        action="store_true",
+        help="exit with 3 if an alarm is firing or recall is under the floor",
+    )
 
     _add_listen(command("demo", "serve a simulated spam filter whose recall drops"))
 

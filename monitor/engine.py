@@ -4,7 +4,7 @@
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -17,12 +17,13 @@ from monitor.core.arrays import Array
 from monitor.core.backlog import Backlog
 from monitor.core.baseline import BaselineFile, BaselineState
 from monitor.core.batch import Batch
+from monitor.core.cases import MISSES_KEPT, Case, Cases
 from monitor.core.delta import Delta
-from monitor.core.events import NO_TIME, Events
+from monitor.core.events import NO_TIME, Events, hash_ids
 from monitor.core.join import Join, Plan, Rules
 from monitor.core.ledger import Ledger
 from monitor.core.model import Model, ModelState
-from monitor.core.names import FIRST_NAME, NO_ROOM
+from monitor.core.names import CLAIMED_LABEL, FIRST_NAME, NO_ROOM
 from monitor.core.snapshot import ModelView, Snapshot
 from monitor.errors import StorageError
 from monitor.state.store import Store
@@ -42,10 +43,11 @@ class Engine:
         store: Store,
         clock: Clock,
         baseline_files: BaselineFiles = lambda _: None,
-        expires: bool = True,
+        live: bool = True,
     ) -> None:
+        """Unless `live`, nothing expires, and alarms are raised afterwards in time order."""
         self.config, self._store, self._clock = config, store, clock
-        self._baseline_files, self._expires = baseline_files, expires
+        self._baseline_files, self._live = baseline_files, live
         self._state = store.load()
         self.ledger = Ledger(store.columns, self._state.ledger)
         self._backlog = Backlog(self.ledger.rows, lambda code: self._models[code])
@@ -65,7 +67,7 @@ class Engine:
         self._backlog.hand_over()
         self.config, self._baseline_files = config, baseline_files
         for name in self._state.models:
-            self._build_model(name).adopt_settings()
+            self._build_model(name).adopt_settings(self._clock())
         self._advanced_at = LONG_AGO
         self._checkpoint_owed = True
 
@@ -90,6 +92,8 @@ class Engine:
     def tick(self) -> None:
         """Do the work that time alone brings. Call it about once a second."""
         now = self._advance()
+        if due := [model for model in self._models.values() if model.watch.detector.is_due(now)]:
+            self._judge(due, now)
         if self._checkpoint_owed or abs(now - self._checkpointed_at) >= _CHECKPOINT_EVERY:
             self.checkpoint()
 
@@ -112,8 +116,43 @@ class Engine:
     def snapshot_everything(self, timed: bool) -> Snapshot:
         return self._snapshot(lambda model, now: model.view_everything(now, timed))
 
+    def model_names(self) -> list[str]:
+        return sorted(self._state.models)
+
+    def latest_misses(self, name: str | None) -> list[Case]:
+        """Newest first, for one model or all."""
+        self._backlog.hand_over()
+        cases, found = Cases(self.ledger), []
+        for model in self._models.values():
+            if name in (None, model.name):
+                misses = model.state.latest_misses.newest_first(
+                    self.ledger.rows, model.state.threshold
+                )
+                found += [{"id": id, **self._case(cases, row)} for row, id in misses.items()]
+        found.sort(key=lambda case: case["label_time"].rstrip("Z"), reverse=True)
+        return found[:MISSES_KEPT]
+
+    def find(self, id: str) -> list[Case]:
+        """Every row that is held for an id."""
+        self._advance()
+        rows, cases = self.ledger.rows, Cases(self.ledger)
+        held = np.sort(self.ledger.index.find(hash_ids([id]))[1])
+        held = held[rows["time"][held] > self.ledger.state.forgotten_through]
+        return [
+            self._case(cases, row) for row in held[rows["model"][held] != CLAIMED_LABEL].tolist()
+        ]
+
+    def _case(self, cases: Cases, row: int) -> Case:
+        if not (model := self._models.get(int(self.ledger.rows["model"][row]))):
+            return cases.lone_label(row)
+        state = model.state
+        return {
+            "model": model.name,
+            **cases.prediction(row, state.threshold, state.assumed_through),
+        }
+
     def reset_baseline(self, name: str | None) -> list[str]:
-        """Learn a new baseline from now on, for one model or all. Returns the names reset."""
+        """Start the baseline and the alarm anew, for one model or all. Returns their names."""
         self._backlog.hand_over()
         names = [each for each in self._state.models if name in (None, each)]
         for each in names:
@@ -121,6 +160,7 @@ class Engine:
             self._state.models[each].baseline = BaselineState(
                 reset_at=self._clock() - 1, file_set_aside=file.digest if file else None
             )
+            self._state.models[each].alarm.restart(self._clock())
             self._build_model(each)
         self.checkpoint()
         return names
@@ -132,7 +172,7 @@ class Engine:
         through = now - self.config.retention
         # In steps, so that a quiet model's baseline is archived in few parts.
         step = min(HOUR, self.config.retention // 10)
-        if self._expires and through >= self.ledger.state.forgotten_through + step:
+        if self._live and through >= self.ledger.state.forgotten_through + step:
             self._forget(through, now)
         archives = {state.baseline.archive_name for state in self._state.models.values()}
         self._store.save(self._state, archives)
@@ -150,7 +190,7 @@ class Engine:
 
     def _reject_too_old(self, batch: Batch, now: int) -> None:
         models, state = batch.events.model, self.ledger.state
-        if not self._expires or not models:
+        if not self._live or not models:
             return
 
         def expired_through(name: str) -> int:
@@ -198,14 +238,16 @@ class Engine:
     def _absorb(self, addresses: Array, delta: Delta) -> None:
         for name in delta.new_models:
             self._state.models[name] = ModelState(self.config.model(name).operating_threshold)
-            self._build_model(name).adopt_settings()
+            self._build_model(name).adopt_settings(self._clock())
             self._advanced_at = LONG_AGO
         self._count(delta.counts)
         self._backlog.add(addresses, delta)
 
     def _build_model(self, name: str) -> Model:
         file = self._baseline_files(name)
-        model = Model(name, self._state.models[name], self.config, self.ledger, self._store, file)
+        model = Model(
+            name, self._state.models[name], self.config, self.ledger, self._store, file, self._live
+        )
         self._models[model.code] = model
         return model
 
@@ -219,7 +261,7 @@ class Engine:
         for code, model in self._models.items():
             model.advance(now)
             assumed_through[code] = model.state.assumed_through
-        if self._expires:
+        if self._live:
             horizons = np.array([int(each.labels.horizon) for each in self._settings_by_code({})])
             horizons[:FIRST_NAME] = self.config.longest_horizon
             expired, unmatched = self.ledger.expire(now - horizons, assumed_through)
@@ -228,7 +270,7 @@ class Engine:
 
     def _snapshot(self, view: Callable[[Model, int], ModelView]) -> Snapshot:
         now = self._advance()
-        self._backlog.hand_over()
+        self._judge(self._models.values(), now)
         views = []
         for model in sorted(self._models.values(), key=lambda model: model.name):
             model.advance(now)
@@ -237,6 +279,16 @@ class Engine:
             self._checkpoint_owed |= was_open and model.state.baseline.last is not None
         tracked, capacity = self.ledger.state.tracked, self.config.limits.tracked_ids
         return Snapshot(now, views, dict(self._state.counts), tracked, capacity)
+
+    def _judge(self, models: Iterable[Model], now: int) -> None:
+        self._backlog.hand_over()
+        for model in models:
+            was_firing = model.state.alarm.firing
+            self._checkpoint_owed |= model.watch.detector.judge(now)
+            if (episode := model.state.alarm.firing) and not was_firing:
+                log.error("recall dropped", model=model.name, began=iso_time(episode.began))
+            elif was_firing and not episode:
+                log.info("recall recovered", model=model.name)
 
     def _forget(self, through: int, now: int) -> None:
         # Archiving can fail, so nothing changes until every model's has been written.

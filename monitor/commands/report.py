@@ -2,21 +2,26 @@ import gc
 import logging
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 
 import msgspec
 
 from monitor.commands.progress import FileProgress
 from monitor.commands.shortcuts import config_from
+from monitor.core.model import EVERYTHING
 from monitor.core.snapshot import Snapshot
 from monitor.errors import InputError
-from monitor.files.history import load_history
+from monitor.files.history import History, load_history
 from monitor.logs import configure_logs
-from monitor.views.report import build_report
+from monitor.views import Json
+from monitor.views.report import build_report, model_report
+
+_CHECK_FAILED = 3
 
 
 def run(args: Namespace) -> int:
     config = config_from(args)
-    configure_logs(logging.ERROR)
+    configure_logs(logging.CRITICAL)
     gc.freeze()
     with FileProgress() as progress:
         history = load_history(config, args.predictions, args.labels, progress)
@@ -31,7 +36,25 @@ def run(args: Namespace) -> int:
         print_report(report, config.timezone)
     if not report["models"] and not report["rejected"]:
         raise InputError(f"{', '.join(args.predictions)}: there are no predictions in it")
+    if args.check and (failures := list(_failures(history, report))):
+        print(*failures, sep="\n", file=sys.stderr)
+        return _CHECK_FAILED
     return 1 if report["rejected"] else 0
+
+
+def _failures(history: History, report: Json) -> Iterator[str]:
+    """What would page: an alarm, or the floor breached by the totals or by a latest window."""
+    reports = list(report["models"].items())
+    for model in history.engine.snapshot().models if history.timed else ():
+        reports += [(model.name, model_report(model, window)) for window in model.windows]
+    for name, each in reports:
+        if each["alarm"] and each["window"] == EVERYTHING:
+            yield f"Check failed: the recall alarm is firing for model {name!r}."
+        if each["recall_floor"] and each["recall_floor"]["breached"]:
+            yield (
+                f"Check failed: recall {each['recall']:.4f} is under the floor of "
+                f"{each['recall_floor']['floor']} for model {name!r}, in window {each['window']}."
+            )
 
 
 def _note_oddities(snapshot: Snapshot, lone_labels: int) -> None:

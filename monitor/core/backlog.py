@@ -50,3 +50,7 @@ class Backlog:
         row = row.astype(np.intp, copy=False)
         for code, own in split_by(rows["model"].take(row)):
             self._model(code).note_labels(Changes(row[own], before[own], word[own], wait[own]), now)
+        missed = np.concatenate([delta.miss_rows for _, delta in held])
+        ids = np.array([each for _, delta in held for each in delta.miss_ids], object)
+        for code, own in split_by(rows["model"].take(missed)):
+            self._model(code).state.latest_misses.add(missed[own], ids[own].tolist())

@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, field
 
+from monitor.alarm.blame import Segments
+from monitor.alarm.detector import AlarmState
+from monitor.alarm.watch import Watch
 from monitor.clock import DAY, FAR_AHEAD, LONG_AGO
 from monitor.config import Config
 from monitor.core import words
 from monitor.core.arrays import Array
 from monitor.core.baseline import Archive, Baseline, BaselineFile, BaselineState
+from monitor.core.cases import LatestMisses
 from monitor.core.counts import PeriodCounts, ScoreCounts
 from monitor.core.delay import Waits
 from monitor.core.delta import Changes
@@ -39,6 +43,8 @@ class ModelState(Struct):
     assumed_through: int = LONG_AGO
     waits: Waits = field(default_factory=Waits)
     baseline: BaselineState = field(default_factory=BaselineState)
+    alarm: AlarmState = field(default_factory=AlarmState)
+    latest_misses: LatestMisses = field(default_factory=LatestMisses)
 
 
 class Model:
@@ -52,6 +58,7 @@ class Model:
         ledger: Ledger,
         archive: Archive,
         baseline_file: BaselineFile | None,
+        live: bool,
     ) -> None:
         self.name, self.state, self._ledger = name, state, ledger
         self.code = ledger.state.models.codes[name]
@@ -64,10 +71,13 @@ class Model:
         self._histories: dict[int, Span[PeriodCounts]] = {}
         counts = ScoreCounts(edges, threshold)
         self.baseline = Baseline(state.baseline, ledger, self.code, archive, counts, baseline_file)
+        self.watch = Watch(state.alarm, self.settings.alerts, live)
 
-    def adopt_settings(self) -> None:
+    def adopt_settings(self, now: int) -> None:
         """Separate from construction, since a journal is replayed under the settings it had."""
-        self.state.threshold = self.settings.operating_threshold
+        if self.state.threshold != self.settings.operating_threshold:
+            self.state.threshold = self.settings.operating_threshold
+            self.state.alarm.restart(now)
         if (age := self.settings.labels.assume_negative_after) is not None:
             self.state.assume_after = int(age)
 
@@ -86,6 +96,7 @@ class Model:
         sample = sample.where(sample.state != words.UNWEIGHTED)
         for span in self._spans():
             span.count(sample, 1)
+        self.watch.note_predictions(sample, state.threshold, now)
 
     def note_labels(self, changes: Changes, now: int) -> None:
         state, rows = self.state, self._ledger.rows
@@ -95,6 +106,7 @@ class Model:
         for span in self._spans():
             span.count(before, -1)
             span.count(after, 1)
+        self.watch.note_labels(before, after, changes.wait, state.threshold, now)
         flagged = after.score >= state.threshold
         state.misses += int(np.count_nonzero(~flagged & (label == words.POSITIVE)))
         state.misses -= int(np.count_nonzero(~flagged & (changes.before == words.POSITIVE)))
@@ -105,6 +117,7 @@ class Model:
     def drop_through(self, time: int) -> None:
         for span in self._spans():
             span.drop_through(time)
+        self.state.latest_misses.drop_through(self._ledger.rows, time)
 
     def settle(self, now: int) -> Settling:
         state, labels = self.state, self.settings.labels
@@ -145,11 +158,12 @@ class Model:
             for name, length in lengths.items()
             if windows is None or name in windows
         }
-        return self._view(now, settling, views, int(self.settings.baseline.period))
+        return self._view(now, settling, views, int(self.settings.baseline.period), history)
 
     def view_everything(self, now: int, timed: bool) -> ModelView:
         """One window over every row. Without times, row order stands for time."""
         settling = self.settle(now)
+        self.watch.replay(now, None if timed else sum(self.state.predictions))
         if not timed:
             settling = Settling(now, 0, "configured", settling.provisional, settling.too_few_misses)
         window = WindowView(
@@ -159,10 +173,15 @@ class Model:
             cut_short=False,
         )
         period = int(self.settings.baseline.period) if timed else 0
-        return self._view(now, settling, {EVERYTHING: window}, period)
+        return self._view(now, settling, {EVERYTHING: window}, period, True)
 
     def _view(
-        self, now: int, settling: Settling, windows: dict[str, WindowView], period: int
+        self,
+        now: int,
+        settling: Settling,
+        windows: dict[str, WindowView],
+        period: int,
+        detailed: bool,
     ) -> ModelView:
         state, lengths = self.state, self.settings.windows
         latest = int(self._ledger.state.models.latest[self.code])
@@ -174,19 +193,21 @@ class Model:
             settling,
             self.baseline.view(settling.time, period, state.assumed_through),
             windows,
+            self.watch.view(self._count_segments if detailed else None, max(lengths), now),
             active=latest > settling.time - max(lengths)
             or state.latest_arrival > now - min(lengths),
         )
 
-    def _count(
-        self, name: str, after: int, through: int
-    ) -> tuple[ScoreCounts, dict[str, dict[str, Array]]]:
+    def _count(self, name: str, after: int, through: int) -> tuple[ScoreCounts, Segments]:
         if name not in self._windows:
             self._windows[name] = Span(self._ledger, self.code, self._empty.emptied())
         span = self._windows[name]
         span.move(after, through, self.state.assumed_through)
         segments = {key: self._by_value(key, table) for key, table in span.counts.segments.items()}
         return span.counts.plus(self._empty), segments
+
+    def _count_segments(self, name: str, after: int, through: int) -> Segments:
+        return self._count(name, after, through)[1] if self.settings.segments else {}
 
     def _history(self, window: int, through: int) -> dict[int, Array]:
         length = period_length(window)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from monitor.alarm.watch import AlarmView
 from monitor.config import ModelSettings
 from monitor.core.arrays import Array
 from monitor.core.baseline import BaselineView
@@ -40,6 +41,7 @@ class ModelView:
     settling: Settling
     baseline: BaselineView
     windows: dict[str, WindowView]
+    alarm: AlarmView
     # False once every window is empty and nothing waits to enter one.
     active: bool
 

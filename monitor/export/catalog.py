@@ -105,7 +105,7 @@ LABEL_DELAY = _classifier(
 ALARM = _classifier(
     "recall_drop_alarm",
     "",
-    "1 while recall at the operating threshold is below its reference by more than alerts.tolerance.",
+    f"1 while recall has fallen by more than alerts.tolerance, {_OPERATING}.",
 )
 SEGMENT_CONFUSION = _classifier(
     "segment_confusion_matrix",
@@ -138,6 +138,25 @@ JOURNAL_SIZE = _own("journal_size_bytes", "", "Journalled data since the last ch
 JOURNAL_WRITES = _own("journal_writes_total", "", "Batches committed to disk since the start.")
 JOURNAL_TIME = _own(
     "journal_write_seconds_total", "", "Time spent committing batches since the start."
+)
+SOURCE_UP = _own("source_up", "source", "0 while a followed file or Kafka source cannot be read.")
+SOURCE_LAG = _own(
+    "source_lag_seconds", "source", "How far a source is behind the clock; 0 when it has caught up."
+)
+KAFKA_LAG = _own("kafka_lag_messages", "topic partition", "Messages not yet read.")
+KAFKA_LOST = _own(
+    "kafka_lost_messages_total",
+    "topic partition",
+    "Messages that retention deleted before they were read.",
+)
+KAFKA_MISPLACED = _own(
+    "kafka_misplaced_keys_total", "", "Keys that the two topics put on different partitions."
+)
+KAFKA_PARTITIONS = _own("kafka_partitions", "", "Partitions in the whole group's topics.")
+KAFKA_READY = _own(
+    "kafka_partition_ready",
+    "partition",
+    "For each partition of this replica, 0 while it is being rebuilt and is left out.",
 )
 RELOAD_OK = _own(
     "config_last_reload_successful",

@@ -9,7 +9,8 @@ from monitor.config.values import spell_number
 from monitor.core.batch import REASONS
 from monitor.core.snapshot import ModelView, Snapshot
 from monitor.export import catalog as m
-from monitor.views.report import Json, baseline_report, model_report
+from monitor.views import Json
+from monitor.views.report import baseline_report, model_report
 
 Sample = tuple[m.Metric, tuple[str, ...], float | None]
 
@@ -44,6 +45,7 @@ def _events(counts: Counter[str]) -> Iterator[Sample]:
 
 def _model(model: ModelView) -> Iterator[Sample]:
     yield m.OPERATING_THRESHOLD, (spell_number(model.settings.operating_threshold),), 1
+    yield m.ALARM, (), model.alarm.firing
     yield m.SETTLED, (), model.settling.time / SECOND
     yield m.LABEL_DELAY, (), model.settling.delay / SECOND
     yield m.PREDICTIONS, ("false",), model.predictions[0]

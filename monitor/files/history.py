@@ -47,7 +47,7 @@ def load_history(
     if not timed:
         _number_rows(predicted)
     now = max((int(batch.events.time.max(initial=0)) for batch in batches), default=0)
-    engine = Engine(config, MemoryStore(), lambda: now, baseline_files, expires=False)
+    engine = Engine(config, MemoryStore(), lambda: now, baseline_files, live=False)
     batches.reverse()
     for done in np.linspace(0, 1, len(batches)):
         observer.show("Joining", done)

@@ -14,6 +14,7 @@ from monitor.config.schema import Kind
 from monitor.errors import StorageError
 from monitor.export.exposition import expose
 from monitor.export.series import Sample, snapshot_samples
+from monitor.ingest.text import as_text
 from monitor.server.bodies import Bodies
 from monitor.server.guards import check_caller
 from monitor.server.posts import Post
@@ -44,6 +45,8 @@ class Routes:
             "/v1/predictions": {"POST": partial(self._events, "prediction")},
             "/v1/labels": {"POST": partial(self._events, "label")},
             "/v1/report": {"GET": self._report},
+            "/v1/misses": {"GET": self._misses},
+            "/v1/events": {"GET": self._find},
             "/v1/baseline": {"GET": self._baseline},
             "/v1/baseline/reset": {"POST": self._reset_baseline},
         }
@@ -113,13 +116,34 @@ class Routes:
         snapshot = await writer.run(writer.engine.snapshot_with_history, window)
         return json_reply(HTTPStatus.OK, await asyncio.to_thread(build_report, snapshot))
 
-    async def _baseline(self, request: web.BaseRequest) -> web.Response:
+    async def _misses(self, request: web.BaseRequest) -> web.Response:
+        writer = self._running()
+        misses = await writer.run(writer.engine.latest_misses, await self._model_named(request))
+        return json_reply(HTTPStatus.OK, {"misses": misses})
+
+    async def _find(self, request: web.BaseRequest) -> web.Response:
+        writer, id = self._running(), as_text(request.query.get("id", ""))
+        if not id:
+            raise Refusal(HTTPStatus.BAD_REQUEST, "name an id, as in /v1/events?id=a1")
+        if not (events := await writer.run(writer.engine.find, id)):
+            problem = (
+                "that id is not held: it never came, was rejected, or is older than every window"
+            )
+            raise Refusal(HTTPStatus.NOT_FOUND, problem)
+        return json_reply(HTTPStatus.OK, {"id": id, "events": events})
+
+    async def _model_named(self, request: web.BaseRequest) -> str | None:
         writer, name = self._running(), request.query.get("model")
+        known = await writer.run(writer.engine.model_names)
+        if name is not None and name not in known:
+            problem = f"no model has that name; the models are: {', '.join(known) or 'none yet'}"
+            raise Refusal(HTTPStatus.NOT_FOUND, problem)
+        return name
+
+    async def _baseline(self, request: web.BaseRequest) -> web.Response:
+        writer, name = self._running(), await self._model_named(request)
         snapshot = await writer.run(writer.engine.snapshot, ())
         models = [model for model in snapshot.models if name in (None, model.name)]
-        if name is not None and not models:
-            known = ", ".join(model.name for model in snapshot.models) or "none yet"
-            raise Refusal(HTTPStatus.NOT_FOUND, f"no model has that name; the models are: {known}")
         baselines = {model.name: baseline_report(model) for model in models}
         return json_reply(HTTPStatus.OK, {"models": baselines})
 

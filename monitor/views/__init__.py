@@ -1,1 +1,5 @@
 """What people are shown."""
+
+from typing import Any
+
+Json = dict[str, Any]

@@ -10,10 +10,9 @@ from monitor.core.counts import ScoreCounts
 from monitor.core.events import UNIT_WEIGHT
 from monitor.core.ratios import Ratios, divide, drift_by_prevalence, ranking, wilson
 from monitor.core.snapshot import ModelView, Snapshot, WindowView
-from monitor.core.words import WAITING
-from monitor.views import absence
-
-Json = dict[str, Any]
+from monitor.core.words import POSITIVE, WAITING
+from monitor.views import Json, absence
+from monitor.views.alarms import alarm_reports
 
 CELL_NAMES = ("tp", "fp", "fn", "tn")
 
@@ -46,7 +45,9 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
     provisional = absence.why_provisional(model, window)
     by_side = counts.rows.sum(axis=1)
     unflagged, flagged = plain(divide(by_side - counts.rows[:, WAITING], by_side))
+    alarms = alarm_reports(model.alarm, timed)
     return {
+        "alarm": alarms[-1] if model.alarm.firing else None,
         "window": name,
         "predictions": rows,
         "labelled": rows - unlabelled,
@@ -54,6 +55,7 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
         "confusion": _confusions(ratios)[0],
         **numbers,
         **_bounds(ratios, weighted=counts.weighted_rows > 0),
+        "recall_floor": _floor(model, ratios, counts),
         "ppv_drift_parts": _drift_parts(ratios, baseline),
         "settled": iso_time(settling.time) if timed else None,
         "label_delay": {
@@ -74,6 +76,7 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
             for field, cells in window.segments.items()
         },
         "periods": _periods(model, window, withheld, baseline),
+        "alarms": alarms,
     }
 
 
@@ -144,6 +147,13 @@ def _bounds(ratios: Ratios, weighted: bool) -> Json:
         known = not weighted and lower is not None
         bounds[f"{name}_bounds"] = {"lower": lower, "upper": upper} if known else None
     return bounds
+
+
+def _floor(model: ModelView, ratios: Ratios, counts: ScoreCounts) -> Json | None:
+    if (floor := model.settings.alerts.recall_floor) is None:
+        return None
+    _, upper = wilson(ratios.recall, counts.rows[:, POSITIVE].sum())
+    return {"floor": floor, "breached": bool(upper < floor)}
 
 
 def _baseline_at(model: ModelView, thresholds: Any) -> Ratios | None:

@@ -10,7 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from monitor.config.values import spell_number
-from monitor.views.report import CELL_NAMES, Json
+from monitor.views import Json
+from monitor.views.alarms import describe_alarm, describe_blame, moment
+from monitor.views.report import CELL_NAMES
 
 _MOST_PERIODS = 14
 _MOST_SEGMENT_VALUES = 20
@@ -56,6 +58,11 @@ def describe_baseline(baseline: Json) -> str:
 def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
     threshold = spell_number(model["threshold"])
     yield Text(f"Model {printable(name)} at threshold {threshold}", style="bold")
+    if alarm := model["alarm"]:
+        yield Text(f"ALARM: {describe_alarm(alarm)}", style="bold red")
+        yield from (f"  {printable(describe_blame(found))}" for found in alarm["segments"])
+    if (floor := model["recall_floor"]) and floor["breached"]:
+        yield Text(f"Recall is under the floor of {floor['floor']}.", style="bold red")
     coverage = " and ".join(
         f"{share:.1%} of {side}" for side, share in model["coverage"].items() if share is not None
     )
@@ -72,6 +79,9 @@ def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
     matrix.add_row("Flagged", f"TP {tp}", f"FP {fp}")
     matrix.add_row("Not flagged", f"FN {fn}", f"TN {tn}")
     yield from ("", matrix, "", _headlines(model))
+
+    if past := [each for each in model["alarms"] if each["cleared"]]:
+        yield from ("", _past_alarms(past))
 
     rows = [
         (spell_number(each["threshold"]) + " *" * (each["threshold"] == model["threshold"]), each)
@@ -90,6 +100,19 @@ def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
         yield from ("", _points("Day", days))
         if len(periods) > _MOST_PERIODS:
             yield f"The last {_MOST_PERIODS} of {len(periods)} days; --json has all."
+
+
+def _past_alarms(alarms: list[Json]) -> Table:
+    table = _grid("Earlier alarm", "Cleared", "Recall was", "Misses", "Expected")
+    for each in alarms[-_MOST_PERIODS:]:
+        table.add_row(
+            moment(each["time"] or each["row"]),
+            moment(each["cleared"]),
+            _ratio(each["reference_recall"]),
+            _count(each["misses"]),
+            f"{each['expected_misses']:,.1f}",
+        )
+    return table
 
 
 def _day(period: Json, zone: ZoneInfo) -> str:

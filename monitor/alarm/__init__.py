@@ -1,0 +1,1 @@
+"""The recall-drop alarm. docs/alarm.md explains the test."""

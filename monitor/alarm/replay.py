@@ -1,0 +1,86 @@
+"""Gives a detector the events of a file in the order, and at the times, that they happened."""
+
+import math
+
+import numpy as np
+
+from monitor.alarm.cohorts import FN, TP, Labelled
+from monitor.alarm.detector import Detector
+from monitor.core.arrays import Array, run_ends
+
+# Judging every step of a long file would take minutes, so quiet stretches are stridden over.
+_LONGEST_STRIDE = 72
+_STRIDE_WHILE_FIRING = 12
+_BURST_FACTORS = np.array([[1.5], [4]])
+
+
+class Recording:
+    """Stands in for the detector while a file is joined, in whatever order its rows come."""
+
+    def __init__(self) -> None:
+        self._predictions: list[tuple[Array, Array]] = []
+        self._labels: list[Labelled] = []
+
+    def note_predictions(self, time: Array, flagged: Array, now: int) -> None:
+        self._predictions.append((time, flagged))
+
+    def note_labels(self, batch: Labelled, now: int) -> None:
+        self._labels.append(batch)
+
+    def replay(self, detector: Detector, timed: bool, end: int) -> None:
+        if not self._labels:
+            return
+        made, flagged = map(np.concatenate, zip(*self._predictions, strict=True))
+        order = np.argsort(made, kind="stable")
+        made, flagged = made[order], flagged[order]
+        streams = [_Stream(self._labels, sign, timed) for sign in (1, -1)]
+        self._predictions, self._labels = [], []
+        cell = streams[0].labels.cell
+        positive = (cell == FN) | (cell == TP)
+        steps = streams[0].known[positive] // detector.step
+        last_of_step = np.flatnonzero(run_ends(steps))
+        misses = (cell[positive] == FN).cumsum()[last_of_step]
+        at = sent = 0
+        while at < len(last_of_step):
+            now = min((int(steps[last_of_step[at]]) + 1) * detector.step - 1, end)
+            due = int(made.searchsorted(now, "right"))
+            detector.note_predictions(made[sent:due], flagged[sent:due], now)
+            sent = due
+            for stream in streams:
+                detector.note_labels(stream.take_through(now), now)
+            detector.judge(now)
+            at += _stride(detector, misses[at:], last_of_step[at:] + 1)
+
+
+class _Stream:
+    def __init__(self, batches: list[Labelled], sign: int, timed: bool) -> None:
+        own = [each for each in batches if each.sign == sign]
+        time, wait, cell, weight = (
+            np.concatenate([getattr(each, name) for each in own] or [np.zeros(0, np.int64)])
+            for name in ("time", "wait", "cell", "weight")
+        )
+        wait *= timed
+        order = np.argsort(time + wait, kind="stable")
+        self.labels = Labelled(time, wait, cell, weight, sign).take(order)
+        self.known, self._sent = self.labels.time + self.labels.wait, 0
+
+    def take_through(self, now: int) -> Labelled:
+        start, self._sent = self._sent, int(self.known.searchsorted(now, "right"))
+        return self.labels.take(slice(start, self._sent))
+
+
+def _stride(detector: Detector, misses: Array, positives: Array) -> int:
+    """Steps to go on by: until a burst of misses could bring the evidence half way to its limit."""
+    longest = _STRIDE_WHILE_FIRING if detector.state.firing else _LONGEST_STRIDE
+    longest = max(min(longest, len(misses) - 1), 1)
+    if detector.state.firing:
+        return longest
+    share = misses[0] / (positives[0] + 1)
+    ahead = slice(longest + 1)
+    walk = misses[ahead] * np.log(_BURST_FACTORS) - positives[ahead] * np.log1p(
+        share * (_BURST_FACTORS - 1)
+    )
+    burst = (walk - np.minimum.accumulate(walk, axis=1)).max(axis=0)
+    margin = -detector.evidence if math.isfinite(detector.evidence) else 8
+    too_far = np.flatnonzero(burst[1:] >= margin / 2)
+    return int(too_far[0]) + 1 if len(too_far) else longest

@@ -1,0 +1,72 @@
+"""One model's alarm: feeds the detector from the ledger, and describes what it found."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from monitor.alarm.blame import Blame, Segments, blame
+from monitor.alarm.cohorts import Labelled
+from monitor.alarm.detector import AlarmState, Detector, Episode
+from monitor.alarm.replay import Recording
+from monitor.config.schema import Alerts
+from monitor.core import words
+from monitor.core.arrays import Array
+from monitor.core.sample import Sample
+
+# The chance that a file without times raises a false alarm.
+_CHANCE_PER_FILE = 0.05
+
+# Cells by segment value for a range of time, which is known again by its name.
+CountSegments = Callable[[str, int, int], Segments]
+
+
+@dataclass(frozen=True)
+class AlarmView:
+    episodes: list[Episode]
+    blame: list[Blame]
+
+    @property
+    def firing(self) -> bool:
+        return any(each.cleared is None for each in self.episodes)
+
+
+class Watch:
+    def __init__(self, state: AlarmState, alerts: Alerts, live: bool) -> None:
+        self._alerts = alerts
+        self.detector = Detector(state, alerts.tolerance, int(alerts.false_alarm_every))
+        self._recording = None if live else Recording()
+
+    def note_predictions(self, sample: Sample, threshold: float, now: int) -> None:
+        target = self._recording or self.detector
+        target.note_predictions(sample.time, sample.score >= threshold, now)
+
+    def note_labels(
+        self, before: Sample, after: Sample, wait: Array, threshold: float, now: int
+    ) -> None:
+        target, side = (
+            self._recording or self.detector,
+            2 * (after.score >= threshold).astype(np.uint8),
+        )
+        target.note_labels(Labelled(after.time, wait, side + after.state, after.weight), now)
+        if len(undone := (before.state <= words.POSITIVE).nonzero()[0]):
+            taken_back = Labelled(after.time, wait, side + before.state, after.weight, sign=-1)
+            target.note_labels(taken_back.take(undone), now)
+
+    def replay(self, now: int, rows: int | None) -> None:
+        """Raise the alarms that the recording would have. `rows` is for a file without times."""
+        if self._recording:
+            if rows is not None:
+                every = round(rows / _CHANCE_PER_FILE)
+                self.detector = Detector(self.detector.state, self._alerts.tolerance, every)
+            self._recording.replay(self.detector, rows is None, now)
+
+    def view(self, count: CountSegments | None, reach: int, now: int) -> AlarmView:
+        """Segments are compared with at most `reach` of the reference, which may be very long."""
+        state, found = self.detector.state, []
+        if count and (episode := state.firing):
+            start = max(episode.reference_start, episode.began - reach)
+            before = count("before the fall", start - 1, episode.began - 1)
+            found = blame(episode, before, count("since the fall", episode.began - 1, now))
+        return AlarmView([replace(each) for each in state.episodes], found)

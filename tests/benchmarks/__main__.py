@@ -1,0 +1,17 @@
+"""`make bench` runs every benchmark, and `make bench ONLY="ingest alarm"` some of them."""
+
+import logging
+import sys
+from importlib import import_module
+
+from monitor.logs import configure_logs
+
+BENCHMARKS = ("ingest", "label_delay", "detectors", "alarm")
+
+configure_logs(logging.CRITICAL)
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"no benchmark is named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
+for name in sys.argv[1:] or BENCHMARKS:
+    benchmark = import_module(f"tests.benchmarks.{name}")
+    print(f"## {name}: {benchmark.__doc__.splitlines()[0]}\n", flush=True)
+    benchmark.main()

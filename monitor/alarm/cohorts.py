@@ -50,6 +50,7 @@ class Cohorts(Struct):
     latest_known: int = LONG_AGO
     # For each cell, the last two steps in which it had a label, by their start.
     latest_steps: Array = field(default_factory=lambda: np.full((2, 4), LONG_AGO))
+    longest_without_miss: int = 0
 
     def cover(self, first: int, now: int, step: int, keep: Sequence[int]) -> None:
         """Reach from `first` to `now`, merging older cohorts except across the times in `keep`."""
@@ -91,6 +92,13 @@ class Cohorts(Struct):
         within = slice(*self.start.searchsorted([start, end]))
         self.predictions[within] = self.labels[within] = self.weight[within] = 0
 
+    def misses_known_through(self, step: int) -> int:
+        """Between nightly batches, a lack of misses says nothing. A much longer lack does."""
+        latest_miss = int(self.latest_steps[-1, FN]) + step
+        if self.latest_known - latest_miss > 2 * self.longest_without_miss:
+            return self.latest_known
+        return min(latest_miss, self.latest_known)
+
     def index(self, time: Array) -> Array:
         return self.start.searchsorted(time, "right") - 1
 
@@ -116,7 +124,7 @@ class Cohorts(Struct):
             times = (own + first) * step
             every = np.union1d(times, self.latest_steps[:, cell])
             previous = every.take(every.searchsorted(times) - 1, mode="clip")
-            gap = np.where(previous > LONG_AGO, times - previous - step, 0)
-            silence[own, cell] = np.maximum(gap, 0)
+            silence[own, cell] = np.maximum(times - np.maximum(previous + step, self.start[0]), 0)
             self.latest_steps[:, cell] = every[-2:]
+        self.longest_without_miss = max(self.longest_without_miss, int(silence[:, FN].max()))
         return np.asarray(silence.reshape(-1).take(place))

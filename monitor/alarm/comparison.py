@@ -83,11 +83,10 @@ class Comparison:
 
 
 class History:
-    """The cohorts that hold anything, as they stood when the latest label came."""
+    """The cohorts that hold anything, each at its age when the labels' clock read `clock`."""
 
-    def __init__(self, cohorts: Cohorts, now: int, step: int) -> None:
+    def __init__(self, cohorts: Cohorts, clock: int, step: int) -> None:
         self._step = step
-        clock = min(now, cohorts.latest_known)
         end = np.append(cohorts.start[1:], cohorts.end)
         held = np.flatnonzero(cohorts.predictions.any(axis=1) & (cohorts.start <= clock))
         self.start, self.end = cohorts.start[held], end[held]

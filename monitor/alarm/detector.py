@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from monitor.alarm.cohorts import Cohorts, Labelled
-from monitor.alarm.comparison import History
+from monitor.alarm.comparison import Comparison, History
 from monitor.clock import LONG_AGO
 from monitor.core.arrays import Array
 
@@ -32,12 +32,17 @@ class Episode(Struct):
     fired: int
     reference_start: int
     began: int
-    reference_recall: float = math.nan
+    reference_recall: float = 0
     misses: float = 0
     expected_misses: float = 0
     cleared: int | None = None
     # Predictions from `began` up to here are set aside, as neither evidence nor reference.
     recovered: int | None = None
+
+    def note_evidence(self, found: Comparison, position: int) -> None:
+        self.reference_recall = float(found.reference_recall[position])
+        self.misses = float(found.misses[position])
+        self.expected_misses = float(found.expected_misses[position])
 
 
 class AlarmState(Struct):
@@ -92,9 +97,14 @@ class Detector:
             for past in state.episodes:
                 if past.recovered is not None:
                     state.cohorts.erase(past.began, past.recovered)
-            history = History(state.cohorts, now, self.step)
-            episode = state.firing or self._find_fall(history, now)
-            if not episode or not self._has_recovered(history, episode):
+            cohorts = state.cohorts
+            episode = state.firing or self._find_fall(
+                History(cohorts, min(now, cohorts.latest_known), self.step), now
+            )
+            if not episode:
+                break
+            clock = min(now, cohorts.misses_known_through(self.step))
+            if not self._has_recovered(History(cohorts, clock, self.step), episode):
                 break
             episode.cleared, changed = now, True
         del state.episodes[:-_EPISODES_KEPT]
@@ -128,11 +138,12 @@ class Detector:
         counted = history.positives_before
         by_size = counted.searchsorted(counted[since] - _REFERENCE_POSITIVES, "right")
         first = np.maximum(np.minimum(by_time, by_size) - 1, 0)
-        evidence = history.compare(first, since, since).evidence_of_fall(self._tolerance)
-        self.evidence, best = self._sum(history, since, evidence)
+        found = history.compare(first, since, since)
+        self.evidence, best = self._sum(history, since, found.evidence_of_fall(self._tolerance))
         if self.evidence < 0:
             return None
         episode = Episode(now, int(history.start[first[best]]), int(history.start[since[best]]))
+        episode.note_evidence(found, best)
         self.state.episodes.append(episode)
         return episode
 
@@ -152,10 +163,8 @@ class Detector:
         recovered = bool(found.is_within(self._tolerance, _RECOVERY_ODDS)[1])
         if recovered:
             episode.recovered = int(history.start[level])
-        if level == began or math.isnan(episode.reference_recall) or not recovered:
-            episode.reference_recall = float(found.reference_recall[0])
-            episode.misses = float(found.misses[0])
-            episode.expected_misses = float(found.expected_misses[0])
+        else:
+            episode.note_evidence(found, 0)
         return recovered
 
     def _sum(self, history: History, since: Array, evidence: Array) -> tuple[float, int]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from monitor.clock import LONG_AGO
 from monitor.core.arrays import Array, grown
@@ -23,19 +24,16 @@ class Labelled(Struct):
     """Labels given (sign 1) or taken back by a correction (sign -1)."""
 
     time: Array
+    known: Array
+    # Less than known - time when a prediction came late and its label has no time.
     wait: Array
     cell: Array
     weight: Array
     sign: int = 1
 
     def take(self, rows: Array | slice) -> "Labelled":
-        time, wait, cell, weight = (
-            self.time[rows],
-            self.wait[rows],
-            self.cell[rows],
-            self.weight[rows],
-        )
-        return Labelled(time, wait, cell, weight, self.sign)
+        time, known, wait, cell, weight = (column[rows] for column in astuple(self)[:-1])
+        return Labelled(time, known, wait, cell, weight, self.sign)
 
 
 class Cohorts(Struct):
@@ -80,7 +78,8 @@ class Cohorts(Struct):
 
     def add_labels(self, batch: Labelled, step: int) -> None:
         cohort = self.index(batch.time)
-        bucket = self.wait_bucket(batch.wait - self._silence_before(batch, step))
+        ready = batch.known - self._silence_before(batch, step)
+        bucket = self.wait_bucket(np.minimum(ready - batch.time, batch.wait))
         self.labels = grown(self.labels, (0, int(bucket.max()) + 1))
         place = (cohort * self.labels.shape[1] + bucket) * 4 + batch.cell
         np.add.at(self.labels.reshape(-1), place, float(batch.sign))
@@ -112,7 +111,7 @@ class Cohorts(Struct):
         A label in a nightly batch, or after an outage, may have been ready all that time. Taking
         it off the wait keeps a fresh batch from looking like misses that came unusually soon.
         """
-        known = batch.time + batch.wait
+        known = batch.known
         self.latest_known = max(self.latest_known, int(known.max()))
         last = int(known.max()) // step
         first = max(int(known.min()) // step, last - _LONGEST_GAP_STEPS)

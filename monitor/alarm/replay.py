@@ -37,7 +37,7 @@ class Recording:
         self._predictions, self._labels = [], []
         cell = streams[0].labels.cell
         positive = (cell == FN) | (cell == TP)
-        steps = streams[0].known[positive] // detector.step
+        steps = streams[0].labels.known[positive] // detector.step
         last_of_step = np.flatnonzero(run_ends(steps))
         misses = (cell[positive] == FN).cumsum()[last_of_step]
         at = sent = 0
@@ -60,12 +60,13 @@ class _Stream:
             for name in ("time", "wait", "cell", "weight")
         )
         wait *= timed
-        order = np.argsort(time + wait, kind="stable")
-        self.labels = Labelled(time, wait, cell, weight, sign).take(order)
-        self.known, self._sent = self.labels.time + self.labels.wait, 0
+        # In a file, a label without a time has no arrival either, and so no wait.
+        known = time + wait
+        self.labels = Labelled(time, known, wait, cell, weight, sign).take(np.argsort(known, kind="stable"))
+        self._sent = 0
 
     def take_through(self, now: int) -> Labelled:
-        start, self._sent = self._sent, int(self.known.searchsorted(now, "right"))
+        start, self._sent = self._sent, int(self.labels.known.searchsorted(now, "right"))
         return self.labels.take(slice(start, self._sent))
 
 

@@ -12,7 +12,7 @@ from monitor.alarm.detector import AlarmState, Detector, Episode
 from monitor.alarm.replay import Recording
 from monitor.config.schema import Alerts
 from monitor.core import words
-from monitor.core.arrays import Array
+from monitor.core.delta import Changes
 from monitor.core.sample import Sample
 
 # The chance that a file without times raises a false alarm.
@@ -42,17 +42,14 @@ class Watch:
         target = self._recording or self.detector
         target.note_predictions(sample.time, sample.score >= threshold, now)
 
-    def note_labels(
-        self, before: Sample, after: Sample, wait: Array, threshold: float, now: int
-    ) -> None:
-        target, side = (
-            self._recording or self.detector,
-            2 * (after.score >= threshold).astype(np.uint8),
-        )
-        target.note_labels(Labelled(after.time, wait, side + after.state, after.weight), now)
-        if len(undone := (before.state <= words.POSITIVE).nonzero()[0]):
-            taken_back = Labelled(after.time, wait, side + before.state, after.weight, sign=-1)
-            target.note_labels(taken_back.take(undone), now)
+    def note_labels(self, sample: Sample, changes: Changes, threshold: float, now: int) -> None:
+        target = self._recording or self.detector
+        side = 2 * (sample.score >= threshold).astype(np.uint8)
+        known = np.maximum(words.time_of(changes.word), sample.time)
+        given = Labelled(sample.time, known, changes.wait, side + sample.state, sample.weight)
+        target.note_labels(given, now)
+        if len(undone := (changes.before <= words.POSITIVE).nonzero()[0]):
+            target.note_labels(replace(given, cell=side + changes.before, sign=-1).take(undone), now)
 
     def replay(self, now: int, rows: int | None) -> None:
         """Raise the alarms that the recording would have. `rows` is for a file without times."""

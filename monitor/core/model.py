@@ -106,7 +106,7 @@ class Model:
         for span in self._spans():
             span.count(before, -1)
             span.count(after, 1)
-        self.watch.note_labels(before, after, changes.wait, state.threshold, now)
+        self.watch.note_labels(after, changes, state.threshold, now)
         flagged = after.score >= state.threshold
         state.misses += int(np.count_nonzero(~flagged & (label == words.POSITIVE)))
         state.misses -= int(np.count_nonzero(~flagged & (changes.before == words.POSITIVE)))

@@ -17,10 +17,13 @@ MISSING = -math.inf
 DayOrder = Callable[[str], bool | None]
 
 DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b", re.ASCII)
-_TIME_OF_DAY = re.compile(
-    r"(.*?\d)(?:,?\s+(?:at\s+)?|T)(\d\d?:\d\d[\d:.,]*\s*(?:[ap]m)?\s*(?:z|utc|gmt|[+-][\d:]+)?)",
+_WITH_TIME_OF_DAY = re.compile(
+    r"(?P<date>.*?\d)(?:,?\s+(?:at\s+)?|T)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r"\s*(?P<half>[ap]m)?\s*(?:(?P<utc>z|utc|gmt)|(?P<offset>[+-][\d:]+)(?: UTC)?)?",
     re.IGNORECASE,
 )
+# Failing to read a spelled-out date is slow, so a batch that is full of junk stops trying.
+_MOST_FAILURES = 2000
 _LONGEST_TIME = 64
 # Where each Unix unit takes over from the last: seconds end in the year 5138.
 _UNIT_STARTS = np.array([1e11, 1e14, 1e17])
@@ -31,9 +34,11 @@ _COMPACT_DATES = (1971_01_01, 2099_12_31)
 class TimeReader:
     def __init__(self, zone: tzinfo, day_order: DayOrder = lambda _: None) -> None:
         self._zone, self._day_order = zone, day_order
+        self._failures: dict[str, Exception] = {}
 
     def milliseconds(self, values: Column) -> Array:
         """As floats: NaN for a value that is no time, and MISSING for a blank one."""
+        self._failures = {}
         unix = to_floats(values, self._unix_or_nan)
         if len(
             compact := np.flatnonzero((unix >= _COMPACT_DATES[0]) & (unix <= _COMPACT_DATES[1]))
@@ -73,10 +78,10 @@ class TimeReader:
             return number
         if not isinstance(value, str | date) or len(text := str(value).strip()) > _LONGEST_TIME:
             raise ValueError
-        if parts := _TIME_OF_DAY.fullmatch(text):
-            # Parsed apart, because a file has far fewer dates and times of day than moments.
-            day = self._spelled(parts[1]).date()
-            return self._seconds(datetime.combine(day, _time_of_day(parts[2])))
+        if parts := _WITH_TIME_OF_DAY.fullmatch(text):
+            # Parsed apart, because a file has far fewer dates than moments.
+            day = self._spelled(parts["date"]).date()
+            return self._seconds(datetime.combine(day, _time_of_day(parts)))
         return self._seconds(self._spelled(text))
 
     def _seconds(self, moment: datetime) -> float:
@@ -90,13 +95,21 @@ class TimeReader:
 
     def _spelled(self, text: str) -> datetime:
         if not (found := DAY_AND_MONTH.match(text)):
-            return _parse(text, False)
+            return self._parse(text, False)
         day_first = day_first_by_itself(text)
         if found[1].lstrip("0") != found[3].lstrip("0") and day_first is None:
             day_first = self._day_order(text)
             if day_first is None:
                 raise _UnclearTime("could have its day or its month first; write it as YYYY-MM-DD")
-        return _parse(text, bool(day_first))
+        return self._parse(text, bool(day_first))
+
+    def _parse(self, text: str, day_first: bool) -> datetime:
+        if text not in self._failures and len(self._failures) < _MOST_FAILURES:
+            try:
+                return _parse(text, day_first)
+            except (ValueError, OverflowError) as error:
+                self._failures[text] = error
+        raise self._failures.get(text, ValueError()).with_traceback(None)
 
 
 class _UnclearTime(ValueError):
@@ -133,9 +146,8 @@ def _parse(text: str, day_first: bool) -> datetime:
     return one
 
 
-@lru_cache(maxsize=1 << 17)
-def _time_of_day(text: str) -> time:
-    try:
-        return time.fromisoformat(text)
-    except ValueError:
-        return _parse(f"2000-01-01 {text}", False).timetz()
+def _time_of_day(parts: re.Match[str]) -> time:
+    hour = int(parts["hour"])
+    if parts["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
+    return time.fromisoformat(f"{hour:02}{parts['rest']}{'Z' if parts['utc'] else parts['offset'] or ''}")

@@ -26,7 +26,7 @@ def ours(positives_between_alarms, misses):
     detector = Detector(AlarmState(), 0, every)
     time = (np.arange(len(misses)) * every / positives_between_alarms).astype(np.int64)
     cell, weight = np.where(misses, FN, TP), np.full(len(misses), UNIT_WEIGHT)
-    labels, sent = Labelled(time, np.zeros_like(time), cell, weight), 0
+    labels, sent = Labelled(time, time, np.zeros_like(time), cell, weight), 0
     # Only a miss can raise the alarm.
     for end in np.flatnonzero(misses[WARM_UP:]) + WARM_UP + 1:
         now = int(time[end - 1])

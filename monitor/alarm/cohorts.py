@@ -93,10 +93,10 @@ class Cohorts(Struct):
 
     def misses_known_through(self, step: int) -> int:
         """Between nightly batches, a lack of misses says nothing. A much longer lack does."""
-        latest_miss = int(self.latest_steps[-1, FN]) + step
-        if self.latest_known - latest_miss > 2 * self.longest_without_miss:
+        latest_miss = int(self.latest_steps[-1, FN])
+        if self.latest_known - latest_miss > 2 * self.longest_without_miss + step:
             return self.latest_known
-        return min(latest_miss, self.latest_known)
+        return latest_miss
 
     def index(self, time: Array) -> Array:
         return self.start.searchsorted(time, "right") - 1

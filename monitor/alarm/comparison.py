@@ -88,7 +88,7 @@ class History:
     def __init__(self, cohorts: Cohorts, clock: int, step: int) -> None:
         self._step = step
         end = np.append(cohorts.start[1:], cohorts.end)
-        held = np.flatnonzero(cohorts.predictions.any(axis=1) & (cohorts.start <= clock))
+        held = np.flatnonzero(cohorts.predictions.any(axis=1) & (end <= clock + step))
         self.start, self.end = cohorts.start[held], end[held]
         self._predictions = cohorts.predictions[held]
         by_age = np.maximum(cohorts.labels[held].cumsum(axis=1), 0)

@@ -62,7 +62,9 @@ class _Stream:
         wait *= timed
         # In a file, a label without a time has no arrival either, and so no wait.
         known = time + wait
-        self.labels = Labelled(time, known, wait, cell, weight, sign).take(np.argsort(known, kind="stable"))
+        self.labels = Labelled(time, known, wait, cell, weight, sign).take(
+            np.argsort(known, kind="stable")
+        )
         self._sent = 0
 
     def take_through(self, now: int) -> Labelled:

@@ -49,7 +49,9 @@ class Watch:
         given = Labelled(sample.time, known, changes.wait, side + sample.state, sample.weight)
         target.note_labels(given, now)
         if len(undone := (changes.before <= words.POSITIVE).nonzero()[0]):
-            target.note_labels(replace(given, cell=side + changes.before, sign=-1).take(undone), now)
+            target.note_labels(
+                replace(given, cell=side + changes.before, sign=-1).take(undone), now
+            )
 
     def replay(self, now: int, rows: int | None) -> None:
         """Raise the alarms that the recording would have. `rows` is for a file without times."""

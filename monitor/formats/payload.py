@@ -8,7 +8,7 @@ from typing import Any
 
 from monitor.config.schema import Fields
 from monitor.errors import InputError, TooLargeError
-from monitor.ingest.json_rows import _follow, _parse
+from monitor.ingest.json_rows import follow_path, parse_or_error
 from monitor.ingest.raw import quoted
 
 DEFAULT_FIELDS = Fields()
@@ -35,7 +35,7 @@ def check_size(text: str) -> None:
 
 def parse_json(text: str, subject: str, remedy: str) -> Any:
     check_size(text)
-    value = _parse(text)
+    value = parse_or_error(text)
     if isinstance(value, ValueError):
         raise InputError(f"{subject} is {value}; {remedy}")
     return value
@@ -47,7 +47,7 @@ def as_object(value: Any) -> dict[str, Any]:
 
 def pick(value: Any, path: str) -> Any:
     """As in plain events, a key as it stands or else a dotted path. ABSENT if it is neither."""
-    return value[path] if path in as_object(value) else _follow(value, path.split("."))
+    return value[path] if path in as_object(value) else follow_path(value, path.split("."))
 
 
 def listed(names: Collection[str]) -> str:

@@ -69,7 +69,9 @@ class JsonParser:
             root, *path = name.split(".")
             if path:
                 pairs = zip(column, self._getters[root](rows), strict=True)
-                column = [_follow(nested, path) if own is ABSENT else own for own, nested in pairs]
+                column = [
+                    follow_path(nested, path) if own is ABSENT else own for own, nested in pairs
+                ]
             if column != nothing:
                 columns[name] = column
         return RawRows(len(rows), columns, line_of)
@@ -90,7 +92,7 @@ def _column_getter(number: int) -> Callable[[list[Any]], Column]:
     return getter
 
 
-def _follow(value: Any, path: list[str]) -> Any:
+def follow_path(value: Any, path: list[str]) -> Any:
     for step in path:
         if isinstance(value, dict):
             value = value.get(step, ABSENT)
@@ -113,7 +115,7 @@ def _line_finder(body: bytes, rows: int, first_line: int) -> Callable[[int], int
 def _values_one_by_one(body: bytes, first_line: int) -> Iterator[tuple[int, Any]]:
     """Find the bad rows. Python's own parser also takes the NaN that Python programs write."""
     text = body.decode(errors="surrogateescape")
-    whole = _parse(text)
+    whole = parse_or_error(text)
     if isinstance(whole, list):
         if len(whole) > MOST_ROWS:
             raise _too_many_rows()
@@ -126,7 +128,7 @@ def _values_one_by_one(body: bytes, first_line: int) -> Iterator[tuple[int, Any]
         unreadable = 0
         for number, line in enumerate(text.split("\n"), first_line):
             if line.strip():
-                value = _parse(line)
+                value = parse_or_error(line)
                 unreadable += not isinstance(value, dict)
                 if unreadable > _MOST_UNREADABLE:
                     raise InputError(
@@ -135,7 +137,7 @@ def _values_one_by_one(body: bytes, first_line: int) -> Iterator[tuple[int, Any]
                 yield number, value
 
 
-def _parse(text: str) -> Any:
+def parse_or_error(text: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:

@@ -150,4 +150,6 @@ def _time_of_day(parts: re.Match[str]) -> time:
     hour = int(parts["hour"])
     if parts["half"] and hour <= 12:
         hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
-    return time.fromisoformat(f"{hour:02}{parts['rest']}{'Z' if parts['utc'] else parts['offset'] or ''}")
+    return time.fromisoformat(
+        f"{hour:02}{parts['rest']}{'Z' if parts['utc'] else parts['offset'] or ''}"
+    )

@@ -1,0 +1,120 @@
+"""Posts a batch and reads the reply. http.client uses no proxy and follows no redirect."""
+
+import os
+import re
+import ssl
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from urllib.parse import quote, urlsplit
+
+import msgspec
+
+File = str | os.PathLike[str] | None
+
+_TIMEOUT_SECONDS = 30
+_LONGEST_RETRY_AFTER = 3600
+_LONGEST_REPLY = 1 << 16
+
+
+class RowError(msgspec.Struct):
+    reason: str
+
+
+class Counts(msgspec.Struct):
+    accepted: int
+    errors: list[RowError] = []
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    retry_after: float
+    # Present only if a monitor read the rows, and not when a proxy answered in its place.
+    counts: Counts | None
+
+
+class NoReply(Exception):
+    """The rows may or may not have counted."""
+
+
+class Endpoint:
+    """Where the monitor is and how to get in. Checked at once, so that mistakes show at start."""
+
+    def __init__(
+        self, url: str, token: str | None, ca_file: File, cert_file: File, key_file: File
+    ) -> None:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+            raise ValueError("write the url as http://HOST:PORT, and pass any token as `token`")
+        self.name, self.prefix = f"{parts.scheme}://{parts.netloc}", parts.path.rstrip("/")
+        # This also loads the codec now: a fork during the thread's import could hang the child.
+        self.host = parts.hostname.encode("idna").decode()
+        self.port = parts.port or (443 if parts.scheme == "https" else 80)
+        self.headers = {"Content-Type": "application/x-ndjson"}
+        if token is not None:
+            if not re.fullmatch(r"[!-~]+", token.strip()):
+                raise ValueError("the token must be one word, in ASCII")
+            self.headers["Authorization"] = f"Bearer {token.strip()}"
+        self.tls = None
+        if key_file and not cert_file:
+            raise ValueError("key_file needs cert_file")
+        if parts.scheme == "https":
+            self.tls = ssl.create_default_context(cafile=ca_file)
+            if cert_file:
+                self.tls.load_cert_chain(cert_file, key_file, password="")
+        elif ca_file or cert_file:
+            raise ValueError("ca_file and cert_file need an https:// url")
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint, host, port = endpoint, endpoint.host, endpoint.port
+        self._http = (
+            HTTPSConnection(host, port, timeout=_TIMEOUT_SECONDS, context=endpoint.tls)
+            if endpoint.tls
+            else HTTPConnection(host, port, timeout=_TIMEOUT_SECONDS)
+        )
+
+    def post(self, route: str, lines: list[bytes]) -> Reply:
+        http, path = self._http, quote(f"{self._endpoint.prefix}/v1/{route}", safe="/%")
+        try:
+            if not http.sock:
+                http.connect()
+            # A server may answer 413 or 401 and hang up before the body is through.
+            with suppress(ConnectionError, ssl.SSLEOFError):
+                http.request("POST", path, b"\n".join(lines), self._endpoint.headers)
+            with http.getresponse() as response:
+                counts = _counts(response.read(_LONGEST_REPLY))
+        except (OSError, HTTPException) as error:
+            self.close()
+            # The text of an HTTPException quotes what the other side sent.
+            detail = getattr(error, "strerror", None) or type(error).__name__
+            raise NoReply(detail) from None
+        retry_after = _seconds(response.headers.get("Retry-After", "0"))
+        if retry_after or not counts:
+            self.close()
+        return Reply(response.status, retry_after, counts)
+
+    def close(self) -> None:
+        self._http.close()
+
+
+def _counts(body: bytes) -> Counts | None:
+    try:
+        return msgspec.json.decode(body, type=Counts)
+    except ValueError:
+        return None
+
+
+def _seconds(retry_after: str) -> float:
+    try:
+        seconds = float(retry_after)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
+        except ValueError:
+            return 0
+    return min(seconds, _LONGEST_RETRY_AFTER) if seconds > 0 else 0

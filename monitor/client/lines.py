@@ -1,0 +1,99 @@
+"""Writes one row as JSON. Done during the call, so the caller may then change what it passed."""
+
+import os
+from itertools import count
+from typing import Any
+
+import msgspec
+
+_NOTHING = ("NAType", "NaTType")
+
+
+def _plain(value: Any) -> Any:
+    """A numpy, pandas or tensor value in Python's own types. A float32 keeps its exact value."""
+    if type(value).__name__ in _NOTHING:
+        return None
+    if hasattr(value, "tolist"):
+        # tolist() would turn a datetime64 into a Unix number or a date, depending on its unit.
+        if type(value).__name__ == "datetime64":
+            return None if value != value else str(value)
+        return value.tolist()
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    for base in (float, int, str):
+        if isinstance(value, base):
+            return base(value)
+    raise TypeError
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain).encode
+
+
+class _SpareIds:
+    """Ids for rows without one, so that the monitor knows a retry for what it is."""
+
+    def __init__(self) -> None:
+        self.renew()
+        os.register_at_fork(after_in_child=self.renew)
+
+    def renew(self) -> None:
+        self.prefix, self.numbers = os.urandom(12).hex(), count()
+
+
+_spare = _SpareIds()
+
+
+def prediction_line(
+    segments: dict[str, Any],
+    usual_model: str,
+    now: int,
+    id: Any,
+    score: Any,
+    scores: Any,
+    label: Any,
+    weight: Any,
+    model: Any,
+    time: Any,
+) -> bytes:
+    """Takes `segments` over, to spare a copy."""
+    row = segments
+    row["id"] = id if type(id) is str else _id(id)
+    row["time"] = now if time is None or _is_blank(time) else time
+    row["model"] = usual_model if model is None or _is_blank(model) else model
+    if score is not None:
+        row["score"] = score
+    if scores is not None:
+        # A pandas Series would lose its class names as a list.
+        row["scores"] = scores.to_dict() if hasattr(scores, "to_dict") else scores
+    if weight is not None:
+        row["weight"] = weight
+    if label is not None:
+        row["label"] = label
+        # Without a label too, the row could never be joined, and the monitor should reject it.
+        if _is_blank(id) and not _is_blank(label):
+            row["id"] = f"{_spare.prefix}-{next(_spare.numbers)}"
+    return _encode(row)
+
+
+def label_line(now: int, id: Any, label: Any, time: Any) -> bytes:
+    time = now if time is None or _is_blank(time) else time
+    return _encode({"id": id if type(id) is str else _id(id), "time": time, "label": label})
+
+
+def id_and_time(line: bytes) -> bytes:
+    """The part of a label's line that it shares with any label it ties with."""
+    return line.rpartition(b',"label":')[0]
+
+
+def _id(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, bytes):
+        # JSON would have it in base64, which joins with nothing.
+        return value.decode()
+    return str(value) if type(value) is int else value
+
+
+def _is_blank(value: Any) -> bool:
+    """What the monitor takes for not given: null, NaN and empty text."""
+    return not value.strip() if isinstance(value, str) else _encode(value) == b"null"

@@ -1,0 +1,39 @@
+"""Resets senders after a fork, and flushes them before a process ends."""
+
+import os
+import time
+import weakref
+from multiprocessing import util
+
+from monitor.client.sender import Sender
+
+_AFTER_OTHER_FINALIZERS = -1000
+
+_senders: "weakref.WeakSet[Sender]" = weakref.WeakSet()
+
+
+def watch(sender: Sender) -> None:
+    _senders.add(sender)
+
+
+def _close_all() -> None:
+    began = time.monotonic()
+    for sender in list(_senders):
+        sender.close(began + sender.exit_timeout - time.monotonic())
+
+
+def _close_all_at_exit(_: object = None) -> None:
+    # Unlike atexit, this also runs in multiprocessing's workers, which leave through os._exit.
+    util.Finalize(None, _close_all, exitpriority=_AFTER_OTHER_FINALIZERS)
+
+
+def _after_fork() -> None:
+    for sender in _senders:
+        sender.reset()
+    _close_all_at_exit()
+
+
+_close_all_at_exit()
+os.register_at_fork(after_in_child=_after_fork)
+# multiprocessing clears its finalizers in a new worker, after the hook above has run.
+util.register_after_fork(_senders, _close_all_at_exit)

@@ -1,29 +1,35 @@
 """Writes one row as JSON. Done during the call, so the caller may then change what it passed."""
 
 import os
+from collections.abc import Callable
+from functools import lru_cache
 from itertools import count
+from numbers import Integral, Real
+from operator import methodcaller
 from typing import Any
 
 import msgspec
 
-_NOTHING = ("NAType", "NaTType")
+
+@lru_cache(maxsize=256)
+def _converter(kind: type[Any]) -> Callable[[Any], Any]:
+    """From a numpy, pandas or tensor type to Python's own. A float32 keeps its exact value."""
+    if kind.__name__ in ("NAType", "NaTType"):
+        return lambda _: None
+    if kind.__name__ == "datetime64":
+        # tolist() would give a Unix number or a date, depending on the unit.
+        return lambda time: None if time != time else str(time)
+    for family, plain in ((Integral, int), (Real, float), (str, str)):
+        if issubclass(kind, family):
+            return plain
+    for method in ("tolist", "isoformat"):
+        if hasattr(kind, method):
+            return methodcaller(method)
+    raise TypeError
 
 
 def _plain(value: Any) -> Any:
-    """A numpy, pandas or tensor value in Python's own types. A float32 keeps its exact value."""
-    if type(value).__name__ in _NOTHING:
-        return None
-    if hasattr(value, "tolist"):
-        # tolist() would turn a datetime64 into a Unix number or a date, depending on its unit.
-        if type(value).__name__ == "datetime64":
-            return None if value != value else str(value)
-        return value.tolist()
-    if hasattr(value, "isoformat"):
-        return value.isoformat()
-    for base in (float, int, str):
-        if isinstance(value, base):
-            return base(value)
-    raise TypeError
+    return _converter(value.__class__)(value)
 
 
 _encode = msgspec.json.Encoder(enc_hook=_plain).encode
@@ -87,7 +93,7 @@ def id_and_time(line: bytes) -> bytes:
 
 def _id(value: Any) -> Any:
     if hasattr(value, "tolist"):
-        value = value.tolist()
+        value = _plain(value)
     if isinstance(value, bytes):
         # JSON would have it in base64, which joins with nothing.
         return value.decode()

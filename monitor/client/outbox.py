@@ -10,7 +10,7 @@ from monitor.client.connection import Connection, Counts, Reply
 from monitor.client.lines import id_and_time
 from monitor.client.tally import Tally
 
-# Small enough that slicing and joining a batch holds the GIL for well under a millisecond.
+# Small enough that slicing and joining a batch holds the GIL only briefly.
 _BATCH_ROWS = 5000
 _LEAST_ASIDE_SECONDS = 0.5
 _ADVICE: dict[int, str] = {

@@ -5,6 +5,7 @@ threshold: 0.5              # the operating threshold: the classifier flags scor
 thresholds: null            # others to export; null is 19 even steps across a finite score_range
 windows: [1h, 24h, 7d]
 score_range: [0, 1]         # [-.inf, .inf] for logits; any other range needs its own threshold
+classes: null               # the class names of a multiclass model
 timezone: UTC               # for times without an offset, and for the days in a report
 
 fields:                     # where each value is in a row; a.b.0 reaches into nested JSON
@@ -33,6 +34,7 @@ alerts:
   recall_floor: null        # breached when a window's upper bound on recall is under this
 
 models: {}                  # settings for one model, such as {fraud: {threshold: 0.8}}
+sources: []                 # files to follow, or Kafka topics: see docs/sources.md and docs/kafka.md
 
 data_dir: threshold-monitor-data
 server:
@@ -47,3 +49,4 @@ limits:
   tracked_ids: 300000000    # 100 predictions a second for 30 days is 260 million
   models: 500
   segment_values: 300       # for each field; further values are pooled as "(other)"
+  series: 200000            # past this, segments and then other thresholds are left out

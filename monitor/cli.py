@@ -66,6 +66,11 @@ def _parser() -> argparse.ArgumentParser:
 
     _add_listen(command("demo", "serve a simulated spam filter whose recall drops"))
 
+    send = command("send", "post files to a running monitor")
+    _add_inputs(send, predictions_required=False)
+    _add_field(send)
+    _add_remote(send)
+
     check = command("check", "validate a configuration, and size the monitor for it")
     _add_config(check, required=True)
     check.add_argument("--rate", type=_rate, metavar="N", help="predictions a second")
@@ -104,7 +109,7 @@ def _add_remote(parser: argparse.ArgumentParser) -> None:
 
 def _add_inputs(parser: argparse.ArgumentParser, predictions_required: bool) -> None:
     for name, required, meaning in (
-        ("--predictions", predictions_required, "CSV or JSON Lines; may carry the labels"),
+        ("--predictions", predictions_required, "CSV, JSON Lines, Parquet or xlsx; - is stdin"),
         ("--labels", False, "labels to join by id"),
     ):
         parser.add_argument(
@@ -116,17 +121,27 @@ def _add_inputs(parser: argparse.ArgumentParser, predictions_required: bool) -> 
             metavar="F",
             help=meaning,
         )
-    _add_config(parser)
+
+
+def _add_field(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--field",
+        action="append",
+        metavar="ROLE=COLUMN",
+        help="where to find the id, score, label, time, model or weight; repeatable",
+    )
 
 
 def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
+    _add_config(parser)
     group = parser.add_argument_group("shortcuts for common settings")
     group.add_argument("--threshold", type=float, metavar="T", help="flag scores from T up")
     group.add_argument(
         "--score-range", nargs=2, type=float, metavar=("LO", "HI"), help="default: 0 1"
     )
+    group.add_argument("--classes", nargs="+", metavar="CLASS", help="for a multiclass model")
+    _add_field(group)
     for name, value, meaning in (
-        ("--field", "ROLE=COLUMN", "where to find the id, score, label, time, model or weight"),
         ("--positive", "LABEL", "a label that means positive"),
         ("--negative", "LABEL", "a label that means negative"),
         ("--segment", "COLUMN", "break the results down by this"),

@@ -62,9 +62,12 @@ class AlarmState(Struct):
 
 
 class Detector:
-    def __init__(self, state: AlarmState, tolerance: float, false_alarm_every: int) -> None:
+    def __init__(
+        self, state: AlarmState, tolerance: float, false_alarm_every: int, alarms: int = 1
+    ) -> None:
         self.state, self._tolerance, self._every = state, tolerance, false_alarm_every
         self.step = max(false_alarm_every // _STEPS, 1)
+        self._limit = false_alarm_every * alarms
         # The log of the sum over its limit, when last judged. The alarm fires at 0.
         self.evidence = -math.inf
         self._judged_at = LONG_AGO
@@ -74,13 +77,13 @@ class Detector:
         if not (wanted := time > self.state.ignores_through).all():
             time, flagged = time[wanted], flagged[wanted]
         if len(time):
-            self._cohorts(int(time.min()), now).add_predictions(time, flagged)
+            self._cohorts(time, now).add_predictions(time, flagged)
 
     def note_labels(self, batch: Labelled, now: int) -> None:
         if not (wanted := batch.time > self.state.ignores_through).all():
             batch = batch.take(wanted)
         if len(batch.time):
-            self._cohorts(int(batch.time.min()), now).add_labels(batch, self.step)
+            self._cohorts(batch.time, now).add_labels(batch, self.step)
             self._has_news = True
 
     def is_due(self, now: int) -> bool:
@@ -110,7 +113,7 @@ class Detector:
         del state.episodes[:-_EPISODES_KEPT]
         return changed or state.firing is not before
 
-    def _cohorts(self, first: int, now: int) -> Cohorts:
+    def _cohorts(self, times: Array, now: int) -> Cohorts:
         state = self.state
         state.cohorts = state.cohorts or Cohorts(self.step)
         keep = [
@@ -122,7 +125,7 @@ class Detector:
             )
             if time is not None
         ]
-        state.cohorts.cover(min(first, now), now, self.step, keep)
+        state.cohorts.cover(int(times.min()), int(times.max(initial=now)), self.step, keep)
         return state.cohorts
 
     def _find_fall(self, history: History, now: int) -> Episode | None:
@@ -170,5 +173,5 @@ class Detector:
     def _sum(self, history: History, since: Array, evidence: Array) -> tuple[float, int]:
         """The log of the sum over its limit, and the likeliest starting time's position."""
         stands_for = np.diff(history.end[since], prepend=history.start[since[0]])
-        terms = evidence + np.log(np.minimum(stands_for, self._every / _LEAST_ODDS) / self._every)
+        terms = evidence + np.log(np.minimum(stands_for, self._every / _LEAST_ODDS) / self._limit)
         return float(np.logaddexp.reduce(terms)), int(evidence.argmax())

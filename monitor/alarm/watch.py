@@ -33,9 +33,10 @@ class AlarmView:
 
 
 class Watch:
-    def __init__(self, state: AlarmState, alerts: Alerts, live: bool) -> None:
-        self._alerts = alerts
-        self.detector = Detector(state, alerts.tolerance, int(alerts.false_alarm_every))
+    def __init__(self, state: AlarmState, alerts: Alerts, live: bool, alarms: int) -> None:
+        """`alarms` is how many of them share the false alarms that the settings allow."""
+        self._alerts, self._alarms = alerts, alarms
+        self.detector = Detector(state, alerts.tolerance, int(alerts.false_alarm_every), alarms)
         self._recording = None if live else Recording()
 
     def note_predictions(self, sample: Sample, threshold: float, now: int) -> None:
@@ -58,7 +59,9 @@ class Watch:
         if self._recording:
             if rows is not None:
                 every = round(rows / _CHANCE_PER_FILE)
-                self.detector = Detector(self.detector.state, self._alerts.tolerance, every)
+                self.detector = Detector(
+                    self.detector.state, self._alerts.tolerance, every, self._alarms
+                )
             self._recording.replay(self.detector, rows is None, now)
 
     def view(self, count: CountSegments | None, reach: int, now: int) -> AlarmView:

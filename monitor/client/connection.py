@@ -80,6 +80,7 @@ class Connection:
 
     def post(self, route: str, lines: list[bytes]) -> Reply:
         http, path = self._http, quote(f"{self._endpoint.prefix}/v1/{route}", safe="/%")
+        path += "?fields=default"
         try:
             if not http.sock:
                 http.connect()

@@ -3,6 +3,7 @@ from argparse import Namespace
 from urllib.parse import urlencode
 
 from monitor.commands.remote import Remote
+from monitor.views.multiclass import each_class
 from monitor.views.terminal import describe_baseline, printable
 
 
@@ -15,7 +16,7 @@ def run(args: Namespace) -> int:
     if args.json:
         print(json.dumps(reply, indent=2))
         return 0
-    for name, baseline in reply["models"].items():
+    for name, baseline in each_class(reply["models"]):
         done = "reset; " if args.action == "reset" else ""
         print(f"{printable(name)}: {done}{describe_baseline(baseline)}")
     if not reply["models"]:

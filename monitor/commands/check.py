@@ -7,6 +7,7 @@ from monitor.core.rows import bytes_per_row
 from monitor.errors import ConfigError
 from monitor.files.baseline import BaselineFiles
 from monitor.server.guards import read_token, tls_context
+from monitor.sources.opening import check_sources
 from monitor.views.terminal import printable
 
 _JOURNAL_BYTES = 300e6
@@ -17,6 +18,7 @@ def run(args: Namespace) -> int:
     config = load_config(args.config)
     try:
         BaselineFiles(config)
+        check_sources(config)
         read_token(config.server)
         tls_context(config.server.tls)
     except ConfigError as error:

@@ -5,11 +5,11 @@ from monitor import simulation
 from monitor.clock import SECOND, wall_clock
 from monitor.commands.shortcuts import server_shortcuts
 from monitor.config import load_config
-from monitor.engine import Engine
 from monitor.logs import configure_logs
 from monitor.server.posts import take_posts
 from monitor.server.service import run_service
 from monitor.server.writer import Writer
+from monitor.shards import Shards
 from monitor.state.store import MemoryStore
 
 _POST_EVERY_SECONDS = 0.25
@@ -26,10 +26,9 @@ class _Feed:
     def __init__(self) -> None:
         self._filter = simulation.SpamFilter(wall_clock())
 
-    def prepare(self, engine: Engine) -> None:
-        now = wall_clock()
-        for post in self._filter.posts_until(now):
-            take_posts(engine, [post], now)
+    def prepare(self, shards: Shards) -> None:
+        for post in self._filter.posts_until(wall_clock()):
+            take_posts(shards, [post])
 
     async def run(self, writer: Writer, url: str) -> None:
         print(
@@ -42,4 +41,4 @@ class _Feed:
         )
         while True:
             await asyncio.sleep(_POST_EVERY_SECONDS)
-            await writer.run(self.prepare, writer.engine)
+            await writer.run(self.prepare, writer.shards)

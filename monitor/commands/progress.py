@@ -3,6 +3,7 @@
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
@@ -20,7 +21,7 @@ class FileProgress:
     """A bar appears only on a terminal, and only once the work has proved long."""
 
     def __init__(self) -> None:
-        self.rejected = Counter[str]()
+        self.rejected = 0
         self._listed = Counter[str]()
         self._began = time.monotonic()
         self._bar: tuple[Progress, TaskID] | None = None
@@ -31,11 +32,10 @@ class FileProgress:
     def __exit__(self, *_: object) -> None:
         if self._bar:
             self._bar[0].stop()
-        if total := self.rejected.total():
-            causes = ", ".join(f"{reason}: {count:,}" for reason, count in self.rejected.items())
+        if total := self.rejected:
             unlisted = total - self._listed.total()
-            more = f"; {unlisted:,} not listed above" if unlisted else ""
-            print(f"Rejected {total:,} row{'s' * (total > 1)} ({causes}){more}.", file=sys.stderr)
+            more = f", {unlisted:,} of them not listed above" if unlisted else ""
+            print(f"Rejected {total:,} row{'s' * (total > 1)}{more}.", file=sys.stderr)
 
     def show(self, task: str, done: float) -> None:
         if (
@@ -55,7 +55,11 @@ class FileProgress:
             self._bar[0].update(self._bar[1], description=task, completed=done)
 
     def note_rejections(self, name: str, batch: Batch, raw: RawRows) -> None:
-        self.rejected += batch.rejected_by_reason()
-        for row, problem in islice(batch.errors(), _LISTED_FOR_EACH_FILE - self._listed[name]):
+        problems = ((raw.line_of(row), problem) for row, problem in batch.errors())
+        self.note_problems(name, batch.rejected_by_reason().total(), problems)
+
+    def note_problems(self, name: str, count: int, problems: Iterable[tuple[int, str]]) -> None:
+        self.rejected += count
+        for line, problem in islice(problems, _LISTED_FOR_EACH_FILE - self._listed[name]):
             self._listed[name] += 1
-            print(f"{name}, line {raw.line_of(row)}: {problem}", file=sys.stderr)
+            print(f"{name}, line {line}: {problem}", file=sys.stderr)

@@ -1,6 +1,8 @@
 """Calls to a running monitor, for commands that talk to one."""
 
 import json
+import sys
+import time
 from argparse import Namespace
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
@@ -10,12 +12,13 @@ from urllib.parse import urlsplit
 from monitor.errors import ConfigError, MonitorError
 
 _TIMEOUT_SECONDS = 120
+_TRIES = 12
 
 
 class Remote:
     def __init__(self, args: Namespace) -> None:
         self.url = args.url if "://" in args.url else f"http://{args.url}"
-        self._headers = {}
+        self._headers, self._retry_after = {}, 1
         try:
             parts = urlsplit(self.url)
             connection = {"http": HTTPConnection, "https": HTTPSConnection}[parts.scheme]
@@ -33,8 +36,21 @@ class Remote:
             self._headers["Authorization"] = b"Bearer " + token
 
     def call(self, method: str, path: str) -> Any:
-        status, reply = self._exchange(method, path, None)
-        if status != HTTPStatus.OK:
+        return self._expect(self._exchange(method, path, None), HTTPStatus.OK)
+
+    def post_rows(self, path: str, body: bytes) -> Any:
+        """Waits out a monitor that is briefly full or busy. Rejected rows are in the reply."""
+        for _ in range(_TRIES):
+            status, reply = answer = self._exchange("POST", path, body)
+            if status not in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
+                break
+            print(f"Trying again in {self._retry_after} s: {reply.get('error')}", file=sys.stderr)
+            time.sleep(self._retry_after)
+        return self._expect(answer, HTTPStatus.OK, HTTPStatus.BAD_REQUEST)
+
+    def _expect(self, answer: tuple[int, Any], *statuses: int) -> Any:
+        status, reply = answer
+        if status not in statuses:
             hint = "; pass --token-file" if status == HTTPStatus.UNAUTHORIZED else ""
             raise MonitorError(f"{self.url} answered {status}: {reply.get('error')}{hint}")
         return reply
@@ -43,6 +59,7 @@ class Remote:
         try:
             self._connection.request(method, self._prefix + path, body, self._headers)
             response = self._connection.getresponse()
+            self._retry_after = int(response.getheader("Retry-After", "1"))
             return response.status, json.loads(response.read())
         except (OSError, HTTPException) as error:
             self._connection.close()

@@ -8,12 +8,14 @@ import msgspec
 
 from monitor.commands.progress import FileProgress
 from monitor.commands.shortcuts import config_from
+from monitor.config.schema import split_class
 from monitor.core.model import EVERYTHING
 from monitor.core.snapshot import Snapshot
 from monitor.errors import InputError
 from monitor.files.history import History, load_history
 from monitor.logs import configure_logs
 from monitor.views import Json
+from monitor.views.multiclass import class_title, each_class
 from monitor.views.report import build_report, model_report
 
 _CHECK_FAILED = 3
@@ -25,8 +27,8 @@ def run(args: Namespace) -> int:
     gc.freeze()
     with FileProgress() as progress:
         history = load_history(config, args.predictions, args.labels, progress)
-    snapshot = history.engine.snapshot_everything(history.timed)
-    report = build_report(snapshot, history.timed) | {"rejected": progress.rejected.total()}
+    snapshot = history.totals()
+    report = build_report(snapshot, history.timed) | {"rejected": progress.rejected}
     _note_oddities(snapshot, history.engine.ledger.lone_labels())
     if args.json:
         print(msgspec.json.format(msgspec.json.encode(report)).decode())
@@ -44,9 +46,12 @@ def run(args: Namespace) -> int:
 
 def _failures(history: History, report: Json) -> Iterator[str]:
     """What would page: an alarm, or the floor breached by the totals or by a latest window."""
-    reports = list(report["models"].items())
-    for model in history.engine.snapshot().models if history.timed else ():
-        reports += [(model.name, model_report(model, window)) for window in model.windows]
+    reports = list(each_class(report["models"]))
+    for model in history.latest_windows().models if history.timed else ():
+        reports += [
+            (class_title(*split_class(model.name)), model_report(model, window))
+            for window in model.windows
+        ]
     for name, each in reports:
         if each["alarm"] and each["window"] == EVERYTHING:
             yield f"Check failed: the recall alarm is firing for model {name!r}."

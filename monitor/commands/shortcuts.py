@@ -7,19 +7,24 @@ from monitor.config import Config, load_config
 from monitor.errors import ConfigError
 
 
-def config_from(args: Namespace) -> Config:
+def field_shortcuts(args: Namespace) -> dict[str, str]:
     fields = {}
     for pair in args.field or ():
         role, equals, column = pair.partition("=")
         if not equals:
             raise ConfigError(f"--field {pair}: write ROLE=COLUMN, as in --field score=probability")
         fields[role] = column
+    return fields
+
+
+def config_from(args: Namespace) -> Config:
     labels = {"positive": args.positive, "negative": args.negative}
     shortcuts: dict[str, Any] = {
         "threshold": args.threshold,
         "score_range": args.score_range,
         "segments": args.segment,
-        "fields": fields,
+        "fields": field_shortcuts(args),
+        "classes": args.classes,
         "labels": {side: listed for side, listed in labels.items() if listed},
     }
     return load_config(args.config, {k: v for k, v in shortcuts.items() if v not in (None, {})})

@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from monitor.clock import MINUTE
-from monitor.config.schema import Config, ModelSettings
+from monitor.config.schema import Config, ModelSettings, Source
 from monitor.config.values import spell_label, spell_number
 
 
@@ -34,7 +34,12 @@ def check_model(settings: ModelSettings, given: Mapping[str, Any]) -> None:
                 )
     if min(settings.windows) <= 0:
         raise SettingError("windows", "a window must be longer than 0s")
-    for key, items in (("windows", settings.windows), ("segments", settings.segments)):
+    classes = [spell_label(name) for name in settings.classes or ()]
+    for key, items in (
+        ("windows", settings.windows),
+        ("segments", settings.segments),
+        ("classes", classes),
+    ):
         if len(set(items)) < len(items):
             raise SettingError(key, "lists the same one twice; remove the repeat")
     _check_timing(settings)
@@ -74,3 +79,34 @@ def check_shared(config: Config) -> None:
             raise SettingError(
                 "segments", f"{name!r} is the {role} field; a segment needs a field of its own"
             )
+    for number, source in enumerate(config.sources):
+        _check_source(config, source, f"sources[{number}]")
+
+
+def _check_source(config: Config, source: Source, key: str) -> None:
+    if not source.predictions and not source.labels:
+        raise SettingError(key, 'needs predictions or labels, as in {predictions: "logs/*.jsonl"}')
+    labels = config.labels.positive + config.labels.negative + config.all_classes
+    if source.label is not None and spell_label(source.label) not in map(spell_label, labels):
+        raise SettingError(f"{key}.label", "must be in labels.positive, labels.negative or classes")
+    if source.label is not None and source.predictions:
+        raise SettingError(
+            f"{key}.label", "is for a source of labels alone; give that its own entry"
+        )
+    if source.kafka is None:
+        if source.schema_registry is not None:
+            raise SettingError(f"{key}.schema_registry", "is only for a source with `kafka`")
+        return
+    for needed in ("bootstrap.servers", "group.id"):
+        if needed not in source.kafka:
+            raise SettingError(f"{key}.kafka", f"needs {needed}")
+    if not source.predictions or source.format:
+        raise SettingError(key, "with `kafka`, needs a predictions topic and takes no format")
+    if len(config.sources) > 1:
+        raise SettingError(key, "must be the only source, since ids are joined within a partition")
+    if any(each.labels.delay.fixed is None for each in config.all_settings):
+        raise SettingError(
+            "labels.delay",
+            "must be a duration with a Kafka source, so that every partition's windows cover the "
+            "same period; set it to the time within which 95% of misses are labelled",
+        )

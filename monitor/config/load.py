@@ -1,5 +1,6 @@
 """Turns a YAML file and command-line shortcuts into a checked Config."""
 
+import glob
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -37,7 +38,7 @@ def load_config(path: Path | None, shortcuts: Mapping[str, Any] | None = None) -
     try:
         if path:
             tree = _read(path, lines)
-        return parse_config(_merge(tree, shortcuts or {}))
+        return parse_config(merge(tree, shortcuts or {}))
     except SettingError as error:
         line = lines.get(re.sub(r"\[\d+\]$", "", error.key))
         place = f"{path}, line {line}: " if line else f"{path}: " if path else ""
@@ -46,6 +47,8 @@ def load_config(path: Path | None, shortcuts: Mapping[str, Any] | None = None) -
 
 def parse_config(tree: Mapping[str, Any]) -> Config:
     shared = {key: value for key, value in tree.items() if key != "models"}
+    if isinstance(sources := shared.get("sources"), list):
+        shared["sources"] = [_with_shared_fields(each, shared.get("fields")) for each in sources]
     config = _convert(shared, Config)
     overrides = tree.get("models") or {}
     if not isinstance(overrides, dict):
@@ -55,6 +58,11 @@ def parse_config(tree: Mapping[str, Any]) -> Config:
             config.models[str(name)] = _convert(_with_inherited(own or {}, shared), ModelSettings)
     check_shared(config)
     return config
+
+
+def _with_shared_fields(source: Any, fields: Any) -> Any:
+    has_own = isinstance(source, dict) and "fields" in source
+    return merge({"fields": fields}, source) if has_own else source
 
 
 def _with_inherited(own: object, shared: Tree) -> Tree:
@@ -67,7 +75,7 @@ def _with_inherited(own: object, shared: Tree) -> Tree:
         # Thresholds on one scale mean nothing on another.
         inherited.pop("threshold", None)
         inherited.pop("thresholds", None)
-    return _merge(inherited, own)
+    return merge(inherited, own)
 
 
 @contextmanager
@@ -99,6 +107,8 @@ def _tidy(value: Any, kind: msgspec.inspect.Type, key: str) -> Any:
     if isinstance(kind, inspect.VarTupleType):
         items = value if isinstance(value, list | tuple) else [] if value is None else [value]
         return [_tidy(item, kind.item_type, f"{key}[{n}]") for n, item in enumerate(items)]
+    if isinstance(kind, inspect.StrType) and key.startswith("classes") and type(value) is int:
+        return str(value)
     if isinstance(kind, inspect.LiteralType) and value not in kind.values:
         raise SettingError(key, f"{value!r} is not a choice; {_nearest(value, kind.values)}")
     if isinstance(kind, inspect.StructType) and isinstance(value, dict | None):
@@ -119,13 +129,13 @@ def _nearest(given: object, choices: tuple[Any, ...]) -> str:
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(names)}"
 
 
-def _merge(below: Mapping[str, Any], above: Mapping[str, Any]) -> Tree:
+def merge(below: Mapping[str, Any], above: Mapping[str, Any]) -> Tree:
     merged = dict(below)
     for key, value in above.items():
         if isinstance(value, dict) and key in merged:
             # A section that is not a mapping stays, for the schema to refuse.
             section = merged[key] or {}
-            value = _merge(section, value) if isinstance(section, dict) else section
+            value = merge(section, value) if isinstance(section, dict) else section
         merged[key] = value
     return merged
 
@@ -169,3 +179,11 @@ def _anchor_paths(tree: Tree, folder: Path) -> None:
             tree[key] = str(folder / Path(value).expanduser())
         elif isinstance(value, dict):
             _anchor_paths(value, folder)
+        elif key == "sources" and isinstance(value, list):
+            for source in (each for each in value if isinstance(each, dict)):
+                _anchor_paths(source, folder)
+                for kind in ("predictions", "labels"):
+                    if "kafka" not in source and isinstance(source.get(kind), str):
+                        source[kind] = str(
+                            Path(glob.escape(str(folder)), Path(source[kind]).expanduser())
+                        )

@@ -1,11 +1,13 @@
 """Every setting, with its type and default. config/defaults.yaml explains them."""
 
 import math
-from typing import Annotated, Literal
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
-from monitor.config.values import Address, Delay, Duration, tidy_threshold
+from monitor.config.values import Address, Delay, Duration, spell_label, tidy_threshold
 
 Name = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(gt=0)]
@@ -17,6 +19,17 @@ Kind = Literal["prediction", "label"]
 DEFAULT_MODEL = "default"
 DEFAULT_LISTEN = "127.0.0.1:19464"
 EVEN_STEPS = 20
+CLASS_MARK = "\0"
+
+
+def with_class(model: str, name: str) -> str:
+    """Each class of a multiclass model is monitored as a model of its own, under this name."""
+    return f"{model}{CLASS_MARK}{name}"
+
+
+def split_class(model: str) -> tuple[str, str | None]:
+    name, _, class_name = model.partition(CLASS_MARK)
+    return name, class_name or None
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -67,15 +80,31 @@ class Server(Section, frozen=True):
     tls: Tls | None = None
 
 
+class Source(Section, frozen=True):
+    # Patterns of files or, with `kafka`, topics.
+    predictions: Name | None = None
+    labels: Name | None = None
+    fields: Fields | None = None
+    label: Spelling | None = None
+    model: Name | None = None
+    format: Literal["sagemaker"] | None = None
+    kafka: dict[str, Any] | None = None
+    schema_registry: dict[str, Any] | None = None
+
+    def location(self, kind: Kind) -> str | None:
+        return self.predictions if kind == "prediction" else self.labels
+
+
 class Limits(Section, frozen=True):
     body_bytes: Count = 64 << 20
     connections: Count = 4096
     tracked_ids: Annotated[int, Meta(gt=0, le=1_000_000_000)] = 300_000_000
     models: Annotated[int, Meta(gt=0, le=10_000)] = 500
     segment_values: Annotated[int, Meta(gt=0, le=60_000)] = 300
+    series: Count = 200_000
 
 
-class ModelSettings(Section, frozen=True):
+class ModelSettings(Section, frozen=True, dict=True):
     """What a model may set for itself under `models`."""
 
     threshold: float = 0.5
@@ -86,12 +115,13 @@ class ModelSettings(Section, frozen=True):
         Duration("7d"),
     )
     score_range: tuple[float, float] = (0.0, 1.0)
+    classes: Annotated[tuple[Name, ...], Meta(min_length=2, max_length=200)] | None = None
     segments: Annotated[tuple[Name, ...], Meta(max_length=20)] = ()
     labels: LabelTiming = LabelTiming()
     baseline: BaselineSettings = BaselineSettings()
     alerts: Alerts = Alerts()
 
-    @property
+    @cached_property
     def operating_threshold(self) -> float:
         return tidy_threshold(self.threshold)
 
@@ -100,7 +130,7 @@ class ModelSettings(Section, frozen=True):
         """The one to show and alert on when none is named."""
         return str(sorted(self.windows)[len(self.windows) // 2])
 
-    @property
+    @cached_property
     def exported_thresholds(self) -> tuple[float, ...]:
         low, high = self.score_range
         listed = self.thresholds or ()
@@ -110,17 +140,38 @@ class ModelSettings(Section, frozen=True):
         return tuple(sorted({tidy_threshold(each) for each in (self.threshold, *listed)}))
 
 
-class Config(ModelSettings, frozen=True):
+class Config(ModelSettings, frozen=True, dict=True):
     timezone: Name = "UTC"
     fields: Fields = Fields()
     labels: Labels = Labels()
     models: dict[str, ModelSettings] = field(default_factory=dict)
+    sources: tuple[Source, ...] = ()
     data_dir: Name = "threshold-monitor-data"
     server: Server = Server()
     limits: Limits = Limits()
 
     def model(self, name: str) -> ModelSettings:
-        return self.models.get(name, self)
+        return self.models.get(split_class(name)[0], self)
+
+    @property
+    def kafka(self) -> Source | None:
+        return next((source for source in self.sources if source.kafka), None)
+
+    def with_fields(self, fields: Fields) -> Self:
+        return replace(self, fields=fields)
+
+    def are_rivals(self, one: str, other: str) -> bool:
+        """Whether some model has both classes."""
+        return any({one, other} <= each for each in self._class_sets)
+
+    @cached_property
+    def _class_sets(self) -> list[set[str]]:
+        return [set(map(spell_label, each.classes or ())) for each in self.all_settings]
+
+    @cached_property
+    def all_classes(self) -> tuple[str, ...]:
+        """As labels are spelled."""
+        return tuple(sorted(set[str]().union(*self._class_sets)))
 
     @property
     def all_settings(self) -> list[ModelSettings]:

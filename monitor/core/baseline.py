@@ -16,8 +16,6 @@ from monitor.core import words
 from monitor.core.arrays import Array
 from monitor.core.counts import ScoreCounts
 from monitor.core.events import UNIT_WEIGHT
-from monitor.core.ledger import Ledger
-from monitor.core.sample import Sample
 from monitor.core.span import Span
 
 MINIMUM_PER_CLASS = 200
@@ -69,14 +67,13 @@ class Baseline:
     def __init__(
         self,
         state: BaselineState,
-        ledger: Ledger,
-        model: int,
+        span: Span[ScoreCounts],
         archive: Archive,
-        counts: ScoreCounts,
         file: BaselineFile | None,
+        minimum: int,
     ) -> None:
-        self._state, self._ledger, self._model, self._archive = state, ledger, model, archive
-        self.span = Span(ledger, model, counts)
+        self._state, self.span, self._archive, self._minimum = state, span, archive, minimum
+        counts = span.counts
         self._archived = counts.emptied()
         for part in range(state.archived_parts):
             archive.get_scores(state.archive_name, part).add_to(self._archived)
@@ -120,8 +117,8 @@ class Baseline:
         last = time if state.last is None else min(time, state.last)
         if self._from_file:
             return parts
-        for address in self._ledger.scan(self._model, [(state.first - 1, last)]):
-            sample = Sample.as_stored(self._ledger.rows, address).assuming(assumed_through)
+        for stored in self.span.scan([(state.first - 1, last)]):
+            sample = stored.assuming(assumed_through)
             weight = sample.weight if (sample.weight != UNIT_WEIGHT).any() else None
             scores = Scores(sample.score, sample.state.astype(np.uint8), weight)
             self._archive.put_scores(state.archive_name, state.archived_parts + len(parts), scores)
@@ -139,14 +136,14 @@ class Baseline:
 
     def _is_large_enough(self) -> bool:
         rows = (self._archived.rows + self.span.counts.rows).sum(axis=0)
-        return bool(min(rows[words.NEGATIVE], rows[words.POSITIVE]) >= MINIMUM_PER_CLASS)
+        return bool(min(rows[words.NEGATIVE], rows[words.POSITIVE]) >= self._minimum)
 
     def _time_of_minimum(self, assumed_through: int) -> int:
         """The time of the prediction that brought the rarer class up to the minimum."""
-        wanted = MINIMUM_PER_CLASS - self._archived.rows.sum(axis=0)
+        wanted = self._minimum - self._archived.rows.sum(axis=0)
         earliest = {label: np.zeros(0, np.int64) for label in (words.NEGATIVE, words.POSITIVE)}
-        for address in self._ledger.scan(self._model, [(self.span.after, self.span.through)]):
-            sample = Sample.as_stored(self._ledger.rows, address).assuming(assumed_through)
+        for stored in self.span.scan([(self.span.after, self.span.through)]):
+            sample = stored.assuming(assumed_through)
             for label, times in earliest.items():
                 merged = np.concatenate([times, sample.time[sample.state == label]])
                 earliest[label] = np.sort(merged)[: max(wanted[label], 0)]

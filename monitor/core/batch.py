@@ -27,7 +27,7 @@ class Rejection:
 class Batch:
     kind: Kind
     events: Events
-    # Each event's position among the raw rows. Rejections go by the same positions.
+    # Each event's position among the raw rows, ascending. Rejections go by the same positions.
     rows: Array
     rejections: list[Rejection] = field(default_factory=list)
     # Rows that need room which the ledger lacks. They may be sent again.
@@ -37,7 +37,11 @@ class Batch:
         """Take out the events where `bad` holds."""
         events, rows = self.events, self.rows
         self.rejections.append(
-            Rejection(reason, rows[bad], lambda row: describe(events, int(rows.searchsorted(row))))
+            Rejection(
+                reason,
+                np.unique(rows[bad]),
+                lambda row: describe(events, int(rows.searchsorted(row))),
+            )
         )
         self.events, self.rows = events.take(np.flatnonzero(~bad)), rows[~bad]
 

@@ -1,50 +1,56 @@
 """Single predictions, for whoever is on call: the latest misses, and the fate of one id."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from msgspec import Struct, field
 
 from monitor.clock import iso_time
+from monitor.config.schema import split_class
 from monitor.core import words
-from monitor.core.arrays import Array
-from monitor.core.events import UNIT_WEIGHT
+from monitor.core.events import UNIT_WEIGHT, class_salts, hash_ids
 from monitor.core.ledger import Ledger
-from monitor.core.names import POOLED_NAME
-from monitor.core.rows import EXTRA_WEIGHT, SEGMENT, Rows
-
-MISSES_KEPT = 1000
+from monitor.core.model import Model
+from monitor.core.names import CLAIMED_LABEL, POOLED_NAME
+from monitor.core.rows import EXTRA_WEIGHT, SEGMENT
 
 Case = dict[str, Any]
 
 
-class LatestMisses(Struct):
-    """The ledger keeps only an id's hash, so a miss's id is noted as it is found."""
-
-    rows: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    ids: list[str] = field(default_factory=list)
-
-    def add(self, rows: Array, ids: list[str]) -> None:
-        self.rows = np.concatenate([self.rows, rows])[-MISSES_KEPT:]
-        self.ids = (self.ids + ids)[-MISSES_KEPT:]
-
-    def drop_through(self, rows: Rows, time: int) -> None:
-        kept = np.flatnonzero(rows["time"].take(self.rows) > time)
-        self.rows, self.ids = self.rows[kept], [self.ids[n] for n in kept.tolist()]
-
-    def newest_first(self, rows: Rows, threshold: float) -> dict[int, str]:
-        """Ids by row, less those that a correction or a new threshold has made no miss."""
-        still = words.state_of(rows["word"].take(self.rows)) == words.POSITIVE
-        still &= rows["score"].take(self.rows) < threshold
-        return {int(self.rows[n]): self.ids[n] for n in np.flatnonzero(still)[::-1].tolist()}
-
-
 class Cases:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, models: Mapping[int, Model], classes: Sequence[str]) -> None:
+        self._ledger, self._models, self._classes = ledger, models, classes
         self._state, self._rows = ledger.state, ledger.rows
         self._values = {name: values.by_code() for name, values in ledger.state.values.items()}
 
-    def prediction(self, row: int, threshold: float, assumed_through: int) -> Case:
+    def latest_misses(self, name: str | None) -> list[Case]:
+        return [
+            {"id": id, **self._case(row)}
+            for model in self._models.values()
+            if name in (None, split_class(model.name)[0])
+            for row, id in model.state.latest_misses.newest_first(
+                self._rows, model.state.threshold
+            ).items()
+        ]
+
+    def find(self, id: str) -> list[Case]:
+        """Every row that is held for an id."""
+        keys = hash_ids([id]) ^ np.append(class_salts(self._classes), np.uint64(0))
+        held = np.sort(self._ledger.index.find(keys)[1])
+        held = held[self._rows["time"][held] > self._state.forgotten_through]
+        return [
+            self._case(row) for row in held[self._rows["model"][held] != CLAIMED_LABEL].tolist()
+        ]
+
+    def _case(self, row: int) -> Case:
+        if not (model := self._models.get(int(self._rows["model"][row]))):
+            fate = "waiting_for_prediction" if self._is_tracked(row) else "unmatched"
+            return {"model": None, **self._label(row), "fate": fate}
+        name, class_name = split_class(model.name)
+        named = {"model": name} | ({"class": class_name} if class_name else {})
+        return named | self._prediction(row, model.state.threshold, model.state.assumed_through)
+
+    def _prediction(self, row: int, threshold: float, assumed_through: int) -> Case:
         rows = self._rows
         score, time = float(rows["score"][row]), int(rows["time"][row])
         weight = 1 + (int(rows[EXTRA_WEIGHT][row]) / UNIT_WEIGHT if EXTRA_WEIGHT in rows else 0)
@@ -64,10 +70,6 @@ class Cases:
         }
         found = {"score": score, "flagged": flagged, "time": iso_time(time), "weight": weight}
         return found | label | {"fate": fate, "segments": segments}
-
-    def lone_label(self, row: int) -> Case:
-        fate = "waiting_for_prediction" if self._is_tracked(row) else "unmatched"
-        return {"model": None, **self._label(row), "fate": fate}
 
     def _label(self, row: int) -> Case:
         if self._state_of(row) > words.POSITIVE:

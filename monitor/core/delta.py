@@ -9,6 +9,9 @@ from msgspec import Struct, field
 
 from monitor.core.arrays import Array
 
+# How far sources have read, by keys of their choosing. None removes a key.
+Positions = dict[str, bytes | None]
+
 
 def _empty(dtype: type = np.int64) -> Array:
     return np.zeros(0, dtype)
@@ -36,3 +39,4 @@ class Delta(Struct):
     miss_rows: Array = field(default_factory=_empty)
     miss_ids: list[str] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
+    positions: Positions = field(default_factory=dict)

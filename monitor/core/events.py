@@ -19,6 +19,11 @@ def hash_ids(ids: Sequence[str]) -> Array:
     return np.frombuffer(digests, "<u8")
 
 
+def class_salts(classes: Sequence[str]) -> Array:
+    """What to flip in an id's key to get its key for each class."""
+    return hash_ids([f"\0class {name}" for name in classes])
+
+
 @dataclass(frozen=True)
 class Coded:
     """A column with few distinct values: row n holds `names[codes[n]]`."""

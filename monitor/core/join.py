@@ -100,7 +100,8 @@ class Join:
         new = self._admit(np.unique(self._group[lone]), lone)
         # The label itself is written by the same step as any other.
         word = words.pack(self._plan.delta.now, np.full(len(new), words.UNWEIGHTED))
-        arrival = np.full(len(new), self._plan.delta.now)
+        # While history is replayed, a label can be read long before the clock reaches it.
+        arrival = np.maximum(self._time.take(new), self._plan.delta.now)
         self._label(self._held + self._add(new, np.full(len(new), LONE_LABEL), word, arrival))
         return self._plan
 

@@ -1,6 +1,8 @@
 """Everything that is derived for one model: its settled time, windows and baseline."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,13 +15,13 @@ from monitor.clock import DAY, FAR_AHEAD, LONG_AGO
 from monitor.config import Config
 from monitor.core import words
 from monitor.core.arrays import Array
-from monitor.core.baseline import Archive, Baseline, BaselineFile, BaselineState
-from monitor.core.cases import LatestMisses
+from monitor.core.baseline import MINIMUM_PER_CLASS, Archive, Baseline, BaselineFile, BaselineState
 from monitor.core.counts import PeriodCounts, ScoreCounts
 from monitor.core.delay import Waits
 from monitor.core.delta import Changes
 from monitor.core.grid import score_edges
 from monitor.core.ledger import Ledger
+from monitor.core.misses import LatestMisses
 from monitor.core.names import POOLED, POOLED_NAME
 from monitor.core.periods import PERIODS_SHOWN, period_length, period_starts
 from monitor.core.sample import Sample
@@ -47,31 +49,43 @@ class ModelState(Struct):
     latest_misses: LatestMisses = field(default_factory=LatestMisses)
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    config: Config
+    ledger: Ledger
+    archive: Archive
+    live: bool
+    # How many engines share the model's traffic, and so its minimums and its false alarms.
+    partitions: int
+
+
 class Model:
     """Built afresh for each configuration. Spans start empty, and count when they are viewed."""
 
     def __init__(
-        self,
-        name: str,
-        state: ModelState,
-        config: Config,
-        ledger: Ledger,
-        archive: Archive,
-        baseline_file: BaselineFile | None,
-        live: bool,
+        self, name: str, state: ModelState, around: Surroundings, baseline_file: BaselineFile | None
     ) -> None:
-        self.name, self.state, self._ledger = name, state, ledger
-        self.code = ledger.state.models.codes[name]
-        self.settings = config.model(name)
-        self._timezone = config.timezone
+        self.name, self.state, self._ledger = name, state, around.ledger
+        self.code = around.ledger.state.models.codes[name]
+        self.settings = around.config.model(name)
+        self._timezone = around.config.timezone
+        self._partitions = around.partitions
         edges = score_edges(self.settings.score_range, self.settings.exported_thresholds)
         threshold = self.settings.operating_threshold
         self._empty = ScoreCounts(edges, threshold, self.settings.segments)
         self._windows: dict[str, Span[ScoreCounts]] = {}
         self._histories: dict[int, Span[PeriodCounts]] = {}
         counts = ScoreCounts(edges, threshold)
-        self.baseline = Baseline(state.baseline, ledger, self.code, archive, counts, baseline_file)
-        self.watch = Watch(state.alarm, self.settings.alerts, live)
+        minimum = math.ceil(MINIMUM_PER_CLASS / around.partitions)
+        self.baseline = Baseline(
+            state.baseline,
+            Span(around.ledger, self.code, counts),
+            around.archive,
+            baseline_file,
+            minimum,
+        )
+        alarms = around.partitions * len(self.settings.classes or [name])
+        self.watch = Watch(state.alarm, self.settings.alerts, around.live, alarms)
 
     def adopt_settings(self, now: int) -> None:
         """Separate from construction, since a journal is replayed under the settings it had."""
@@ -110,7 +124,7 @@ class Model:
         flagged = after.score >= state.threshold
         state.misses += int(np.count_nonzero(~flagged & (label == words.POSITIVE)))
         state.misses -= int(np.count_nonzero(~flagged & (changes.before == words.POSITIVE)))
-        state.latest_label = max(state.latest_label, min(int(label_time.max()), now))
+        state.latest_label = max(state.latest_label, int(label_time.max()))
         first = changes.before >= words.WAITING
         state.waits.add(label_time[first], changes.wait[first], (flagged * 2 + label)[first], now)
 
@@ -125,11 +139,12 @@ class Model:
         known = state.waits.trusted(now) if automatic else labels.delay.fixed
         source = "horizon" if known is None else "learned" if automatic else "configured"
         delay = max(labels.horizon if known is None else known, labels.assume_negative_after or 0)
-        enough = sum(state.predictions) >= FEW_PREDICTIONS
+        enough = sum(state.predictions) * self._partitions >= FEW_PREDICTIONS
         settled = now
         if enough and (automatic or delay):
             due = max(
-                state.latest_label - delay, int(self._ledger.state.expired_through[self.code])
+                min(state.latest_label, now) - delay,
+                int(self._ledger.state.expired_through[self.code]),
             )
             settled = min(
                 now,

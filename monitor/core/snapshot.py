@@ -1,9 +1,10 @@
 """One model's counts at one moment, copied so that other threads can read them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from monitor.alarm.watch import AlarmView
 from monitor.config import ModelSettings
+from monitor.config.schema import Limits
 from monitor.core.arrays import Array
 from monitor.core.baseline import BaselineView
 from monitor.core.counts import ScoreCounts
@@ -52,4 +53,6 @@ class Snapshot:
     models: list[ModelView]
     counts: dict[str, int]
     tracked: int
-    capacity: int
+    limits: Limits
+    # This process's Kafka partitions, and whether each is counted here.
+    partitions: dict[int, bool] = field(default_factory=dict)

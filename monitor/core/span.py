@@ -3,6 +3,7 @@
 Moving the range counts only the rows that its edges pass, in either direction.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import Generic, Protocol, Self, TypeVar
 
 from monitor.clock import LONG_AGO
@@ -47,8 +48,7 @@ class Span(Generic[C]):
             (min(through, self.through), max(through, self.through)),
             newly_assumed,
         ]
-        for address in self._ledger.scan(self._model, passed):
-            sample = Sample.as_stored(self._ledger.rows, address)
+        for sample in self.scan(passed):
             time = sample.time
             was_in, is_in = self._covers(time), (time > after) & (time <= through)
             turned = (time > self._assumed_through) & (time <= assumed_through)
@@ -56,6 +56,10 @@ class Span(Generic[C]):
             self._add(sample.where(was_in & (turned | ~is_in)), self._assumed_through, -1)
             self._add(sample.where(is_in & (turned | ~was_in)), assumed_through, 1)
         self.after, self.through, self._assumed_through = after, through, assumed_through
+
+    def scan(self, ranges: Sequence[tuple[int, int]]) -> Iterator[Sample]:
+        for address in self._ledger.scan(self._model, ranges):
+            yield Sample.as_stored(self._ledger.rows, address)
 
     def drop_through(self, time: int) -> None:
         """Let go of rows that the ledger is about to forget."""

@@ -131,6 +131,9 @@ POOLED = _own(
 )
 TRACKED = _own("tracked_ids", "", "Predictions and lone labels within the horizon.")
 CAPACITY = _own("tracked_ids_limit", "", "The most ids that can be tracked (limits.tracked_ids).")
+DROPPED_SERIES = _own(
+    "dropped_series", "", "Series left out of this scrape to keep within limits.series."
+)
 LAST_LABEL = _own(
     "last_label_timestamp_seconds", "model", "The time of the latest label that changed a count."
 )

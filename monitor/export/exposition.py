@@ -13,9 +13,10 @@ from monitor.export.series import Sample
 
 class SampleCollector(Collector):
     def __init__(self, samples: Iterable[Sample]) -> None:
+        # Only a multiclass model's samples have a value for the last label.
         self._families = {
             metric.name: (CounterMetricFamily if metric.kind == "counter" else GaugeMetricFamily)(
-                metric.name, metric.help, labels=metric.labels
+                metric.name, metric.help, labels=(*metric.labels, "class")
             )
             for metric in CATALOG
         }

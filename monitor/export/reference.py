@@ -11,6 +11,8 @@ _INTRODUCTION = """\
 `process_*` metrics. [What the numbers mean](numbers.md) defines each ratio and says when it is
 absent. Thresholds are spelled in their shortest form (`0.5`, `5`), and windows as configured.
 
+A multiclass model's series also have the label `class`.
+
 Ratios cannot be averaged. To combine models or replicas, sum the cells and then divide.
 """
 _SECTIONS = {"classifier_": "The classifier", "threshold_monitor_": "The monitor itself"}

@@ -1,10 +1,11 @@
 """Turns a snapshot into samples: a metric, its label values, and a number."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from monitor import __version__
 from monitor.clock import SECOND
+from monitor.config.schema import split_class
 from monitor.config.values import spell_number
 from monitor.core.batch import REASONS
 from monitor.core.snapshot import ModelView, Snapshot
@@ -14,6 +15,7 @@ from monitor.views.report import baseline_report, model_report
 
 Sample = tuple[m.Metric, tuple[str, ...], float | None]
 
+_ESSENTIAL, _OTHER_THRESHOLDS, _SEGMENTS = range(3)
 _FATES = {
     "prediction": ("accepted", "duplicate", "conflict", "rejected", "expired"),
     "label": ("accepted", "duplicate", "conflict", "corrected", "rejected", "unmatched"),
@@ -21,14 +23,38 @@ _FATES = {
 
 
 def snapshot_samples(snapshot: Snapshot) -> Iterator[Sample]:
-    for model in snapshot.models:
-        if model.active:
-            for metric, labels, value in _model(model):
-                yield metric, (model.name, *labels), value
+    """Past limits.series, segments and then other thresholds are left out, a model at a time."""
+    groups = defaultdict[tuple[int, str], list[Sample]](list)
+    for model in (each for each in snapshot.models if each.active):
+        name, class_name = split_class(model.name)
+        operating = spell_number(model.settings.operating_threshold)
+        for metric, labels, value in _model(model):
+            if value is not None:
+                labels = (name, *labels, class_name) if class_name else (name, *labels)
+                groups[_importance(metric, labels, operating), name].append((metric, labels, value))
+    room, dropped = snapshot.limits.series, 0
+    for (importance, _), samples in sorted(groups.items(), key=lambda item: item[0]):
+        if importance == _ESSENTIAL or len(samples) <= room:
+            room -= len(samples)
+            yield from samples
+        else:
+            dropped += len(samples)
     yield from _events(Counter(snapshot.counts))
+    for number, ready in snapshot.partitions.items():
+        yield m.KAFKA_READY, (str(number),), ready
+    yield m.DROPPED_SERIES, (), dropped
     yield m.TRACKED, (), snapshot.tracked
-    yield m.CAPACITY, (), snapshot.capacity
+    yield m.CAPACITY, (), snapshot.limits.tracked_ids
     yield m.BUILD, (__version__,), 1
+
+
+def _importance(metric: m.Metric, labels: tuple[str, ...], operating: str) -> int:
+    if "segment" in metric.labels:
+        return _SEGMENTS
+    is_other = (
+        "threshold" in metric.labels and labels[metric.labels.index("threshold")] != operating
+    )
+    return _OTHER_THRESHOLDS if is_other else _ESSENTIAL
 
 
 def _events(counts: Counter[str]) -> Iterator[Sample]:

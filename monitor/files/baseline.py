@@ -1,16 +1,18 @@
 """Loads `baseline.file` for each model."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import xxhash
 from msgspec.structs import replace
 
 from monitor.config import Config
+from monitor.config.schema import split_class
 from monitor.core.baseline import BaselineFile, Scores
 from monitor.core.events import NO_LABEL, UNIT_WEIGHT
 from monitor.errors import ConfigError, InputError
-from monitor.files.reader import read_batches
+from monitor.files.reader import Reading, read_batches
 
 _ANY_MODEL = ""
 _UNREAD = "(unread)"
@@ -21,27 +23,35 @@ class BaselineFiles:
 
     def __init__(self, config: Config) -> None:
         # Only scores, labels, weights and models matter, so nothing else in the file can be bad.
-        bare = replace(config, segments=(), fields=replace(config.fields, id=_UNREAD, time=_UNREAD))
-        load = cache(lambda path, scores: _load(path, replace(bare, score_range=scores)))
+        fields = replace(config.fields, id=f"{_UNREAD} id", time=f"{_UNREAD} time")
+        bare = replace(config, segments=(), fields=fields, models={})
+
+        @cache
+        def load(
+            path: str | None, scores: tuple[float, float], classes: Any
+        ) -> dict[str, BaselineFile]:
+            return _load(path, replace(bare, score_range=scores, classes=classes))
+
         try:
-            self._shared = load(config.baseline.file, config.score_range)
-            self._own = {
-                name: load(own.baseline.file, own.score_range)
-                for name, own in config.models.items()
-            }
+            self._shared, *own = (
+                load(each.baseline.file, each.score_range, each.classes)
+                for each in config.all_settings
+            )
+            self._own = dict(zip(config.models, own, strict=True))
         except InputError as error:
             raise ConfigError(f"baseline.file: {error}") from None
 
     def __call__(self, model: str) -> BaselineFile | None:
-        files = self._own.get(model, self._shared)
-        return files.get(model) or files.get(_ANY_MODEL)
+        name = split_class(model)[0]
+        files = self._own.get(name, self._shared)
+        return files.get(model) or files.get(_ANY_MODEL + model.removeprefix(name))
 
 
 def _load(path: str | None, config: Config) -> dict[str, BaselineFile]:
     if not path:
         return {}
     parts: dict[str, list[Scores]] = {}
-    for batch, raw in read_batches(path, "prediction", config, 0, ids_optional=True):
+    for batch, raw in read_batches(path, Reading("prediction", ids_optional=True), config, 0):
         for row, problem in batch.errors():
             raise InputError(f"{path}, line {raw.line_of(row)}: {problem}")
         events = batch.events
@@ -51,7 +61,8 @@ def _load(path: str | None, config: Config) -> dict[str, BaselineFile]:
         for code, name in enumerate(events.model.names):
             own = (events.model.codes == code) & (events.label != NO_LABEL) & (weight > 0)
             if own.any():
-                key = name if config.fields.model in raw.columns else _ANY_MODEL
+                is_named = config.fields.model in raw.columns
+                key = name if is_named else _ANY_MODEL + name.removeprefix(split_class(name)[0])
                 scores = Scores(events.score[own], events.label[own], weight[own])
                 parts.setdefault(key, []).append(scores)
     if not parts:

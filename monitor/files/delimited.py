@@ -4,8 +4,9 @@ import csv
 import io
 from itertools import islice
 
-from monitor.files.header import ROWS_SEARCHED, Header, Wanted, header_rank, no_header
+from monitor.files.header import ROWS_SEARCHED, Header, header_rank, no_header
 from monitor.ingest.raw import RawRows
+from monitor.ingest.wanted import Wanted
 
 _SEPARATORS = ",;\t|"
 
@@ -30,6 +31,9 @@ class Delimited:
         self.header = Header(cells, wanted)
         self.preamble = "".join(lines[:number])
         self.first_line = number + 1
+
+    def is_whole_row(self, line: str) -> bool:
+        return len(_cells(line, self._separator)) >= len(self.header.cells)
 
     def parse(self, text: str, first_line: int, more_to_come: bool) -> tuple[RawRows, str]:
         """The rows in whole lines of text, and the unfinished quoted row, if any, at its end."""

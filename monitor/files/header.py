@@ -1,23 +1,16 @@
 """Finds the header among a table's first rows, and picks columns by it."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any
 
 from monitor.errors import InputError
 from monitor.ingest.raw import Column, quoted
+from monitor.ingest.wanted import Wanted
 
 # A title, notes and empty rows may come first.
 ROWS_SEARCHED = 100
-
-
-@dataclass(frozen=True)
-class Wanted:
-    names: tuple[str, ...]
-    # The fields that identify the header, by role.
-    required: Mapping[str, str]
 
 
 def _plain(cell: object) -> str:
@@ -44,7 +37,7 @@ class Header:
 def header_rank(cells: Sequence[Any], wanted: Wanted) -> int:
     """How many wanted fields a row names, or 0 if it lacks a required one."""
     plain = set(map(_plain, cells))
-    if not plain.issuperset(map(_plain, wanted.required.values())):
+    if any(plain.isdisjoint(map(_plain, names)) for names in wanted.required.values()):
         return 0
     return len(plain.intersection(map(_plain, wanted.names)))
 
@@ -54,7 +47,11 @@ def no_header(rows: Sequence[Sequence[Any]], wanted: Wanted) -> InputError:
     likeliest = max(rows, key=lambda row: sum(cell != "" for cell in row), default=())
     cells = [str(cell) for cell in likeliest if cell != ""]
     present = set(map(_plain, cells))
-    role, name = next(pair for pair in wanted.required.items() if _plain(pair[1]) not in present)
+    role, name = next(
+        (role, names[0])
+        for role, names in wanted.required.items()
+        if present.isdisjoint(map(_plain, names))
+    )
     close = get_close_matches(name, cells, 1, 0.5)
     return InputError(
         f"no column is named {name!r} (found {', '.join(map(quoted, cells[:20])) or 'none'}); "

@@ -12,10 +12,11 @@ from monitor.config import Config
 from monitor.config.schema import Kind
 from monitor.core.batch import Batch
 from monitor.core.events import NO_TIME
+from monitor.core.snapshot import Snapshot
 from monitor.engine import Engine
 from monitor.errors import InputError
 from monitor.files.baseline import BaselineFiles
-from monitor.files.reader import display_name, read_batches
+from monitor.files.reader import Reading, display_name, read_batches
 from monitor.ingest.raw import RawRows
 from monitor.state.store import MemoryStore
 
@@ -31,6 +32,12 @@ class History:
     engine: Engine
     # False when no prediction has a time, and row n stands at time n.
     timed: bool
+
+    def totals(self) -> Snapshot:
+        return self.engine.snapshot(lambda model, now: model.view_everything(now, self.timed))
+
+    def latest_windows(self) -> Snapshot:
+        return self.engine.snapshot(lambda model, now: model.view(now, None, history=False))
 
 
 def load_history(
@@ -67,7 +74,9 @@ def _read(
 ) -> list[Batch]:
     name, batches, seen = display_name(path), [], set[str]()
     show = partial(observer.show, f"Reading {name}")
-    for batch, raw in read_batches(path, kind, config, wall_clock(), ids_optional, show):
+    for batch, raw in read_batches(
+        path, Reading(kind, ids_optional=ids_optional), config, wall_clock(), show
+    ):
         observer.note_rejections(name, batch, raw)
         seen.update(raw.columns)
         # Only a positive's id is ever shown again, and the text is most of the memory.
@@ -86,5 +95,5 @@ def _read(
 def _number_rows(batches: list[Batch]) -> None:
     first = 1
     for batch in batches:
-        batch.events = replace(batch.events, time=np.arange(first, first + len(batch.events)))
-        first += len(batch.events)
+        batch.events = replace(batch.events, time=first + batch.rows)
+        first += int(batch.rows.max(initial=-1)) + 1

@@ -1,55 +1,73 @@
-"""Reads a whole file as checked batches."""
+"""Reads one file of any kind as rows, and decodes them. For commands and sources alike."""
 
-import os
 from collections.abc import Callable, Iterator
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import IO
 
 from monitor.config import Config
-from monitor.config.schema import Fields, Kind
+from monitor.config.schema import Fields, Kind, Spelling
 from monitor.core.batch import Batch
 from monitor.errors import InputError
-from monitor.files.header import Wanted
+from monitor.files.position import Position, size_of
 from monitor.files.table import STANDARD_INPUT, explained, open_plain, open_table
+from monitor.files.text import TextTable
+from monitor.formats.sagemaker import convert_line
 from monitor.ingest.decode import Decoder
 from monitor.ingest.raw import RawRows, quoted
-from monitor.ingest.times import DayOrder, day_first_by_itself
+from monitor.ingest.times import day_first_by_itself
+from monitor.ingest.wanted import Wanted
 
 
-def display_name(path: str) -> str:
-    return "standard input" if path == STANDARD_INPUT else path
+@dataclass(frozen=True)
+class Reading:
+    """How a file is to be understood."""
+
+    kind: Kind
+    fields: Fields | None = None
+    # Values that every row has.
+    label: Spelling | None = None
+    model: str | None = None
+    is_sagemaker: bool = False
+    ids_optional: bool = False
 
 
-def read_batches(
-    path: str,
-    kind: Kind,
-    config: Config,
-    now: int,
-    ids_optional: bool = False,
-    on_progress: Callable[[float], None] = lambda _: None,
-) -> Iterator[tuple[Batch, RawRows]]:
-    with explained(display_name(path)), open_plain(path) as file:
-        size = os.fstat(file.fileno()).st_size
-        decoder = Decoder(config, kind, None, day_order(file, config.fields), ids_optional)
-        for raw in open_table(file, Wanted(decoder.wanted, decoder.required)).chunks():
-            on_progress(file.tell() / size)
-            yield decoder.decode(raw, now), raw
+class FileReader:
+    def __init__(self, file: IO[bytes], reading: Reading, config: Config) -> None:
+        self._file, self._fields = file, reading.fields or config.fields
+        self.decoder = Decoder(
+            config, reading.kind, self._fields, self._day_first, reading.ids_optional
+        )
+        constants = {self._fields.label: reading.label, self._fields.model: reading.model}
+        self._constants = {name: value for name, value in constants.items() if value is not None}
+        wanted = self.decoder.wanted
+        required = {
+            role: names
+            for role, names in wanted.required.items()
+            if names[0] not in self._constants
+        }
+        convert = partial(
+            convert_line,
+            kind=reading.kind,
+            config=config.with_fields(self._fields),
+            model=reading.model,
+        )
+        self.table = open_table(
+            file, replace(wanted, required=required), convert, reading.is_sagemaker
+        )
 
+    def rows(
+        self, start: Position | None = None, finished: bool = True
+    ) -> Iterator[tuple[RawRows, Position]]:
+        for raw, position in self.table.read(start or self.table.start, finished):
+            raw.columns |= {name: [value] * raw.size for name, value in self._constants.items()}
+            yield raw, position
 
-def day_order(file: IO[bytes], fields: Fields) -> DayOrder:
-    """Settles day against month from the whole time column, if a date ever calls for it."""
+    def seems_whole(self, left_alone: bool) -> bool:
+        return not isinstance(self.table, TextTable) or self.table.seems_whole(left_alone)
 
-    @cache
-    def witnesses() -> dict[bool, str]:
-        found: dict[bool, str] = {}
-        for raw in open_table(file, Wanted((fields.time,), {"time": fields.time})).chunks():
-            for value in raw.columns.get(fields.time, ()):
-                if isinstance(value, str) and (order := day_first_by_itself(value)) is not None:
-                    found.setdefault(order, value)
-        return found
-
-    def settle(date: str) -> bool:
-        found = witnesses()
+    def _day_first(self, date: str) -> bool:
+        found = self._witnesses
         if len(found) == 1:
             return True in found
         cause = (
@@ -58,8 +76,36 @@ def day_order(file: IO[bytes], fields: Fields) -> DayOrder:
             else "no other date in the column settles it"
         )
         raise InputError(
-            f"{fields.time} {quoted(date)} is ambiguous: its day or its month could be first, and "
-            f"{cause}. Write dates as YYYY-MM-DD"
+            f"{self._fields.time} {quoted(date)} is ambiguous: its day or its month could be "
+            f"first, and {cause}. Write dates as YYYY-MM-DD"
         )
 
-    return settle
+    @cached_property
+    def _witnesses(self) -> dict[bool, str]:
+        """Dates from the whole time column that show, by themselves, whether the day is first."""
+        found: dict[bool, str] = {}
+        name = self._fields.time
+        table = open_table(self._file, Wanted({name: "time"}, {"time": (name,)}))
+        for raw, _ in table.read(table.start, finished=True):
+            for value in raw.columns.get(name, ()):
+                if isinstance(value, str) and (order := day_first_by_itself(value)) is not None:
+                    found.setdefault(order, value)
+        return found
+
+
+def display_name(path: str) -> str:
+    return "standard input" if path == STANDARD_INPUT else path
+
+
+def read_batches(
+    path: str,
+    reading: Reading,
+    config: Config,
+    now: int,
+    on_progress: Callable[[float], None] = lambda _: None,
+) -> Iterator[tuple[Batch, RawRows]]:
+    with explained(display_name(path)), open_plain(path) as file:
+        reader = FileReader(file, reading, config)
+        for raw, position in reader.rows():
+            on_progress(position.offset / size_of(file))
+            yield reader.decoder.decode(raw, now), raw

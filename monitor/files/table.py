@@ -1,26 +1,33 @@
 """Opens a file of any supported kind, going by its contents rather than its name."""
 
 import gzip
+import json
 import shutil
 import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Protocol
 
 from monitor.errors import InputError
-from monitor.files.header import Wanted
-from monitor.files.text import TextTable
+from monitor.files.json_lines import ConvertLine
+from monitor.files.position import Position
+from monitor.files.sheets import OLD_EXCEL_MARK, PARQUET_MARK, ZIP_MARK, ParquetTable, SheetTable
+from monitor.files.text import TextTable, starts_document
 from monitor.ingest.raw import RawRows
+from monitor.ingest.wanted import Wanted
 
 STANDARD_INPUT = "-"
 GZIP_MARK = b"\x1f\x8b"
 
 
 class Table(Protocol):
-    def chunks(self) -> Iterator[RawRows]: ...
+    start: Position
+
+    def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
+        """The rows from a position on, in chunks, each with the position that follows it."""
 
 
 @contextmanager
@@ -38,24 +45,52 @@ def explained(name: str) -> Iterator[None]:
 
 @contextmanager
 def open_plain(path: str) -> Iterator[IO[bytes]]:
-    """A seekable, uncompressed view of the file. Pipes and gzip go through a temporary file."""
     with ExitStack() as stack:
-
-        def spooled(source: IO[bytes] | gzip.GzipFile) -> IO[bytes]:
-            copy = stack.enter_context(tempfile.NamedTemporaryFile())
-            shutil.copyfileobj(source, copy)
-            copy.seek(0)
-            return copy
-
-        if path == STANDARD_INPUT:
-            file = spooled(sys.stdin.buffer)
-        else:
-            file = stack.enter_context(Path(path).open("rb"))
-            file = file if file.seekable() else spooled(file)
-        is_gzip = file.read(2) == GZIP_MARK
-        file.seek(0)
-        yield spooled(gzip.GzipFile(fileobj=file, mode="rb")) if is_gzip else file
+        file = (
+            sys.stdin.buffer
+            if path == STANDARD_INPUT
+            else stack.enter_context(Path(path).open("rb"))
+        )
+        if path == STANDARD_INPUT or not file.seekable():
+            file = stack.enter_context(_spooled(file))
+        yield stack.enter_context(as_plain(file))
 
 
-def open_table(file: IO[bytes], wanted: Wanted) -> Table:
-    return TextTable(file, wanted)
+def as_plain(file: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    """A seekable, uncompressed view of the file."""
+    if _start_of(file).startswith(GZIP_MARK):
+        return _spooled(gzip.GzipFile(fileobj=file, mode="rb"))
+    return nullcontext(file)
+
+
+@contextmanager
+def _spooled(source: IO[bytes] | gzip.GzipFile) -> Iterator[IO[bytes]]:
+    with tempfile.NamedTemporaryFile() as copy:
+        shutil.copyfileobj(source, copy)
+        copy.flush()
+        yield copy
+
+
+def is_appendable(file: IO[bytes]) -> bool:
+    start = _start_of(file)
+    packed = start.startswith((GZIP_MARK, PARQUET_MARK, ZIP_MARK, OLD_EXCEL_MARK))
+    return not packed and not starts_document(start.decode(json.detect_encoding(start), "ignore"))
+
+
+def open_table(
+    file: IO[bytes], wanted: Wanted, convert: ConvertLine | None = None, forced: bool = False
+) -> Table:
+    """`convert` is for SageMaker's lines, which are recognised unless it is `forced`."""
+    start = _start_of(file)
+    if start.startswith(PARQUET_MARK):
+        return ParquetTable(file, wanted)
+    if start.startswith((ZIP_MARK, OLD_EXCEL_MARK)):
+        return SheetTable(file, wanted)
+    return TextTable(file, wanted, convert, forced)
+
+
+def _start_of(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    start = file.read(256)
+    file.seek(0)
+    return start

@@ -4,14 +4,15 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import IO
 
 from monitor.errors import InputError, TooLargeError
 from monitor.files.delimited import Delimited
-from monitor.files.header import Wanted
-from monitor.ingest.json_rows import parser_for
+from monitor.files.json_lines import ConvertLine, JsonLines
+from monitor.files.position import Position, size_of
+from monitor.ingest.json_rows import parse_or_error
 from monitor.ingest.raw import RawRows
+from monitor.ingest.wanted import Wanted
 
 LONGEST_LINE = 16 << 20
 LARGEST_JSON_ARRAY = 256 << 20
@@ -20,15 +21,16 @@ _HEAD = 1 << 18
 _BYTE_ORDER = {"utf-16": codecs.BOM_UTF16_LE, "utf-32": codecs.BOM_UTF32_LE}
 
 
-@dataclass(frozen=True)
-class Position:
-    offset: int
-    line: int
+def starts_document(text: str) -> bool:
+    """A JSON array, or an object over several lines, which cannot be read a line at a time."""
+    return bool(re.match(r"\ufeff?\s*(\[\s*[{\]]|\{\s*\n)", text))
 
 
 class TextTable:
-    def __init__(self, file: IO[bytes], wanted: Wanted) -> None:
-        self._file, self._json = file, parser_for(wanted.names)
+    def __init__(
+        self, file: IO[bytes], wanted: Wanted, convert: ConvertLine | None, forced: bool
+    ) -> None:
+        self._file, self._size = file, size_of(file)
         file.seek(0)
         head = file.read(_HEAD)
         encoding = json.detect_encoding(head).removesuffix("-sig")
@@ -38,44 +40,52 @@ class TextTable:
         self._encoding = encoding
         self._errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
         text = head.decode(encoding, "replace" if encoding != "utf-8" else self._errors)
-        self._is_document = bool(re.match(r"\ufeff?\s*(\[\s*[{\]]|\{\s*\n)", text))
+        mark = "\ufeff" * text.startswith("\ufeff")
+        text = text.removeprefix(mark)
+        self._is_document = starts_document(text)
         is_json = (
             self._is_document
-            or not text.strip("\ufeff \t\r\n")
-            or re.search(r'^\ufeff?\s*\{\s*"', text[:4096], re.MULTILINE)
+            or not text.strip()
+            or re.search(r'^\s*\{\s*"', text[:4096], re.MULTILINE)
         )
-        mark = "\ufeff" * text.startswith("\ufeff")
-        self._csv = None if is_json else Delimited(text.removeprefix(mark), wanted)
+        self._csv = None if is_json else Delimited(text, wanted)
+        self._json = JsonLines(text.lstrip().partition("\n")[0], wanted, convert, forced)
         skipped = mark + (self._csv.preamble if self._csv else "")
         self.start = Position(len(self._encode(skipped)), self._csv.first_line if self._csv else 1)
 
-    def chunks(self) -> Iterator[RawRows]:
-        return (raw for raw, _ in self.read(self.start, finished=True))
+    def seems_whole(self, left_alone: bool) -> bool:
+        """Whether the last line can be read without its break. JSON shows that by itself."""
+        self._file.seek(start := max(self._size - _HEAD, 0) // 4 * 4)
+        last = re.split(
+            "[\r\n]", self._file.read(self._size - start).decode(self._encoding, "replace")
+        )[-1]
+        if self._csv:
+            return left_alone and (not last or self._csv.is_whole_row(last))
+        return isinstance(parse_or_error(last.lstrip("\ufeff")), dict)
 
     def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
         """Unless the file is `finished`, a last line without its line break is left for later."""
-        size = LARGEST_JSON_ARRAY if self._is_document else _BLOCK
-        while True:
+        # Bytes that are appended meanwhile were not there when the file was judged finished.
+        end = self._size if finished else size_of(self._file)
+        if self._is_document and end > LARGEST_JSON_ARRAY:
+            raise TooLargeError("a JSON array over 256 MiB is not read; write JSON Lines")
+        size = end if self._is_document else _BLOCK
+        while position.offset < end:
             self._file.seek(position.offset)
-            block = self._file.read(size)
-            at_end = len(block) < size
-            if self._is_document and not (at_end and finished):
-                if at_end:
-                    return
-                raise TooLargeError("a JSON array over 256 MiB is not read; write JSON Lines")
+            block = self._file.read(min(size, end - position.offset))
+            at_end = position.offset + size >= end
             whole = block if at_end and finished else block[: self._last_break(block)]
-            raw, used, lines = self._parse(
-                whole, position.line, not (at_end and finished) and size < LONGEST_LINE
-            )
+            more_to_come = not (at_end and finished) and size < LONGEST_LINE
+            raw, used, lines = self._parse(whole, position.line, more_to_come)
+            if not used and size >= LONGEST_LINE:
+                problem = {0: f"is longer than {LONGEST_LINE >> 20} MiB; leave out bulky fields"}
+                raw = RawRows(1, {}, [position.line].__getitem__, problem)
+                used, lines = self._skip_line(position.offset) - position.offset, 1
             if used:
                 position = Position(position.offset + used, position.line + lines)
                 yield raw, position
-            if at_end:
+            elif at_end:
                 return
-            if not used and size >= LONGEST_LINE:
-                position = Position(self._skip_line(position.offset), position.line + 1)
-                problem = {0: f"is longer than {LONGEST_LINE >> 20} MiB; leave out bulky fields"}
-                yield RawRows(1, {}, lambda _, line=position.line - 1: line, problem), position  # type: ignore[misc]
             size = _BLOCK if used else min(4 * size, LONGEST_LINE)
 
     def _parse(self, whole: bytes, line: int, more_to_come: bool) -> tuple[RawRows, int, int]:

@@ -18,14 +18,10 @@ _ROUNDING = 0.011
 _FLOAT_NOISE = 1e-6
 
 
-def classes_of(config: Config, model: str | None) -> tuple[str, ...] | None:
-    return getattr(config.model(model or DEFAULT_MODEL), "classes", None)
-
-
 class _Reader:
     def __init__(self, table: Table, config: Config, model: str | None) -> None:
         self._path, self._names, self._config = table.path, table.names, config
-        self._classes = classes_of(config, model) or ()
+        self._classes = config.model(model or DEFAULT_MODEL).classes or ()
         self._spelled_classes = _spelled(self._classes)
         self._positive = set(_spelled(config.labels.positive))
         self._negative = set(_spelled(config.labels.negative))

@@ -8,21 +8,33 @@ import numpy as np
 
 from monitor.clock import MINUTE, iso_time
 from monitor.config import Config
-from monitor.config.schema import DEFAULT_MODEL, Fields, Kind
+from monitor.config.schema import CLASS_MARK, DEFAULT_MODEL, Fields, Kind
 from monitor.config.values import spell_label, spell_number
 from monitor.core.arrays import Array
 from monitor.core.batch import Batch, Rejection
 from monitor.core.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Coded, Events
 from monitor.core.names import MISSING_NAME
+from monitor.errors import TooLargeError
+from monitor.ingest.classes import (
+    NO_CLASS,
+    SCORES,
+    ClassScores,
+    class_column,
+    class_scores,
+    expand_labels,
+    expand_predictions,
+)
 from monitor.ingest.numbers import is_ambiguous_number, read_number, to_floats
 from monitor.ingest.raw import ABSENT, Column, RawRows, is_blank, quoted
 from monitor.ingest.text import as_text, distinct, id_keys
 from monitor.ingest.times import MISSING, DayOrder, TimeReader
+from monitor.ingest.wanted import Wanted
 
 CLOCK_SKEW = 5 * MINUTE
 LONGEST_NAME = 200
 HEAVIEST = 1_000_000
 
+_MOST_EVENTS = 2_000_000
 _BAD_LABEL = -2
 _NOT_GIVEN = {"na", "n/a", "#n/a", "nan", "null", "none"}
 
@@ -43,25 +55,22 @@ class Decoder:
         self.truths = dict.fromkeys(_NOT_GIVEN, NO_LABEL)
         self.truths |= {spell_label(each): 0 for each in config.labels.negative}
         self.truths |= {spell_label(each): 1 for each in config.labels.positive}
-
-    @property
-    def wanted(self) -> tuple[str, ...]:
-        """The names of the fields to read."""
-        fields = self.fields
-        shared = (fields.id, fields.label, fields.time)
-        if self.kind == "label":
-            return shared
-        return (*shared, fields.score, fields.model, fields.weight, *self.config.all_segments)
-
-    @property
-    def required(self) -> dict[str, str]:
-        """The fields without which a table is of no use, by role."""
-        if self.kind == "label":
-            return {"id": self.fields.id, "label": self.fields.label}
-        return {"score": self.fields.score}
+        self.wanted = Wanted.of(config, kind, self.fields)
+        # By whether rows use the default field names.
+        self.parsers = {each: self.wanted.parser(each) for each in (False, True)}
+        self.most_classes = max(len(each.classes or ()) for each in config.all_settings)
 
     def decode(self, raw: RawRows, now: int) -> Batch:
         return _Decoding(self, raw).run(now)
+
+    def check_size(self, raw: RawRows) -> int:
+        """The most events that the rows could become."""
+        if (size := raw.size * (self.most_classes + 1)) > _MOST_EVENTS:
+            raise TooLargeError(
+                f"{raw.size:,} rows are too many for {self.most_classes} classes; "
+                "send smaller batches"
+            )
+        return size
 
 
 class _Decoding:
@@ -80,20 +89,26 @@ class _Decoding:
                 "syntax", np.isin(range(raw.size), list(raw.unreadable)), raw.unreadable.__getitem__
             )
         if kind == "label":
-            label = self._labels()
+            label, truth = self._labels()
             ids, key = self._ids(np.zeros(raw.size, bool))
             events = Events(ids, key, self._times(now), label)
         else:
             model = self._names("model", self._fields.model, DEFAULT_MODEL)
-            score, label = self._scores(model), self._labels()
-            ids, key = self._ids((label != NO_LABEL) | self._decoder.ids_optional)
-            events = Events(
-                ids, key, self._times(now), label, score, model, self._weights(), self._segments()
+            score, by_class = self._scores(model)
+            label, truth = self._labels(by_class)
+            ids, key = self._ids(
+                (label != NO_LABEL) | (truth != NO_CLASS) | self._decoder.ids_optional
             )
-        rows = np.flatnonzero(self._good)
-        return Batch(
-            kind, events.take(rows) if self._rejections else events, rows, self._rejections
-        )
+            time, weight = self._times(now), self._weights()
+            events = Events(ids, key, time, label, score, model, weight, self._segments())
+        if kind == "label" and self._config.all_classes:
+            events, rows = expand_labels(self._config, events, truth, self._good)
+        elif kind == "prediction" and by_class:
+            events, rows = expand_predictions(self._config, events, truth, by_class, self._good)
+        else:
+            rows = np.flatnonzero(self._good)
+            events = events.take(rows) if self._rejections else events
+        return Batch(kind, events, rows, self._rejections)
 
     def _reject(self, reason: str, bad: Array, describe: Callable[[int], str]) -> None:
         if bad.any() and len(rows := np.flatnonzero(bad & self._good)):
@@ -133,29 +148,43 @@ class _Decoding:
             return NO_LABEL
         return self._decoder.truths.get(spell_label(as_text(value) or "\0"), _BAD_LABEL)
 
-    def _labels(self) -> Array:
+    def _labels(self, by_class: ClassScores | None = None) -> tuple[Array, Array]:
+        """Each row's label as positive or negative, and as a number among all the classes."""
         values, codes = self._distinct(self._fields.label)
-        truths = [self._truth(value) for value in values]
-        unknown = [v for v, truth in zip(values, truths, strict=True) if truth == _BAD_LABEL]
+        classes = self._config.all_classes
+        spelled = [spell_label(as_text(value) or "") for value in values] if classes else []
+        numbers = [classes.index(each) if each in classes else NO_CLASS for each in spelled]
+        label = np.array([self._truth(value) for value in values], np.int8).take(codes)
+        truth = np.array(numbers).take(codes) if classes else np.full(len(codes), NO_CLASS)
+        # Whether a row may be positive or negative, as opposed to naming a class.
+        two_sided = np.full(len(codes), not all(each.classes for each in self._config.all_settings))
+        bad = (label == _BAD_LABEL) & ((truth == NO_CLASS) | (by_class is not None))
+        for rows, _ in (by_class or {}).values():
+            two_sided[rows], bad[rows] = False, False
+        if classes:
+            bad |= ~two_sided & (label != NO_LABEL) & (truth == NO_CLASS)
+            label[~two_sided | (label == _BAD_LABEL)] = NO_LABEL
 
         def describe(row: int) -> str:
-            value = values[codes[row]]
-            others = ", ".join(quoted(each) for each in unknown[:6] if each is not value)
+            unknown = (values[code] for code in np.unique(codes[bad])[:6] if code != codes[row])
+            others = ", ".join(map(quoted, unknown))
+            seen = f"{quoted(values[codes[row]])}{f' (also seen: {others})' if others else ''}"
+            if not two_sided[row]:
+                return f"label {seen} is not a class; list it under classes"
             return (
-                f"label {quoted(value)} is neither positive nor negative"
-                f"{f' (also seen: {others})' if others else ''}; list it under "
-                "labels.positive or labels.negative"
+                f"label {seen} is neither positive nor negative; list it under labels.positive "
+                "or labels.negative"
             )
 
-        label = np.array(truths, np.int8).take(codes)
-        self._reject("label", label == _BAD_LABEL, describe)
+        self._reject("label", bad, describe)
         if self._decoder.kind == "label" and ABSENT in values:
             self._reject("label", codes == values.index(ABSENT), lambda _: self._missing("label"))
-        return label
+        return label, truth
 
-    def _scores(self, model: Coded) -> Array:
+    def _scores(self, model: Coded) -> tuple[Array, ClassScores]:
         values = self._column(self._fields.score)
-        ranges = np.array([self._config.model(name).score_range for name in model.names])
+        settings = [self._config.model(name) for name in model.names]
+        ranges = np.array([each.score_range for each in settings])
         largest = np.abs(ranges).max()
 
         def interpret(value: object) -> float:
@@ -163,6 +192,12 @@ class _Decoding:
             return self._truth(value) if math.isnan(number) and self._truth(value) >= 0 else number
 
         def not_a_number(row: int) -> str:
+            if classes := settings[model.codes[row]].classes:
+                return (
+                    f"needs a finite score for each of the {len(classes)} classes: a list or an "
+                    f"object in {SCORES!r}, or columns such as "
+                    f"{class_column(self._fields.score, classes[0])!r}"
+                )
             if values[row] is ABSENT:
                 return self._missing("score")
             problem = "is not a finite number; give the classifier's score"
@@ -175,11 +210,20 @@ class _Decoding:
                 "set score_range and threshold to the classifier's own scale"
             )
 
-        score = to_floats(values, interpret)
+        score, by_class = to_floats(values, interpret), ClassScores()
+        for code, own in enumerate(settings):
+            if own.classes:
+                rows = np.flatnonzero(model.codes == code)
+                table = class_scores(self._column, self._fields.score, own.classes, rows, interpret)
+                by_class[code] = rows, table
+                # The checks below then see each row's worst score.
+                lowest, score = table.min(axis=1), score.copy()
+                score[rows] = np.where(lowest < own.score_range[0], lowest, table.max(axis=1))
+                score[rows[np.isinf(lowest)]] = math.nan
         self._reject("score", ~np.isfinite(score), not_a_number)
         low, high = (ranges[:, side].take(model.codes) for side in (0, 1))
         self._reject("score", (score < low) | (score > high), out_of_range)
-        return score
+        return score, by_class
 
     def _times(self, now: int) -> Array:
         if not (values := self._raw.columns.get(self._fields.time)):
@@ -229,7 +273,9 @@ class _Decoding:
             values, codes = distinct([as_text(v) if isinstance(v, bool) else v for v in column])
         texts = [default if is_blank(value) else as_text(value) for value in values]
         names = [(text or "").strip() for text in texts]
-        unusable = np.array([not name or len(name) > LONGEST_NAME for name in names])
+        unusable = np.array(
+            [not name or len(name) > LONGEST_NAME or CLASS_MARK in name for name in names]
+        )
         self._reject(
             reason,
             unusable.take(codes),

@@ -19,10 +19,13 @@ _NOT_PARSED = (ValueError, RecursionError)
 
 
 class JsonParser:
-    def __init__(self, names: Sequence[str]) -> None:
-        """A dotted name is a key as it stands or, failing that, a path into nested values."""
-        self._names = list(dict.fromkeys(names))
-        keys = list(dict.fromkeys([*names, *(name.split(".")[0] for name in names)]))
+    def __init__(self, fields: Sequence[tuple[str, str]]) -> None:
+        """Each field is a column's name and the key to read it from.
+
+        A key with dots is taken as it stands or, failing that, as a path into nested values.
+        """
+        self._fields = fields
+        keys = list(dict.fromkeys(part for _, key in fields for part in (key, key.split(".")[0])))
         self._row_type = msgspec.defstruct(
             "Row",
             [(f"f{n}", Any, ABSENT) for n in range(len(keys))],
@@ -35,7 +38,8 @@ class JsonParser:
 
     def parse(self, body: bytes, first_line: int = 1) -> RawRows:
         body = body.removeprefix(codecs.BOM_UTF8)
-        if len(body) > 2 * MOST_ROWS and not body.count(b"\n", 0, len(body)) <= 2 * MOST_ROWS:
+        # A guess from above, which spares the memory that millions of tiny rows would take.
+        if len(body) > 4 * MOST_ROWS and max(body.count(b"\n"), body.count(b"{")) > 4 * MOST_ROWS:
             raise _too_many_rows()
         try:
             if _ARRAY_START.match(body):
@@ -44,8 +48,26 @@ class JsonParser:
             return self._columns(rows, _line_finder(body, len(rows), first_line))
         except _NOT_PARSED:
             pass
-        found = list(_values_one_by_one(body, first_line))
+        found = list(values_one_by_one(body, first_line))
         return self.from_values([value for _, value in found], lambda row: found[row][0])
+
+    def parse_each(self, documents: Sequence[bytes]) -> RawRows:
+        """From separate messages. A row's line is the position of its message."""
+        try:
+            return self._columns(list(map(self._decoder.decode, documents)), lambda row: row)
+        except _NOT_PARSED:
+            pass
+        parsed = (parse_or_error(each.decode(errors="surrogateescape")) for each in documents)
+        return self.from_documents(list(parsed))
+
+    def from_documents(self, values: Sequence[Any]) -> RawRows:
+        """From parsed messages, each a row or a list of rows."""
+        found = [
+            (position, row)
+            for position, value in enumerate(values)
+            for row in (value if isinstance(value, list) else [value])
+        ]
+        return self.from_values([row for _, row in found], lambda row: found[row][0])
 
     def from_values(self, values: Sequence[Any], line_of: Callable[[int], int]) -> RawRows:
         """From parsed values. An exception among them stands for a row that could not be parsed."""
@@ -64,9 +86,9 @@ class JsonParser:
         if len(rows) > MOST_ROWS:
             raise _too_many_rows()
         columns, nothing = {}, [ABSENT] * len(rows)
-        for name in self._names:
-            column = self._getters[name](rows)
-            root, *path = name.split(".")
+        for name, key in self._fields:
+            column = self._getters[key](rows)
+            root, *path = key.split(".")
             if path:
                 pairs = zip(column, self._getters[root](rows), strict=True)
                 column = [
@@ -78,8 +100,8 @@ class JsonParser:
 
 
 @lru_cache(maxsize=16)
-def parser_for(names: tuple[str, ...]) -> JsonParser:
-    return JsonParser(names)
+def parser_for(fields: tuple[tuple[str, str], ...]) -> JsonParser:
+    return JsonParser(fields)
 
 
 def _too_many_rows() -> TooLargeError:
@@ -112,7 +134,7 @@ def _line_finder(body: bytes, rows: int, first_line: int) -> Callable[[int], int
     return lambda row: lines()[row]
 
 
-def _values_one_by_one(body: bytes, first_line: int) -> Iterator[tuple[int, Any]]:
+def values_one_by_one(body: bytes, first_line: int) -> Iterator[tuple[int, Any]]:
     """Find the bad rows. Python's own parser also takes the NaN that Python programs write."""
     text = body.decode(errors="surrogateescape")
     whole = parse_or_error(text)

@@ -20,6 +20,13 @@ class RawRows:
     # Rows that could not be parsed, by position. They hold a place in every column.
     unreadable: dict[int, str] = field(default_factory=dict)
 
+    def take(self, rows: list[int]) -> "RawRows":
+        columns = {name: [column[row] for row in rows] for name, column in self.columns.items()}
+        unreadable = {
+            n: self.unreadable[row] for n, row in enumerate(rows) if row in self.unreadable
+        }
+        return RawRows(len(rows), columns, lambda row: self.line_of(rows[row]), unreadable)
+
 
 def concatenate(parts: Sequence[RawRows]) -> RawRows:
     """One batch from several. Lines are still to be looked up in the parts."""

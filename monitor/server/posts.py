@@ -3,7 +3,8 @@
 import gzip
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from itertools import islice
@@ -13,12 +14,13 @@ import structlog
 
 from monitor.config.schema import Kind
 from monitor.core.batch import Batch
-from monitor.engine import Engine
 from monitor.errors import InputError, StorageError, TooLargeError
 from monitor.files.table import GZIP_MARK
+from monitor.formats import cloudevents
 from monitor.ingest.decode import Decoder
-from monitor.ingest.json_rows import MOST_ROWS, parser_for
+from monitor.ingest.json_rows import MOST_ROWS
 from monitor.ingest.raw import RawRows, concatenate
+from monitor.shards import Shards
 
 ERRORS_LISTED = 20
 
@@ -31,45 +33,60 @@ log = structlog.get_logger()
 class Post:
     kind: Kind
     body: bytes
+    # Whether the rows use the default field names, whatever `fields` says.
+    default_names: bool = False
+    # For a CloudEvent.
+    headers: Mapping[str, str] | None = None
 
 
-def take_posts(engine: Engine, posts: Sequence[Post], now: int) -> list[Reply]:
+def take_posts(shards: Shards, posts: Sequence[Post]) -> list[Reply]:
     """Concurrent requests have no order, so predictions go first and spare their labels a wait."""
     replies: dict[int, Reply] = {}
+    now = shards.latest_time()
     for kind in ("prediction", "label"):
         if own := {n: post for n, post in enumerate(posts) if post.kind == kind}:
-            replies |= _take_kind(engine, Decoder(engine.config, kind), own, now)
+            replies |= _take_kind(shards, Decoder(shards.config, kind), own, now)
     return [replies[n] for n in range(len(posts))]
 
 
 def _take_kind(
-    engine: Engine, decoder: Decoder, posts: dict[int, Post], now: int
+    shards: Shards, decoder: Decoder, posts: dict[int, Post], now: int
 ) -> dict[int, Reply]:
     replies: dict[int, Reply] = {}
     parts: dict[int, RawRows] = {}
-    parser, size = parser_for(decoder.wanted), 0
+    size = 0
     for number, post in posts.items():
         try:
-            parts[number] = parser.parse(_inflate(post.body, engine.config.limits.body_bytes))
-            size += parts[number].size
+            raw = _parse(post, decoder)
+            size += decoder.check_size(raw)
+            parts[number] = raw
         except InputError as error:
             replies[number] = _unreadable(error)
-            engine.count_unreadable(decoder.kind)
+            with suppress(StorageError):
+                shards.main.record({}, unreadable=decoder.kind)
         if size >= MOST_ROWS:
-            replies |= _commit(engine, decoder, parts, now)
+            replies |= _commit(shards, decoder, parts, now)
             parts, size = {}, 0
-    return replies | _commit(engine, decoder, parts, now)
+    return replies | _commit(shards, decoder, parts, now)
+
+
+def _parse(post: Post, decoder: Decoder) -> RawRows:
+    body = _inflate(post.body, decoder.config.limits.body_bytes)
+    if post.headers is None:
+        return decoder.parsers[post.default_names].parse(body)
+    events = cloudevents.convert(post.headers, body, decoder.config)
+    return decoder.parsers[True].from_values(events, lambda row: row + 1)
 
 
 def _commit(
-    engine: Engine, decoder: Decoder, parts: dict[int, RawRows], now: int
+    shards: Shards, decoder: Decoder, parts: dict[int, RawRows], now: int
 ) -> dict[int, Reply]:
     raw = concatenate(list(parts.values()))
     if not raw.size:
         return dict.fromkeys(parts, (HTTPStatus.OK, {"accepted": 0, "rejected": 0}))
     batch = decoder.decode(raw, now)
     try:
-        engine.ingest(batch)
+        shards.ingest(batch)
     except StorageError as error:
         log.warning("cannot store events", error=str(error))
         problem = {"error": "the monitor cannot write to its disk; send these rows again later"}

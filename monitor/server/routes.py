@@ -11,16 +11,17 @@ import structlog
 from aiohttp import web
 
 from monitor.config.schema import Kind
-from monitor.errors import StorageError
+from monitor.errors import InputError, StorageError
 from monitor.export.exposition import expose
 from monitor.export.series import Sample, snapshot_samples
+from monitor.formats.cloudevents import event_kind
 from monitor.ingest.text import as_text
 from monitor.server.bodies import Bodies
 from monitor.server.guards import check_caller
 from monitor.server.posts import Post
 from monitor.server.replies import Refusal, json_reply
 from monitor.server.writer import Writer
-from monitor.views.report import baseline_report, build_report
+from monitor.views.report import baseline_report, build_report, by_model
 
 Route = Callable[[web.BaseRequest], Awaitable[web.Response]]
 
@@ -44,6 +45,8 @@ class Routes:
             **self._public,
             "/v1/predictions": {"POST": partial(self._events, "prediction")},
             "/v1/labels": {"POST": partial(self._events, "label")},
+            "/v1/cloudevents": {"POST": self._cloud_event},
+            "/v1/fields": {"GET": self._fields},
             "/v1/report": {"GET": self._report},
             "/v1/misses": {"GET": self._misses},
             "/v1/events": {"GET": self._find},
@@ -91,13 +94,46 @@ class Routes:
         return web.Response(text="ready\n")
 
     async def _events(self, kind: Kind, request: web.BaseRequest) -> web.Response:
-        limit = self._running().engine.config.limits.body_bytes
-        async with self._bodies.read(request, limit) as body:
-            return json_reply(*await self._running().post(Post(kind, body)))
+        default_names = bool(request.query_string) and request.query.get("fields") == "default"
+        return await self._take(request, partial(Post, kind, default_names=default_names))
+
+    async def _cloud_event(self, request: web.BaseRequest) -> web.Response:
+        try:
+            kind = event_kind(request.headers)
+        except InputError as error:
+            raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
+        if not kind:
+            return json_reply(HTTPStatus.OK, {"accepted": 0, "rejected": 0})
+        return await self._take(request, partial(Post, kind, headers=request.headers))
+
+    async def _take(
+        self, request: web.BaseRequest, as_post: Callable[[bytes], Post]
+    ) -> web.Response:
+        config = self._running().shards.config
+        if config.kafka:
+            problem = (
+                "this monitor joins ids within Kafka partitions; produce to its topics instead"
+            )
+            raise Refusal(HTTPStatus.CONFLICT, problem)
+        async with self._bodies.read(request, config.limits.body_bytes) as body:
+            return json_reply(*await self._running().post(as_post(body)))
+
+    async def _fields(self, _: web.BaseRequest) -> web.Response:
+        """What `send` must know to read a file as this monitor would."""
+        config = self._running().shards.config
+        own = {
+            name: {"segments": each.segments, "classes": each.classes}
+            for name, each in config.models.items()
+        }
+        shared = {
+            key: getattr(config, key) for key in ("fields", "segments", "classes", "timezone")
+        }
+        labels = {"positive": config.labels.positive, "negative": config.labels.negative}
+        return json_reply(HTTPStatus.OK, shared | {"labels": labels, "models": own})
 
     async def _metrics(self, request: web.BaseRequest) -> web.Response:
         writer = self._running()
-        snapshot = await writer.run(writer.engine.snapshot)
+        snapshot = await writer.run(writer.shards.snapshot)
         samples = chain(snapshot_samples(snapshot), self._health())
         accept = request.headers.get("Accept", "")
         body, content_type = await asyncio.to_thread(expose, samples, accept)
@@ -108,24 +144,24 @@ class Routes:
 
     async def _report(self, request: web.BaseRequest) -> web.Response:
         writer, window = self._running(), request.query.get("window")
-        settings = writer.engine.config.all_settings
+        settings = writer.shards.config.all_settings
         windows = list(dict.fromkeys(str(each) for own in settings for each in own.windows))
         if window is not None and window not in windows:
             problem = f"that window is not configured; choose from {', '.join(windows)}"
             raise Refusal(HTTPStatus.BAD_REQUEST, problem)
-        snapshot = await writer.run(writer.engine.snapshot_with_history, window)
+        snapshot = await writer.run(writer.shards.snapshot_with_history, window)
         return json_reply(HTTPStatus.OK, await asyncio.to_thread(build_report, snapshot))
 
     async def _misses(self, request: web.BaseRequest) -> web.Response:
         writer = self._running()
-        misses = await writer.run(writer.engine.latest_misses, await self._model_named(request))
+        misses = await writer.run(writer.shards.latest_misses, await self._model_named(request))
         return json_reply(HTTPStatus.OK, {"misses": misses})
 
     async def _find(self, request: web.BaseRequest) -> web.Response:
         writer, id = self._running(), as_text(request.query.get("id", ""))
         if not id:
             raise Refusal(HTTPStatus.BAD_REQUEST, "name an id, as in /v1/events?id=a1")
-        if not (events := await writer.run(writer.engine.find, id)):
+        if not (events := await writer.run(writer.shards.find, id)):
             problem = (
                 "that id is not held: it never came, was rejected, or is older than every window"
             )
@@ -134,7 +170,7 @@ class Routes:
 
     async def _model_named(self, request: web.BaseRequest) -> str | None:
         writer, name = self._running(), request.query.get("model")
-        known = await writer.run(writer.engine.model_names)
+        known = await writer.run(writer.shards.model_names)
         if name is not None and name not in known:
             problem = f"no model has that name; the models are: {', '.join(known) or 'none yet'}"
             raise Refusal(HTTPStatus.NOT_FOUND, problem)
@@ -142,13 +178,13 @@ class Routes:
 
     async def _baseline(self, request: web.BaseRequest) -> web.Response:
         writer, name = self._running(), await self._model_named(request)
-        snapshot = await writer.run(writer.engine.snapshot, ())
-        models = [model for model in snapshot.models if name in (None, model.name)]
-        baselines = {model.name: baseline_report(model) for model in models}
+        snapshot = await writer.run(writer.shards.snapshot, ())
+        baselines = by_model(snapshot.models, baseline_report)
+        baselines = {model: each for model, each in baselines.items() if name in (None, model)}
         return json_reply(HTTPStatus.OK, {"models": baselines})
 
     async def _reset_baseline(self, request: web.BaseRequest) -> web.Response:
-        writer = self._running()
-        if names := await writer.run(writer.engine.reset_baseline, request.query.get("model")):
-            log.info("baseline reset", models=names)
+        writer, name = self._running(), await self._model_named(request)
+        await writer.run(writer.shards.reset_baseline, name)
+        log.info("baseline reset", model=name)
         return await self._baseline(request)

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import resource
 import signal
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ import structlog
 import uvloop
 
 from monitor import __version__
-from monitor.clock import wall_clock
+from monitor.clock import DAY, LONG_AGO, SECOND, SteadyClock, wall_clock
 from monitor.config import Config
 from monitor.engine import Engine
 from monitor.errors import ConfigError, MonitorError, StorageError
@@ -24,10 +25,14 @@ from monitor.server.guards import read_token, tls_context
 from monitor.server.listener import Listener
 from monitor.server.routes import Routes
 from monitor.server.writer import Writer
+from monitor.shards import Shards
+from monitor.sources.opening import check_sources, open_source
+from monitor.sources.runner import Runner
 from monitor.state.directory import DataDirectory
 from monitor.state.store import Store
 
 _SPARE_FILES = 256
+_SUSPECT_ABSENCE = DAY
 
 log = structlog.get_logger()
 
@@ -35,7 +40,7 @@ log = structlog.get_logger()
 class Feed(Protocol):
     """A source of events that runs beside the server."""
 
-    def prepare(self, engine: Engine) -> None:
+    def prepare(self, shards: Shards) -> None:
         """Called once, before the monitor is ready."""
 
     async def run(self, writer: Writer, url: str) -> None: ...
@@ -56,9 +61,13 @@ class _Service:
         self._load, self._config = load, load()
         self._routes = Routes(read_token(self._config.server), self._health)
         self._tls = tls_context(self._config.server.tls)
+        check_sources(self._config)
         self._baseline_files = BaselineFiles(self._config)
         data_dir = Path(self._config.data_dir).expanduser()
         self._store: Store = store or opened.enter_context(DataDirectory(data_dir))
+        self._clock = SteadyClock()
+        self._runner: Runner | None = None
+        self._source_failure: MonitorError | None = None
         self._reloaded = True
         self._reload_asked, self._stop_asked = asyncio.Event(), asyncio.Event()
 
@@ -71,20 +80,49 @@ class _Service:
         async with AsyncExitStack() as stack:
             writers = await stack.enter_async_context(AsyncExitStack())
             url = await self._listen(stack)
-            engine = await asyncio.to_thread(
-                Engine, self._config, self._store, wall_clock, self._baseline_files
-            )
-            if feed:
-                await asyncio.to_thread(feed.prepare, engine)
-            writer = self._routes.writer = Writer(engine, wall_clock)
+            shards = await asyncio.to_thread(self._recover, feed)
+            writer = Writer(shards)
             # Closed after the listeners, so that requests under way are still answered.
             writers.push_async_callback(writer.close)
+            stack.push_async_callback(asyncio.to_thread, self._stop_sources)
+            await asyncio.to_thread(self._start_sources, writer, loop)
+            self._routes.writer = writer
             gc.freeze()
-            log.info("ready", url=url, tracked_ids=engine.ledger.state.tracked, version=__version__)
+            log.info(
+                "ready", url=url, tracked_ids=shards.main.ledger.state.tracked, version=__version__
+            )
             work = [self._stop_asked.wait(), self._tick(writer), self._reloads(writer)]
             await _until_one_ends([*work, feed.run(writer, url)] if feed else [*work])
             log.info("stopping")
+        if self._source_failure:
+            raise self._source_failure
         log.info("stopped")
+
+    def _recover(self, feed: Feed | None) -> Shards:
+        engine = Engine(self._config, self._store, self._clock, self._baseline_files)
+        if LONG_AGO < engine.last_active < self._clock() - _SUSPECT_ABSENCE:
+            log.warning(
+                "over a day has passed since the last run; nothing expires for an hour, in case "
+                "the clock is wrong"
+            )
+            engine.holds_expiry, self._clock.doubts_jumps = True, False
+        shards = Shards(engine, self._baseline_files, wall_clock)
+        if feed:
+            feed.prepare(shards)
+        return shards
+
+    def _start_sources(self, writer: Writer, loop: asyncio.AbstractEventLoop) -> None:
+        def on_crash(error: MonitorError) -> None:
+            self._source_failure = error
+            loop.call_soon_threadsafe(self._stop_asked.set)
+
+        if source := open_source(writer.shards, writer.run_from_thread):
+            self._runner = Runner(source, on_crash)
+
+    def _stop_sources(self) -> None:
+        if runner := self._runner:
+            self._runner = None
+            runner.stop()
 
     async def _listen(self, stack: AsyncExitStack) -> str:
         server, urls = self._config.server, []
@@ -101,9 +139,12 @@ class _Service:
         return urls[0]
 
     async def _tick(self, writer: Writer) -> None:
+        trusted_from = time.monotonic() + SteadyClock.DOUBT / SECOND
         while True:
+            if time.monotonic() > trusted_from:
+                writer.shards.main.holds_expiry, self._clock.doubts_jumps = False, True
             try:
-                await writer.run(writer.engine.tick)
+                await writer.run(writer.shards.tick)
             except StorageError as error:
                 log.warning("cannot write a checkpoint", error=str(error))
             await asyncio.sleep(1)
@@ -129,13 +170,22 @@ class _Service:
         baseline_files = await asyncio.to_thread(BaselineFiles, config)
         if self._tls and (tls := config.server.tls) and tls_context(tls):
             self._tls.load_cert_chain(tls.cert_file, tls.key_file)
-        await writer.run(writer.engine.configure, config, baseline_files)
+        follows_files = not config.kafka
+        if follows_files:
+            await asyncio.to_thread(self._stop_sources)
+        await writer.run(writer.shards.configure, config, baseline_files)
+        if follows_files:
+            await asyncio.to_thread(self._start_sources, writer, asyncio.get_running_loop())
         self._config, self._routes.token = config, token
 
     def _health(self) -> Iterator[Sample]:
-        yield catalog.JOURNAL_SIZE, (), self._store.journal_bytes
-        yield catalog.JOURNAL_WRITES, (), self._store.commits
-        yield catalog.JOURNAL_TIME, (), self._store.commit_seconds
+        writer, runner = self._routes.writer, self._runner
+        partitions = list(writer.shards.partitions.values()) if writer else []
+        stores = [self._store, *(shard.engine.store for shard in partitions)]
+        yield catalog.JOURNAL_SIZE, (), sum(each.journal_bytes for each in stores)
+        yield catalog.JOURNAL_WRITES, (), sum(each.commits for each in stores)
+        yield catalog.JOURNAL_TIME, (), sum(each.commit_seconds for each in stores)
+        yield from runner.source.samples() if runner else ()
         yield catalog.RELOAD_OK, (), self._reloaded
 
 
@@ -143,6 +193,7 @@ def _fixed_at_start(config: Config) -> dict[str, object]:
     server = config.server
     return {
         "data_dir": config.data_dir,
+        "a Kafka source": config.kafka,
         "server.listen": str(server.listen),
         "server.metrics_listen": str(server.metrics_listen),
         "server.tls": server.tls and (True, server.tls.client_ca_file),

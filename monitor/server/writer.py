@@ -6,9 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
-from monitor.clock import Clock
-from monitor.engine import Engine
 from monitor.server.posts import Post, Reply, take_posts
+from monitor.shards import Shards
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -18,14 +17,17 @@ _GATHERED_BYTES = 1 << 20
 
 
 class Writer:
-    def __init__(self, engine: Engine, clock: Clock) -> None:
-        self.engine, self._clock = engine, clock
+    def __init__(self, shards: Shards) -> None:
+        self.shards = shards
         self._thread = ThreadPoolExecutor(1, "engine")
         self._waiting: deque[tuple[Post, asyncio.Future[Reply]]] = deque()
         self._draining: asyncio.Task[None] | None = None
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self._thread.submit(work, *args, **kwargs))
+
+    def run_from_thread(self, work: Callable[[], T], /) -> T:
+        return self._thread.submit(work).result()
 
     def post(self, post: Post) -> "asyncio.Future[Reply]":
         """Requests that come while one batch is being committed share the next commit."""
@@ -39,7 +41,7 @@ class Writer:
         if self._draining:
             await self._draining
         try:
-            await self.run(self.engine.checkpoint)
+            await self.run(self.shards.checkpoint)
         finally:
             self._thread.shutdown()
 
@@ -51,7 +53,7 @@ class Writer:
                 size += len(gathered[-1][0].body)
             posts, futures = zip(*gathered, strict=True)
             try:
-                replies = await self.run(take_posts, self.engine, posts, self._clock())
+                replies = await self.run(take_posts, self.shards, posts)
             except Exception as error:
                 for future in futures:
                     if not future.done():

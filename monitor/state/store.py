@@ -5,6 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct, field
 
+from monitor.clock import LONG_AGO
 from monitor.core.baseline import Archive, Scores
 from monitor.core.delta import Delta
 from monitor.core.ledger import LedgerState
@@ -16,6 +17,9 @@ class Checkpoint(Struct):
     ledger: LedgerState = field(default_factory=LedgerState)
     models: dict[str, ModelState] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
+    positions: dict[str, bytes] = field(default_factory=dict)
+    resets: dict[str, int] = field(default_factory=dict)
+    last_active: int = LONG_AGO
 
 
 class Store(Archive, Protocol):

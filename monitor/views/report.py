@@ -1,10 +1,12 @@
 """The report: one shape, from which the JSON, the terminal table and the gauges are all drawn."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from monitor.clock import SECOND, iso_time
+from monitor.config.schema import split_class
 from monitor.core.arrays import Array
 from monitor.core.counts import ScoreCounts
 from monitor.core.events import UNIT_WEIGHT
@@ -13,19 +15,35 @@ from monitor.core.snapshot import ModelView, Snapshot, WindowView
 from monitor.core.words import POSITIVE, WAITING
 from monitor.views import Json, absence
 from monitor.views.alarms import alarm_reports
+from monitor.views.multiclass import multiclass_report
 
 CELL_NAMES = ("tp", "fp", "fn", "tn")
 
 
 def build_report(snapshot: Snapshot, timed: bool = True) -> Json:
     """From a snapshot of one window. A model that lacks that window is left out."""
-    models = {
-        model.name: model_report(model, window, timed)
-        for model in snapshot.models
-        for window in model.windows
-    }
+    views = [model for model in snapshot.models if model.windows]
+    models = by_model(views, lambda model: model_report(model, next(iter(model.windows)), timed))
+    for name, model in models.items():
+        if "classes" in model:
+            order = next(
+                view.settings.classes for view in views if split_class(view.name)[0] == name
+            )
+            models[name] = multiclass_report(model["classes"], order or ())
     rejected = sum(n for key, n in snapshot.counts.items() if key.startswith("rejected/"))
     return {"rejected": rejected, "models": models}
+
+
+def by_model(views: Sequence[ModelView], describe: Callable[[ModelView], Json]) -> Json:
+    """Each model's description, or for a multiclass model each class's under `classes`."""
+    models: Json = {}
+    for view in views:
+        name, class_name = split_class(view.name)
+        if class_name:
+            models.setdefault(name, {"classes": {}})["classes"][class_name] = describe(view)
+        else:
+            models[name] = describe(view)
+    return models
 
 
 def model_report(model: ModelView, name: str, timed: bool = True) -> Json:

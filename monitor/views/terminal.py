@@ -12,6 +12,7 @@ from rich.text import Text
 from monitor.config.values import spell_number
 from monitor.views import Json
 from monitor.views.alarms import describe_alarm, describe_blame, moment
+from monitor.views.multiclass import AVERAGED
 from monitor.views.report import CELL_NAMES
 
 _MOST_PERIODS = 14
@@ -34,7 +35,9 @@ _HEADLINES = {
 def print_report(report: Json, timezone: str) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
     for position, (name, model) in enumerate(report["models"].items()):
-        for part in _model(name, model, ZoneInfo(timezone)):
+        for part in (
+            _classes(name, model) if "classes" in model else _model(name, model, ZoneInfo(timezone))
+        ):
             console.print(part)
         if position + 1 < len(report["models"]):
             console.print()
@@ -58,20 +61,13 @@ def describe_baseline(baseline: Json) -> str:
 def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
     threshold = spell_number(model["threshold"])
     yield Text(f"Model {printable(name)} at threshold {threshold}", style="bold")
-    if alarm := model["alarm"]:
-        yield Text(f"ALARM: {describe_alarm(alarm)}", style="bold red")
-        yield from (f"  {printable(describe_blame(found))}" for found in alarm["segments"])
-    if (floor := model["recall_floor"]) and floor["breached"]:
-        yield Text(f"Recall is under the floor of {floor['floor']}.", style="bold red")
+    yield from _warnings(model)
     coverage = " and ".join(
         f"{share:.1%} of {side}" for side, share in model["coverage"].items() if share is not None
     )
     labelled = f"{model['labelled']:,} labelled ({coverage or 'none'})"
     yield f"{model['predictions']:,} predictions, {labelled}"
-    if model["settled"]:
-        yield f"Settled up to {model['settled']} ({model['label_delay']['description']})"
-    if model["provisional"]:
-        yield Text(f"Provisional: {model['provisional_reason']}", style="yellow")
+    yield from _settling(model)
     yield f"Baseline: {describe_baseline(model['baseline'])}"
 
     tp, fp, fn, tn = (_count(model["confusion"][cell]) for cell in CELL_NAMES)
@@ -100,6 +96,43 @@ def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
         yield from ("", _points("Day", days))
         if len(periods) > _MOST_PERIODS:
             yield f"The last {_MOST_PERIODS} of {len(periods)} days; --json has all."
+
+
+def _classes(name: str, model: Json) -> Iterator[RenderableType]:
+    classes = model["classes"]
+    threshold = spell_number(model["threshold"])
+    yield Text(
+        f"Model {printable(name)}, each class against the rest at threshold {threshold}",
+        style="bold",
+    )
+    for class_name, each in classes.items():
+        yield from _warnings(each, f" for class {printable(class_name)}")
+    yield f"{model['predictions']:,} predictions, {model['labelled']:,} labelled"
+    yield from _settling(min(classes.values(), key=lambda each: each["settled"] or ""))
+    yield from ("", _points("Class", list(classes.items())))
+    averages = _grid("Average", *(_HEADLINES[key] for key in AVERAGED))
+    for kind in ("macro", "micro"):
+        averages.add_row(kind, *(_ratio(model[kind].get(key)) for key in AVERAGED))
+    yield from ("", averages)
+    for class_name, each in classes.items():
+        for key in each["absent"].keys() & {"recall", "precision"}:
+            yield f"No {key} for {printable(class_name)}: {each['absent'][key]}"
+    yield "--json has each class's thresholds, segments and days."
+
+
+def _warnings(model: Json, subject: str = "") -> Iterator[RenderableType]:
+    if alarm := model["alarm"]:
+        yield Text(f"ALARM{subject}: {describe_alarm(alarm)}", style="bold red")
+        yield from (f"  {printable(describe_blame(found))}" for found in alarm["segments"])
+    if (floor := model["recall_floor"]) and floor["breached"]:
+        yield Text(f"Recall{subject} is under the floor of {floor['floor']}.", style="bold red")
+
+
+def _settling(model: Json) -> Iterator[RenderableType]:
+    if model["settled"]:
+        yield f"Settled up to {model['settled']} ({model['label_delay']['description']})"
+    if model["provisional"]:
+        yield Text(f"Provisional: {model['provisional_reason']}", style="yellow")
 
 
 def _past_alarms(alarms: list[Json]) -> Table:

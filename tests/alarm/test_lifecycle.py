@@ -55,7 +55,7 @@ def test_labels_that_stop_do_not_clear_it(firing):
 
 
 @pytest.mark.parametrize(
-    "act", [lambda m: m.engine.reset_baseline(None), lambda m: m.reload(threshold=0.6)]
+    "act", [lambda m: m.shards.reset_baseline(None), lambda m: m.reload(threshold=0.6)]
 )
 def test_a_reset_or_a_new_threshold_starts_it_again(firing, act):
     act(firing)
@@ -73,7 +73,7 @@ def test_a_wider_tolerance_applies_to_the_alarm_that_is_firing(firing):
 
 def test_correcting_the_labels_clears_it(firing):
     wrong = [
-        each for each in firing.engine.latest_misses(None) if each["time"] >= iso_time(START + DAY)
+        each for each in firing.shards.latest_misses(None) if each["time"] >= iso_time(START + DAY)
     ]
     firing.label([{"id": each["id"], "label": 0} for each in wrong[10:]])
     run_hours(firing, 2, eu=USUAL)

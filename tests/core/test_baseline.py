@@ -89,7 +89,7 @@ def test_a_reset_learns_anew_and_sets_a_file_aside_until_it_changes(tmp_path):
     monitor = Monitor(tmp_path / "data", baseline={"file": str(file), "period": "1h"})
     run_days(monitor, 1)
     assert monitor.report()["baseline"]["confusion"] == cells(tp=3, fp=1)
-    monitor.engine.reset_baseline("default")
+    monitor.shards.reset_baseline("default")
     monitor.crash_and_restart()
     assert not monitor.report()["baseline"]["ready"]
     monitor.predict(labelled(times(A_DAY, 4)))

@@ -9,6 +9,7 @@ from monitor.export.exposition import expose
 from monitor.export.series import snapshot_samples
 from monitor.files.baseline import BaselineFiles
 from monitor.server.posts import Post, take_posts
+from monitor.shards import Shards
 from monitor.state.directory import DataDirectory
 from monitor.state.store import Checkpoint, MemoryStore
 from monitor.views.report import build_report
@@ -30,7 +31,9 @@ class Monitor:
             DataDirectory(self._folder, self._start) if self._folder else MemoryStore(self._start)
         )
         config = parse_config(self.settings)
-        self.engine = Engine(config, self.store, lambda: self.now, BaselineFiles(config))
+        files = BaselineFiles(config)
+        self.engine = Engine(config, self.store, lambda: self.now, files)
+        self.shards = Shards(self.engine, files, lambda: self.now)
 
     def crash_and_restart(self):
         self.store.close()
@@ -46,7 +49,7 @@ class Monitor:
         self.engine.tick()
 
     def post(self, kind, rows):
-        ((status, reply),) = take_posts(self.engine, [Post(kind, as_body(rows))], self.now)
+        ((status, reply),) = take_posts(self.shards, [Post(kind, as_body(rows))])
         return {"status": status, **reply}
 
     def predict(self, rows):
@@ -56,10 +59,10 @@ class Monitor:
         return self.post("label", rows)
 
     def models(self, window=None):
-        return build_report(self.engine.snapshot_with_history(window))["models"]
+        return build_report(self.shards.snapshot_with_history(window))["models"]
 
     def report(self, window=None, model="default"):
         return self.models(window)[model]
 
     def scrape(self):
-        return Scrape(expose(snapshot_samples(self.engine.snapshot()))[0].decode())
+        return Scrape(expose(snapshot_samples(self.shards.snapshot()))[0].decode())

@@ -1,0 +1,15 @@
+import os
+from dataclasses import dataclass
+from typing import IO
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where reading goes on: the bytes that the rows so far depend on, and the next line."""
+
+    offset: int
+    line: int
+
+
+def size_of(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size

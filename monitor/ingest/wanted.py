@@ -1,0 +1,45 @@
+"""Which fields to read from a row, under the configuration's names or the default ones."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from monitor.config import Config
+from monitor.config.schema import Fields, Kind
+from monitor.ingest.classes import SCORES, class_column
+from monitor.ingest.json_rows import JsonParser, parser_for
+
+
+@dataclass(frozen=True)
+class Wanted:
+    # Each field's configured name, and its name in an event that uses the defaults.
+    default_names: Mapping[str, str]
+    # For each role that a table is of no use without, the names that would do.
+    required: Mapping[str, tuple[str, ...]]
+
+    @classmethod
+    def of(cls, config: Config, kind: Kind, fields: Fields | None = None) -> Self:
+        fields = fields or config.fields
+        roles = ("id", "label", "time") if kind == "label" else Fields.__struct_fields__
+        names = {getattr(fields, role): role for role in roles}
+        if kind == "label":
+            return cls(names, {"id": (fields.id,), "label": (fields.label,)})
+        by_class = {
+            class_column(fields.score, name): class_column("score", name)
+            for settings in config.all_settings
+            for name in settings.classes or ()
+        }
+        by_class |= {SCORES: SCORES} if by_class else {}
+        segments = {name: name for name in config.all_segments}
+        return cls(segments | by_class | names, {"score": (fields.score, *by_class)})
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.default_names)
+
+    def parser(self, default_names: bool = False) -> JsonParser:
+        """Either way, its columns go by the configured names."""
+        pairs = self.default_names.items()
+        return parser_for(
+            tuple((name, default if default_names else name) for name, default in pairs)
+        )

@@ -1,0 +1,1 @@
+"""Where the monitor fetches events for itself: followed files and Kafka."""

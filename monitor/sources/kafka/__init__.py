@@ -1,0 +1,1 @@
+"""Consumes predictions and labels as a member of a Kafka consumer group."""

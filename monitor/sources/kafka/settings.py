@@ -1,0 +1,55 @@
+"""librdkafka's settings: the user's, with secrets filled in, and those that the join relies on."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from monitor.errors import ConfigError
+
+_FIXED = {
+    # Only this assignor gives one consumer the same partition of both topics.
+    "group.protocol": "classic",
+    "partition.assignment.strategy": "range",
+    # Offsets are stored with the rows, and a gap left by retention must be seen.
+    "enable.auto.commit": False,
+    "auto.offset.reset": "error",
+    "enable.partition.eof": True,
+}
+_DEFAULTS = {
+    "client.id": "threshold-monitor",
+    "session.timeout.ms": 15_000,
+    "queued.max.messages.kbytes": 32_768,
+    # The usual second's pause after the queue fills would halve the rate of a rebuild.
+    "fetch.queue.backoff.ms": 10,
+    # Errors are logged through error_cb instead.
+    "log_level": 0,
+}
+
+
+def consumer_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    for key, value in _FIXED.items():
+        if str(given.get(key, value)).lower() != str(value).lower():
+            raise ConfigError(f"sources[0].kafka.{key}: the monitor needs {value}; remove the key")
+    return _DEFAULTS | with_secrets(given, "kafka") | _FIXED
+
+
+def with_secrets(given: Mapping[str, Any], section: str) -> dict[str, Any]:
+    """A value may be {file: PATH} or {env: NAME}."""
+    return {key: _secret(value, f"sources[0].{section}.{key}") for key, value in given.items()}
+
+
+def _secret(value: Any, key: str) -> Any:
+    match value:
+        case {"file": str(path)}:
+            try:
+                return Path(path).read_text().strip()
+            except (OSError, UnicodeDecodeError):
+                raise ConfigError(f"{key}: cannot read {path} as text") from None
+        case {"env": str(name)}:
+            if name not in os.environ:
+                raise ConfigError(f"{key}: the environment variable {name} is not set")
+            return os.environ[name]
+        case dict() | list():
+            raise ConfigError(f"{key}: write a single value, {{file: PATH}} or {{env: NAME}}")
+    return value

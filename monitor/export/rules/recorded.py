@@ -1,0 +1,27 @@
+"""The names of the recorded series, which alerts and the dashboard read."""
+
+PARTIAL = "job:threshold_monitor_partial:bool"
+MAIN_WINDOW = "job:classifier_main_window:info"
+FLOOR = "job:classifier_recall_floor:ratio"
+ALARM = "job:classifier_recall_drop_alarm:max"
+SETTLED = "job:classifier_settled_timestamp_seconds:min"
+
+CONFUSION = "job:classifier_confusion_matrix:sum"
+RECALL = "job:classifier_recall:ratio"
+PRECISION = "job:classifier_precision:ratio"
+SPECIFICITY = "job:classifier_specificity:ratio"
+RECALL_BOUND = "job:classifier_recall_bound:ratio"
+PRECISION_BOUND = "job:classifier_precision_bound:ratio"
+SEGMENT_RECALL = "job:classifier_segment_recall:ratio"
+SEGMENT_PRECISION = "job:classifier_segment_precision:ratio"
+
+BASELINE_CONFUSION = "job:classifier_baseline_confusion_matrix:sum"
+BASELINE_RECALL = "job:classifier_baseline_recall:ratio"
+BASELINE_PRECISION = "job:classifier_baseline_precision:ratio"
+PPV_DRIFT = "job:classifier_ppv_drift:ratio"
+PPV_DRIFT_PART = "job:classifier_ppv_drift_part:ratio"
+
+PREDICTIONS = "job:classifier_predictions:sum"
+LAST_PREDICTION = "job:classifier_last_prediction_timestamp_seconds:seen"
+LAST_LABEL = "job:threshold_monitor_last_label_timestamp_seconds:max"
+WAITING_SINCE = "job:classifier_waiting_since_timestamp_seconds:seen"

@@ -17,8 +17,14 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
+generated: OUT = .
 generated: .venv/.dev
-	$(BIN)/python -m monitor.export.reference > docs/metrics.md
+	$(BIN)/python -m monitor.export.reference > $(OUT)/docs/metrics.md
+	$(BIN)/python -m monitor dashboard > $(OUT)/deploy/grafana/dashboard.json
+	$(BIN)/python -m monitor rules | deploy/kubernetes/monitoring/wrap-rules \
+	  > $(OUT)/deploy/kubernetes/monitoring/prometheusrule.yaml
+	$(BIN)/python -c 'import json, monitor.simulation as demo; print(json.dumps(demo.SETTINGS))' \
+	  | $(BIN)/python -m monitor rules --config /dev/stdin > $(OUT)/deploy/prometheus/demo-rules.yaml
 
 pins:
 	$(PYTHON) -m venv --clear .venv

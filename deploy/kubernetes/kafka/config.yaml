@@ -1,0 +1,16 @@
+sources:
+  - kafka:
+      bootstrap.servers: kafka:9093
+      group.id: threshold-monitor
+      security.protocol: SASL_SSL
+      sasl.mechanism: SCRAM-SHA-512
+      sasl.username: threshold-monitor
+      sasl.password: {file: /run/secrets/kafka/password}
+    predictions: scores
+    labels: outcomes
+labels:
+  delay: 3d                 # fixed, so that every replica's windows cover the same period
+data_dir: /data/state
+server:
+  # `listen` stays on loopback: an event posted to a replica would miss its partition.
+  metrics_listen: 0.0.0.0:19465

@@ -33,6 +33,13 @@ alerts:
   false_alarm_every: 365d
   recall_floor: null        # breached when a window's upper bound on recall is under this
 
+advice:                     # which threshold to use
+  miss_cost: 1
+  false_positive_cost: 1
+  beta: 1                   # how many times more recall matters than precision
+  min_recall: null          # find the best precision whose lower bound on recall is at least this
+  prevalence: null          # also give PPV and NPV for a population with this share of positives
+
 models: {}                  # settings for one model, such as {fraud: {threshold: 0.8}}
 sources: []                 # files to follow, or Kafka topics: see docs/sources.md and docs/kafka.md
 

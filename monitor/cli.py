@@ -147,6 +147,13 @@ def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
         ("--segment", "COLUMN", "break the results down by this"),
     ):
         group.add_argument(name, action="append", metavar=value, help=f"{meaning}; repeatable")
+    for name, value, meaning in (
+        ("--miss-cost", "C", "for the cheapest threshold; default: 1"),
+        ("--false-positive-cost", "C", "likewise"),
+        ("--min-recall", "R", "find the best threshold that keeps this recall"),
+        ("--prevalence", "P", "also give PPV and NPV at this share of positives"),
+    ):
+        group.add_argument(name, type=float, metavar=value, help=meaning)
     # Before Python 3.14, argparse takes -inf and -1e3 for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
 

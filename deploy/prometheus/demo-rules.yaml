@@ -8,46 +8,46 @@ groups:
       or group by (cluster, namespace, job) (threshold_monitor_kafka_partitions)
       or 0 * group by (cluster, namespace, job) (threshold_monitor_build_info)
   - record: job:classifier_main_window:info
-    expr: label_replace(group by (cluster, namespace, job, model) (classifier_operating_threshold_info), "window", "30s", "", "")
+    expr: label_replace(group by (cluster, namespace, job, model, class) (classifier_operating_threshold_info), "window", "30s", "", "")
   - record: job:classifier_recall_floor:ratio
-    expr: 0.8 * group by (cluster, namespace, job, model) (classifier_operating_threshold_info)
+    expr: 0.8 * group by (cluster, namespace, job, model, class) (classifier_operating_threshold_info)
   - record: job:classifier_recall_drop_alarm:max
     expr: |-
-      max by (cluster, namespace, job, model) (last_over_time(classifier_recall_drop_alarm[4m]))
+      max by (cluster, namespace, job, model, class) (last_over_time(classifier_recall_drop_alarm[4m]))
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
   - record: job:classifier_settled_timestamp_seconds:min
-    expr: min by (cluster, namespace, job, model) (classifier_settled_timestamp_seconds)
+    expr: min by (cluster, namespace, job, model, class) (classifier_settled_timestamp_seconds)
   - record: job:classifier_confusion_matrix:sum
-    expr: sum by (cluster, namespace, job, model, window, threshold, cell) (classifier_confusion_matrix)
+    expr: sum by (cluster, namespace, job, model, window, threshold, cell, class) (classifier_confusion_matrix)
   - record: job:classifier_recall:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, threshold) (classifier_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, threshold) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0)
-      unless on (cluster, namespace, job, model, window, threshold)
+      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell="tp"})
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0)
+      unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0 unless classifier_recall_ratio)
   - record: job:classifier_precision:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, threshold) (classifier_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, threshold) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0)
-      unless on (cluster, namespace, job, model, window, threshold)
+      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell="tp"})
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0)
+      unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_precision_ratio)
   - record: job:classifier_specificity:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, threshold) (classifier_confusion_matrix{cell="tn"})
-      / (sum by (cluster, namespace, job, model, window, threshold) (classifier_confusion_matrix{cell=~"tn|fp"}) > 0)
-      unless on (cluster, namespace, job, model, window, threshold)
+      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell="tn"})
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell=~"tn|fp"}) > 0)
+      unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tn|fp"}) > 0 unless classifier_specificity_ratio)
   - record: job:classifier_segment_recall:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, segment, value) (classifier_segment_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, segment, value) (classifier_segment_confusion_matrix{cell=~"tp|fn"}) > 0)
-      unless on (cluster, namespace, job, model, window, segment, value)
+      sum by (cluster, namespace, job, model, window, segment, value, class) (classifier_segment_confusion_matrix{cell="tp"})
+      / (sum by (cluster, namespace, job, model, window, segment, value, class) (classifier_segment_confusion_matrix{cell=~"tp|fn"}) > 0)
+      unless on (cluster, namespace, job, model, window, segment, value, class)
         (sum without (cell) (classifier_segment_confusion_matrix{cell=~"tp|fn"}) > 0 unless classifier_segment_recall_ratio)
   - record: job:classifier_segment_precision:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, segment, value) (classifier_segment_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, segment, value) (classifier_segment_confusion_matrix{cell=~"tp|fp"}) > 0)
-      unless on (cluster, namespace, job, model, window, segment, value)
+      sum by (cluster, namespace, job, model, window, segment, value, class) (classifier_segment_confusion_matrix{cell="tp"})
+      / (sum by (cluster, namespace, job, model, window, segment, value, class) (classifier_segment_confusion_matrix{cell=~"tp|fp"}) > 0)
+      unless on (cluster, namespace, job, model, window, segment, value, class)
         (sum without (cell) (classifier_segment_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_segment_precision_ratio)
   - record: job:classifier_recall_bound:ratio
     expr: |-
@@ -55,7 +55,7 @@ groups:
         job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069 / 2
         - sqrt(3.84145882069 * (job:classifier_recall:ratio * (1 - job:classifier_recall:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069 / 4))
       ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069), 0)
-      unless on (cluster, namespace, job, model, window, threshold)
+      unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0 unless ignoring (bound) classifier_recall_bound_ratio)
     labels:
       bound: lower
@@ -65,7 +65,7 @@ groups:
         job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069 / 2
         + sqrt(3.84145882069 * (job:classifier_recall:ratio * (1 - job:classifier_recall:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069 / 4))
       ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069), 1)
-      unless on (cluster, namespace, job, model, window, threshold)
+      unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0 unless ignoring (bound) classifier_recall_bound_ratio)
     labels:
       bound: upper
@@ -75,7 +75,7 @@ groups:
         job:classifier_precision:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 2
         - sqrt(3.84145882069 * (job:classifier_precision:ratio * (1 - job:classifier_precision:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 4))
       ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069), 0)
-      unless on (cluster, namespace, job, model, window, threshold)
+      unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0 unless ignoring (bound) classifier_precision_bound_ratio)
     labels:
       bound: lower
@@ -85,47 +85,47 @@ groups:
         job:classifier_precision:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 2
         + sqrt(3.84145882069 * (job:classifier_precision:ratio * (1 - job:classifier_precision:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 4))
       ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069), 1)
-      unless on (cluster, namespace, job, model, window, threshold)
+      unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0 unless ignoring (bound) classifier_precision_bound_ratio)
     labels:
       bound: upper
   - record: job:classifier_baseline_confusion_matrix:sum
-    expr: sum by (cluster, namespace, job, model, threshold, cell) (classifier_baseline_confusion_matrix)
+    expr: sum by (cluster, namespace, job, model, threshold, cell, class) (classifier_baseline_confusion_matrix)
   - record: job:classifier_baseline_recall:ratio
     expr: |-
       sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"tp"})
       / (sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"tp|fn"}) > 0)
-      and on (cluster, namespace, job, model) classifier_ppv_drift_part_ratio
+      and on (cluster, namespace, job, model, class) classifier_ppv_drift_part_ratio
   - record: job:classifier_baseline_precision:ratio
     expr: |-
       sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"tp"})
       / (sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"tp|fp"}) > 0)
-      and on (cluster, namespace, job, model, threshold) classifier_ppv_drift_ratio
+      and on (cluster, namespace, job, model, threshold, class) classifier_ppv_drift_ratio
   - record: job:classifier_ppv_drift:ratio
     expr: |-
       job:classifier_precision:ratio
-      - on (cluster, namespace, job, model, threshold) group_left () job:classifier_baseline_precision:ratio
-      unless on (cluster, namespace, job, model, window, threshold)
+      - on (cluster, namespace, job, model, threshold, class) group_left () job:classifier_baseline_precision:ratio
+      unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_ppv_drift_ratio)
   - record: job:classifier_ppv_drift_part:ratio
     expr: |-
-      (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) * on (cluster, namespace, job, model, threshold) group_left () job:classifier_baseline_recall:ratio)
-      / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) * on (cluster, namespace, job, model, threshold) group_left () job:classifier_baseline_recall:ratio
-        + sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"fp|tn"}) * on (cluster, namespace, job, model, threshold) group_left () (sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"fp"}) / sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"fp|tn"})) > 0)
-      - on (cluster, namespace, job, model, threshold) group_left () job:classifier_baseline_precision:ratio
+      (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) * on (cluster, namespace, job, model, threshold, class) group_left () job:classifier_baseline_recall:ratio)
+      / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) * on (cluster, namespace, job, model, threshold, class) group_left () job:classifier_baseline_recall:ratio
+        + sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"fp|tn"}) * on (cluster, namespace, job, model, threshold, class) group_left () (sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"fp"}) / sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"fp|tn"})) > 0)
+      - on (cluster, namespace, job, model, threshold, class) group_left () job:classifier_baseline_precision:ratio
       and job:classifier_ppv_drift:ratio
-      unless on (cluster, namespace, job, model, window, threshold)
+      unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp|fn|tn"}) > 0 unless ignoring (cause) classifier_ppv_drift_part_ratio)
     labels:
       cause: prevalence
   - record: job:classifier_ppv_drift_part:ratio
-    expr: job:classifier_ppv_drift:ratio - on (cluster, namespace, job, model, window, threshold) job:classifier_ppv_drift_part:ratio{cause="prevalence"}
+    expr: job:classifier_ppv_drift:ratio - on (cluster, namespace, job, model, window, threshold, class) job:classifier_ppv_drift_part:ratio{cause="prevalence"}
     labels:
       cause: classifier
   - record: job:classifier_predictions:sum
-    expr: sum by (cluster, namespace, job, model) (classifier_predictions_total)
+    expr: sum by (cluster, namespace, job, model, class) (classifier_predictions_total)
   - record: job:threshold_monitor_last_label_timestamp_seconds:max
-    expr: max by (cluster, namespace, job, model) (threshold_monitor_last_label_timestamp_seconds)
+    expr: max by (cluster, namespace, job, model, class) (threshold_monitor_last_label_timestamp_seconds)
   - record: job:classifier_last_prediction_timestamp_seconds:seen
     expr: |-
       time() + 0 * (job:classifier_predictions:sum unless job:classifier_predictions:sum <= last_over_time(job:classifier_predictions:sum[1h] offset 1ms))
@@ -142,57 +142,57 @@ groups:
     labels:
       severity: critical
     annotations:
-      summary: Recall of model {{ printf "%q" $labels.model }} has dropped.
+      summary: Recall of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has dropped.
       description: More positives are being missed than its reference recall explains. /v1/report has the evidence, and /v1/misses the cases.
       runbook: docs/alerts.md#classifierrecalldrop
   - alert: ClassifierRecallBelowFloor
     expr: |-
-      max without (bound) (job:classifier_recall_bound:ratio{bound="upper"}) < on (cluster, namespace, job, model) group_left () job:classifier_recall_floor:ratio
+      max without (bound) (job:classifier_recall_bound:ratio{bound="upper"}) < on (cluster, namespace, job, model, class) group_left () job:classifier_recall_floor:ratio
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 5m
     keep_firing_for: 15m
     labels:
       severity: critical
     annotations:
-      summary: Recall of model {{ printf "%q" $labels.model }} is under its floor.
+      summary: Recall of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} is under its floor.
       description: In window {{ printf "%q" $labels.window }}, even the upper bound on recall is only {{ $value | humanizePercentage }}.
       runbook: docs/alerts.md#classifierrecallbelowfloor
   - alert: ClassifierWeightedRecallBelowFloor
     expr: |-
-      job:classifier_recall:ratio < on (cluster, namespace, job, model) group_left () job:classifier_recall_floor:ratio
-      and on (cluster, namespace, job, model, threshold) classifier_operating_threshold_info
-      and on (cluster, namespace, job, model, window) job:classifier_main_window:info
-      unless on (cluster, namespace, job, model, window, threshold) job:classifier_recall_bound:ratio
+      job:classifier_recall:ratio < on (cluster, namespace, job, model, class) group_left () job:classifier_recall_floor:ratio
+      and on (cluster, namespace, job, model, class, threshold) classifier_operating_threshold_info
+      and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
+      unless on (cluster, namespace, job, model, window, threshold, class) job:classifier_recall_bound:ratio
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 30m
     keep_firing_for: 15m
     labels:
       severity: warning
     annotations:
-      summary: Recall of model {{ printf "%q" $labels.model }} may be under its floor.
+      summary: Recall of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} may be under its floor.
       description: In window {{ printf "%q" $labels.window }}, recall is {{ $value | humanizePercentage }}. Weighted rows have no bounds, so this could be chance.
       runbook: docs/alerts.md#classifierweightedrecallbelowfloor
   - alert: ClassifierPPVDrift
     expr: |-
       (
-        (job:classifier_ppv_drift:ratio and job:classifier_precision_bound:ratio{bound="upper"} - on (cluster, namespace, job, model, window, threshold) job:classifier_precision:ratio + job:classifier_ppv_drift:ratio < -0.05)
-        or (job:classifier_ppv_drift:ratio < -0.1 unless on (cluster, namespace, job, model, window, threshold) job:classifier_precision_bound:ratio)
+        (job:classifier_ppv_drift:ratio and job:classifier_precision_bound:ratio{bound="upper"} - on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision:ratio + job:classifier_ppv_drift:ratio < -0.05)
+        or (job:classifier_ppv_drift:ratio < -0.1 unless on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision_bound:ratio)
       )
-      and on (cluster, namespace, job, model, threshold) classifier_operating_threshold_info
-      and on (cluster, namespace, job, model, window) job:classifier_main_window:info
+      and on (cluster, namespace, job, model, class, threshold) classifier_operating_threshold_info
+      and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 30m
     keep_firing_for: 15m
     labels:
       severity: warning
     annotations:
-      summary: Precision of model {{ printf "%q" $labels.model }} has fallen from its baseline.
+      summary: Precision of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has fallen from its baseline.
       description: In window {{ printf "%q" $labels.window }}, precision minus the baseline's is {{ $value | humanizePercentage }}.
       runbook: docs/alerts.md#classifierppvdrift
   - alert: ClassifierLabelsStopped
     expr: |-
       (time() - (job:classifier_waiting_since_timestamp_seconds:seen > 0) > 3600)
-      and (job:threshold_monitor_last_label_timestamp_seconds:max or time() - job:classifier_waiting_since_timestamp_seconds:seen > max by (cluster, namespace, job, model) (classifier_label_delay_seconds))
+      and (job:threshold_monitor_last_label_timestamp_seconds:max or time() - job:classifier_waiting_since_timestamp_seconds:seen > max by (cluster, namespace, job, model, class) (classifier_label_delay_seconds))
       unless (time() - job:classifier_last_prediction_timestamp_seconds:seen > 900)
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 1h
@@ -200,7 +200,7 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: Labels for model {{ printf "%q" $labels.model }} have stopped.
+      summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} have stopped.
       description: Predictions have been coming for {{ $value | humanizeDuration }} with no label. A recall drop would go unseen.
       runbook: docs/alerts.md#classifierlabelsstopped
   - alert: ClassifierPredictionsStopped
@@ -212,12 +212,12 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: Predictions from model {{ printf "%q" $labels.model }} have stopped.
+      summary: Predictions from model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} have stopped.
       description: The monitor has taken none for {{ $value | humanizeDuration }}.
       runbook: docs/alerts.md#classifierpredictionsstopped
   - alert: ClassifierLabelCoverageSkewed
     expr: |-
-      min by (cluster, namespace, job, model, window) (
+      min by (cluster, namespace, job, model, window, class) (
         (sum without (flagged) (classifier_label_coverage_ratio{flagged="false"}) / sum without (flagged) (classifier_label_coverage_ratio{flagged="true"}) < 1 / 2
           and sum without (threshold, cell) (classifier_confusion_matrix{cell=~"tp|fp"} and ignoring (window, cell) classifier_operating_threshold_info)
             * ignoring (window) group_left () (sum without (flagged) (classifier_predictions_total{flagged="false"}) / sum without (flagged) (classifier_predictions_total{flagged="true"})) >= 30)
@@ -226,14 +226,14 @@ groups:
           and sum without (threshold, cell) (classifier_confusion_matrix{cell=~"tn|fn"} and ignoring (window, cell) classifier_operating_threshold_info)
             * ignoring (window) group_left () (sum without (flagged) (classifier_predictions_total{flagged="true"}) / sum without (flagged) (classifier_predictions_total{flagged="false"})) >= 30)
       )
-      and on (cluster, namespace, job, model, window) (job:classifier_recall_bound:ratio or job:classifier_precision_bound:ratio)
-      and on (cluster, namespace, job, model, window) job:classifier_main_window:info
+      and on (cluster, namespace, job, model, window, class) (job:classifier_recall_bound:ratio or job:classifier_precision_bound:ratio)
+      and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 1h
     labels:
       severity: warning
     annotations:
-      summary: Labels for model {{ printf "%q" $labels.model }} are not a fair sample.
+      summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} are not a fair sample.
       description: In window {{ printf "%q" $labels.window }}, one side of the threshold is labelled only {{ $value | humanizePercentage }} as often as the other, so recall is biased.
       runbook: docs/alerts.md#classifierlabelcoverageskewed
   - alert: ThresholdMonitorDown

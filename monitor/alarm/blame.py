@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 from monitor.alarm.detector import Episode
-from monitor.core.arrays import Array
+from monitor.core.segments import Segments
 from monitor.core.words import POSITIVE
-
-Segments = dict[str, dict[str, Array]]
 
 _LISTED = 5
 # Should the reference have no misses at all, they are expected where its hits were.

@@ -18,6 +18,7 @@ _FACTORS = np.array([1, 1.15, 1.5, 2.25, 4, 8])[:, None]
 _BELIEF = np.array([0.04, 0.36, 0.24, 0.18, 0.18])
 # Recall wobbles from hour to hour, so even heavy traffic is only so much evidence.
 _MOST_POSITIVES_PER_STEP = 50
+_LABELS_FOR_AN_ESTIMATE = 50
 _PRIOR = 0.5
 _TINY = 1e-9
 
@@ -82,6 +83,15 @@ class Comparison:
         return np.asarray(np.logaddexp.reduce(fit[1:] - fit[0] + np.log(_BELIEF)[:, None]))
 
 
+@dataclass(frozen=True)
+class Early:
+    """The hits and misses that the latest predictions should come to once all labels are in."""
+
+    since: int
+    hits: float
+    misses: float
+
+
 class History:
     """The cohorts that hold anything, each at its age when the labels' clock read `clock`."""
 
@@ -98,8 +108,33 @@ class History:
         self._labels_before = _before(by_age)
         self._predictions_before = _before(self._predictions)
         self._weight_before = _before(np.maximum(cohorts.weight[held], 0) / UNIT_WEIGHT)
+        # Predictions, each counted by the share of its hits' or misses' labels that are due by now.
+        made = self._predictions.sum(axis=1, keepdims=True)
+        self._made_before = _before(made)
+        self._due_before = _before(made * _share_due(by_age, self._age)[self._age])
         self.positives_before = self._labels_before[:, -1, FN] + self._labels_before[:, -1, TP]
         self.has_positives = self._seen[:, FN] + self._seen[:, TP] > 0
+
+    def early(self, length: int) -> Early | None:
+        """At least the last `length` of predictions, and enough more to hold a fair few labels."""
+        seen, labels = _after(self._seen), self._labels_before[-1, -1]
+        if not len(seen) or not seen[0, FN] + seen[0, TP]:
+            return None
+        since, every = np.arange(len(seen)), np.full(len(seen), len(seen))
+        due = self._due(since, every)
+        expected = labels * (self._due_before[-1] - self._due_before[:-1]) / self._due_before[-1]
+        enough = (expected[:, [FN, TP]] >= _LABELS_FOR_AN_ESTIMATE).all(axis=1)
+        first = max(np.flatnonzero(enough & (self.start <= self.end[-1] - length)), default=0)
+        final = seen[first] / due[first] * self._weight_before[-1] / np.maximum(labels, 1)
+        found = Early(int(self.start[first]), float(final[TP]), float(final[FN]))
+        return found if found.hits + found.misses else None
+
+    def _due(self, first: Array, until: Array) -> Array:
+        """By cell, the share of a range of cohorts' labels that should have come."""
+        made = self._made_before[until] - self._made_before[first]
+        return np.asarray(
+            np.maximum((self._due_before[until] - self._due_before[first]) / made, _TINY)
+        )
 
     def compare(self, first: Array, until: Array, since: Array) -> Comparison:
         """Cohorts from `since` on against those from `first` up to `until`, for many such."""
@@ -130,7 +165,7 @@ class History:
                 (seen[:, TN] + seen[:, FN], usual_negatives + usual(FN, unflagged)),
             )
         )
-        weight = self._weight_before[until] - self._weight_before[first]
+        weight = (self._weight_before[until] - self._weight_before[first]) / self._due(first, until)
         per_ms = _MOST_POSITIVES_PER_STEP / self._step
         return Comparison(
             misses=seen[:, FN],
@@ -146,6 +181,14 @@ class History:
             audit_change=1 + np.clip(by_negatives, np.minimum(by_all, 0), np.maximum(by_all, 0)),
             most_rows=(self.end[-1] - self.end[since - 1]) * per_ms,
         )
+
+
+def _share_due(by_age: Array, age: Array) -> Array:
+    """By age and cell, the share of labels that have come, chained from one age to the next."""
+    lived = (age[:, None] > np.arange(by_age.shape[1] - 1))[..., None]
+    earlier, later = ((each * lived).sum(axis=0) for each in (by_age[:, :-1], by_age[:, 1:]))
+    kept = np.minimum((earlier + _TINY) / (later + _TINY), 1)
+    return np.concatenate([kept[::-1].cumprod(axis=0)[::-1], np.ones((1, 4))])
 
 
 def _odds(share: Array) -> Array:

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from monitor.alarm.blame import Blame, Segments, blame
+from monitor.alarm.blame import Blame, blame
 from monitor.alarm.cohorts import Labelled
+from monitor.alarm.comparison import Early, History
 from monitor.alarm.detector import AlarmState, Detector, Episode
 from monitor.alarm.replay import Recording
 from monitor.config.schema import Alerts
 from monitor.core import words
 from monitor.core.delta import Changes
 from monitor.core.sample import Sample
+from monitor.core.segments import Segments
 
 # The chance that a file without times raises a false alarm.
 _CHANCE_PER_FILE = 0.05
@@ -63,6 +65,11 @@ class Watch:
                     self.detector.state, self._alerts.tolerance, every, self._alarms
                 )
             self._recording.replay(self.detector, rows is None, now)
+
+    def early(self, now: int, length: int) -> Early | None:
+        if not (cohorts := self.detector.state.cohorts):
+            return None
+        return History(cohorts, min(now, cohorts.latest_known), self.detector.step).early(length)
 
     def view(self, count: CountSegments | None, reach: int, now: int) -> AlarmView:
         """Segments are compared with at most `reach` of the reference, which may be very long."""

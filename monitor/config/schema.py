@@ -67,6 +67,14 @@ class Alerts(Section, frozen=True):
     recall_floor: Annotated[float, Meta(gt=0, le=1)] | None = None
 
 
+class Advice(Section, frozen=True):
+    miss_cost: Positive = 1
+    false_positive_cost: Positive = 1
+    beta: Annotated[float, Meta(gt=0, le=1000)] = 1
+    min_recall: Share | None = None
+    prevalence: Share | None = None
+
+
 class Tls(Section, frozen=True):
     cert_file: Name
     key_file: Name
@@ -120,15 +128,20 @@ class ModelSettings(Section, frozen=True, dict=True):
     labels: LabelTiming = LabelTiming()
     baseline: BaselineSettings = BaselineSettings()
     alerts: Alerts = Alerts()
+    advice: Advice = Advice()
 
     @cached_property
     def operating_threshold(self) -> float:
         return tidy_threshold(self.threshold)
 
     @property
+    def main_length(self) -> Duration:
+        """The middle window, which is the one to show and alert on when none is named."""
+        return sorted(self.windows)[len(self.windows) // 2]
+
+    @property
     def main_window(self) -> str:
-        """The one to show and alert on when none is named."""
-        return str(sorted(self.windows)[len(self.windows) // 2])
+        return str(self.main_length)
 
     @cached_property
     def exported_thresholds(self) -> tuple[float, ...]:

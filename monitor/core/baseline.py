@@ -4,6 +4,7 @@ Rows stay in the ledger while their labels can change. Their raw scores then mov
 so that the baseline can answer for any threshold that is configured later.
 """
 
+import dataclasses
 import secrets
 from dataclasses import dataclass
 from typing import Protocol
@@ -14,8 +15,9 @@ from msgspec import Struct, field
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.core import words
 from monitor.core.arrays import Array
-from monitor.core.counts import ScoreCounts
-from monitor.core.events import UNIT_WEIGHT
+from monitor.core.counts import CELLS, ScoreCounts
+from monitor.core.events import UNIT_WEIGHT, Coded
+from monitor.core.segments import Segments, by_value, sum_segments
 from monitor.core.span import Span
 
 MINIMUM_PER_CLASS = 200
@@ -25,16 +27,28 @@ class Scores(Struct):
     score: Array
     state: Array
     weight: Array | None
+    segments: dict[str, Coded] = field(default_factory=dict)
 
-    def add_to(self, counts: ScoreCounts) -> None:
-        weight = np.full(len(self.score), UNIT_WEIGHT) if self.weight is None else self.weight
-        counts.add_scores(self.score, self.state, weight)
+
+class _Counted:
+    """Scores that are outside the ledger, and so go by their segment values' names."""
+
+    def __init__(self, counts: ScoreCounts) -> None:
+        self.counts, self.segments = counts.emptied(), Segments()
+
+    def add(self, scores: Scores) -> None:
+        weight = np.full(len(scores.score), UNIT_WEIGHT) if scores.weight is None else scores.weight
+        cell = self.counts.add_scores(scores.score, scores.state, weight)
+        for name, column in scores.segments.items():
+            table = np.zeros((len(column.names), *CELLS), np.int64)
+            np.add.at(table.reshape(len(table), -1), (column.codes, cell), weight)
+            self.segments = sum_segments([self.segments, {name: by_value(column.names, table)}])
 
 
 @dataclass(frozen=True)
 class BaselineFile:
     digest: str
-    scores: Scores
+    parts: list[Scores]
 
 
 class Archive(Protocol):
@@ -61,6 +75,7 @@ class BaselineView:
     first: int | None = None
     # While it is being learned, the earliest that it can end.
     last: int | None = None
+    segments: Segments = dataclasses.field(default_factory=dict)
 
 
 class Baseline:
@@ -74,13 +89,14 @@ class Baseline:
     ) -> None:
         self._state, self.span, self._archive, self._minimum = state, span, archive, minimum
         counts = span.counts
-        self._archived = counts.emptied()
+        self._archived = _Counted(counts)
         for part in range(state.archived_parts):
-            archive.get_scores(state.archive_name, part).add_to(self._archived)
-        self._from_file: ScoreCounts | None = None
+            self._archived.add(archive.get_scores(state.archive_name, part))
+        self._from_file: _Counted | None = None
         if file and file.digest != state.file_set_aside:
-            self._from_file = counts.emptied()
-            file.scores.add_to(self._from_file)
+            self._from_file = _Counted(counts)
+            for scores in file.parts:
+                self._from_file.add(scores)
 
     def note_predictions(self, time: Array) -> None:
         state = self._state
@@ -90,10 +106,12 @@ class Baseline:
 
     def view(self, settled: int, period: int, assumed_through: int) -> BaselineView:
         if self._from_file:
-            return BaselineView(self._from_file, ready=True, from_file=True)
+            return BaselineView(
+                self._from_file.counts, True, from_file=True, segments=self._from_file.segments
+            )
         state = self._state
         if state.first == FAR_AHEAD:
-            return BaselineView(self._archived, ready=False)
+            return BaselineView(self._archived.counts, ready=False)
         due = state.first + period - 1
         if state.last is None:
             # Count no further than is needed: a backfill may have settled far past the period.
@@ -105,10 +123,13 @@ class Baseline:
         if state.last is not None:
             self.span.move(state.first - 1, state.last, assumed_through)
         return BaselineView(
-            self._archived.plus(self.span.counts),
+            self._archived.counts.plus(self.span.counts),
             ready=state.last is not None and settled >= state.last,
             first=state.first,
             last=due if state.last is None else state.last,
+            segments=sum_segments(
+                [self._archived.segments, self.span.named(self.span.counts.segments)]
+            ),
         )
 
     def archive_through(self, time: int, assumed_through: int) -> list[Scores]:
@@ -120,7 +141,11 @@ class Baseline:
         for stored in self.span.scan([(state.first - 1, last)]):
             sample = stored.assuming(assumed_through)
             weight = sample.weight if (sample.weight != UNIT_WEIGHT).any() else None
-            scores = Scores(sample.score, sample.state.astype(np.uint8), weight)
+            segments = {
+                name: Coded(self.span.value_names(name), sample.segment(name).astype(np.uint16))
+                for name in self.span.counts.segments
+            }
+            scores = Scores(sample.score, sample.state.astype(np.uint8), weight, segments)
             self._archive.put_scores(state.archive_name, state.archived_parts + len(parts), scores)
             parts.append(scores)
         return parts
@@ -128,19 +153,19 @@ class Baseline:
     def keep(self, parts: list[Scores], forgotten_through: int) -> None:
         state = self._state
         for scores in parts:
-            scores.add_to(self._archived)
+            self._archived.add(scores)
         state.archived_parts += len(parts)
         if self._from_file and not state.archived_parts and state.first <= forgotten_through:
             # Should the file be taken out of the configuration, learn from what is still held.
             state.first, state.last = forgotten_through + 1, None
 
     def _is_large_enough(self) -> bool:
-        rows = (self._archived.rows + self.span.counts.rows).sum(axis=0)
+        rows = (self._archived.counts.rows + self.span.counts.rows).sum(axis=0)
         return bool(min(rows[words.NEGATIVE], rows[words.POSITIVE]) >= self._minimum)
 
     def _time_of_minimum(self, assumed_through: int) -> int:
         """The time of the prediction that brought the rarer class up to the minimum."""
-        wanted = self._minimum - self._archived.rows.sum(axis=0)
+        wanted = self._minimum - self._archived.counts.rows.sum(axis=0)
         earliest = {label: np.zeros(0, np.int64) for label in (words.NEGATIVE, words.POSITIVE)}
         for stored in self.span.scan([(self.span.after, self.span.through)]):
             sample = stored.assuming(assumed_through)

@@ -11,7 +11,7 @@ from monitor.core import words
 from monitor.core.events import UNIT_WEIGHT, class_salts, hash_ids
 from monitor.core.ledger import Ledger
 from monitor.core.model import Model
-from monitor.core.names import CLAIMED_LABEL, POOLED_NAME
+from monitor.core.names import CLAIMED_LABEL
 from monitor.core.rows import EXTRA_WEIGHT, SEGMENT
 
 Case = dict[str, Any]
@@ -64,7 +64,7 @@ class Cases:
         else:
             fate = "waiting" if self._is_tracked(row) else "expired"
         segments = {
-            name: values.get(code, POOLED_NAME)
+            name: values[code]
             for name, values in self._values.items()
             if (code := int(rows[SEGMENT + name][row]))
         }

@@ -10,8 +10,10 @@ import numpy as np
 from monitor.core.arrays import Array, grown
 from monitor.core.events import UNIT_WEIGHT
 from monitor.core.sample import Sample
+from monitor.core.words import POSITIVE
 
 STATES = 3
+CALIBRATION_BINS = 10
 CELLS = (2, STATES)
 _CELL_COUNT = 2 * STATES
 
@@ -23,21 +25,45 @@ def _cell(score: Array, state: Array, threshold: float) -> Array:
 class ScoreCounts:
     """Weight by score bin, and at the operating threshold rows and each segment's weight."""
 
+    _SUMS = ("bins", "rows", "weighted_rows", "decile_scores", "squared_scores")
+
     def __init__(self, edges: Array, threshold: float, segments: Sequence[str] = ()) -> None:
         self.edges, self.threshold = edges, threshold
         self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
         self.rows = np.zeros(CELLS, np.int64)
         self.weighted_rows = 0
         self.segments = {name: np.zeros((0, *CELLS), np.int64) for name in segments}
+        # For calibration, which only scores from 0 to 1 can have: weight times score, by cell and
+        # tenth of the range, and weight times its square, by state.
+        self._are_probabilities = (edges[0], edges[-1]) == (0, 1)
+        self.decile_scores = np.zeros((*CELLS, CALIBRATION_BINS), np.int64)
+        self.squared_scores = np.zeros(STATES, np.int64)
 
     def emptied(self) -> "ScoreCounts":
         return ScoreCounts(self.edges, self.threshold, list(self.segments))
 
     def plus(self, other: "ScoreCounts") -> "ScoreCounts":
+        """Without segments, whose codes need not agree."""
         total = ScoreCounts(self.edges, self.threshold)
-        total.bins, total.rows = self.bins + other.bins, self.rows + other.rows
-        total.weighted_rows = self.weighted_rows + other.weighted_rows
+        for name in self._SUMS:
+            setattr(total, name, getattr(self, name) + getattr(other, name))
         return total
+
+    @property
+    def deciles(self) -> Array:
+        """Weight by state and tenth of the range."""
+        if not self._are_probabilities:
+            return np.zeros((STATES, CALIBRATION_BINS), np.int64)
+        starts = self.edges.searchsorted(np.arange(CALIBRATION_BINS) / CALIBRATION_BINS) + 1
+        return np.add.reduceat(self.bins, starts).T
+
+    @property
+    def effective_positives(self) -> Array:
+        """How many unweighted positives would pin recall down as well, erring on the low side."""
+        cells = self.cells_at([self.threshold])[0]
+        labelled = slice(POSITIVE + 1)
+        heaviest = (cells[:, labelled] / np.maximum(self.rows[:, labelled], 1)).max()
+        return np.asarray(cells[:, POSITIVE].sum() / max(heaviest, 1))
 
     def add(self, sample: Sample, sign: int) -> None:
         cell = self.add_scores(sample.score, sample.state, sample.weight, sign)
@@ -54,6 +80,19 @@ class ScoreCounts:
         cell = _cell(score, state, self.threshold)
         self.rows += sign * np.bincount(cell, minlength=_CELL_COUNT).reshape(CELLS)
         self.weighted_rows += sign * int(np.count_nonzero(weight != UNIT_WEIGHT))
+        if self._are_probabilities:
+            decile = np.minimum(score * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.intp)
+            weighed = sign * weight * score
+            np.add.at(
+                self.decile_scores.reshape(-1),
+                cell * CALIBRATION_BINS + decile,
+                np.rint(weighed).astype(np.int64),
+            )
+            np.add.at(
+                self.squared_scores,
+                state.astype(np.intp),
+                np.rint(weighed * score).astype(np.int64),
+            )
         return cell
 
     def cells_at(self, thresholds: Sequence[float] | Array) -> Array:

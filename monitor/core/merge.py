@@ -1,18 +1,16 @@
 """Combines the snapshots of engines that each saw a share of the traffic."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import TypeVar
 
+from monitor.alarm.comparison import Early
 from monitor.alarm.watch import AlarmView
-from monitor.core.arrays import Array
 from monitor.core.baseline import BaselineView
 from monitor.core.counts import ScoreCounts
+from monitor.core.segments import sum_segments, sum_tables
 from monitor.core.snapshot import ModelView, Snapshot, WindowView
-
-K = TypeVar("K", str, int)
 
 
 def merge_snapshots(snapshots: Sequence[Snapshot], tracked: int) -> Snapshot:
@@ -31,6 +29,7 @@ def _model(views: Sequence[ModelView]) -> ModelView:
     # The evidence shown is that of the alarm that has been firing longest.
     alarms = sorted((each.alarm for each in views), key=_firing_since, reverse=True)
     episodes = [each for alarm in alarms for each in alarm.episodes]
+    latest = [each.latest for each in views if each.latest]
     return replace(
         views[0],
         predictions=(unflagged, flagged),
@@ -45,8 +44,17 @@ def _model(views: Sequence[ModelView]) -> ModelView:
             + [each for each in episodes if not each.cleared][-1:],
             alarms[-1].blame,
         ),
+        early=_early([each.early for each in views if each.early]),
+        latest=reduce(ScoreCounts.plus, latest) if latest else None,
         active=any(each.active for each in views),
     )
+
+
+def _early(parts: Sequence[Early]) -> Early | None:
+    if not parts:
+        return None
+    hits, misses = sum(each.hits for each in parts), sum(each.misses for each in parts)
+    return Early(min(each.since for each in parts), hits, misses)
 
 
 def _firing_since(alarm: AlarmView) -> float:
@@ -62,6 +70,7 @@ def _baseline(views: Sequence[BaselineView]) -> BaselineView:
         ready=all(each.ready for each in learned),
         first=min((each.first for each in learned if each.first), default=None),
         last=max((each.last for each in learned if each.last), default=None),
+        segments=sum_segments([each.segments for each in learned]),
     )
 
 
@@ -69,15 +78,7 @@ def _window(views: Sequence[WindowView]) -> WindowView:
     return replace(
         views[0],
         counts=reduce(ScoreCounts.plus, (each.counts for each in views)),
-        segments={name: _sum(each.segments[name] for each in views) for name in views[0].segments},
-        periods=_sum(each.periods for each in views),
+        segments=sum_segments([each.segments for each in views]),
+        periods=sum_tables(each.periods for each in views),
         cut_short=any(each.cut_short for each in views),
     )
-
-
-def _sum(tables: Iterable[Mapping[K, Array]]) -> dict[K, Array]:
-    total: dict[K, Array] = {}
-    for table in tables:
-        for key, cells in table.items():
-            total[key] = total.get(key, 0) + cells
-    return dict(sorted(total.items()))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, field
 
-from monitor.alarm.blame import Segments
 from monitor.alarm.detector import AlarmState
 from monitor.alarm.watch import Watch
 from monitor.clock import DAY, FAR_AHEAD, LONG_AGO
@@ -22,9 +21,9 @@ from monitor.core.delta import Changes
 from monitor.core.grid import score_edges
 from monitor.core.ledger import Ledger
 from monitor.core.misses import LatestMisses
-from monitor.core.names import POOLED, POOLED_NAME
 from monitor.core.periods import PERIODS_SHOWN, period_length, period_starts
 from monitor.core.sample import Sample
+from monitor.core.segments import Segments
 from monitor.core.snapshot import ModelView, Settling, WindowView
 from monitor.core.span import Span
 
@@ -74,8 +73,9 @@ class Model:
         threshold = self.settings.operating_threshold
         self._empty = ScoreCounts(edges, threshold, self.settings.segments)
         self._windows: dict[str, Span[ScoreCounts]] = {}
+        self._unsettled = Span(self._ledger, self.code, ScoreCounts(edges, threshold))
         self._histories: dict[int, Span[PeriodCounts]] = {}
-        counts = ScoreCounts(edges, threshold)
+        counts = self._empty.emptied()
         minimum = math.ceil(MINIMUM_PER_CLASS / around.partitions)
         self.baseline = Baseline(
             state.baseline,
@@ -199,6 +199,7 @@ class Model:
         detailed: bool,
     ) -> ModelView:
         state, lengths = self.state, self.settings.windows
+        main = self.settings.main_length
         latest = int(self._ledger.state.models.latest[self.code])
         return ModelView(
             self.name,
@@ -209,6 +210,8 @@ class Model:
             self.baseline.view(settling.time, period, state.assumed_through),
             windows,
             self.watch.view(self._count_segments if detailed else None, max(lengths), now),
+            early=self.watch.early(now, main) if windows else None,
+            latest=self._latest(now, main) if windows else None,
             active=latest > settling.time - max(lengths)
             or state.latest_arrival > now - min(lengths),
         )
@@ -218,8 +221,12 @@ class Model:
             self._windows[name] = Span(self._ledger, self.code, self._empty.emptied())
         span = self._windows[name]
         span.move(after, through, self.state.assumed_through)
-        segments = {key: self._by_value(key, table) for key, table in span.counts.segments.items()}
-        return span.counts.plus(self._empty), segments
+        return span.counts.plus(self._empty), span.named(span.counts.segments)
+
+    def _latest(self, now: int, length: int) -> ScoreCounts:
+        """A window that ends now, for what can be told without labels."""
+        self._unsettled.move(now - length, now, self.state.assumed_through)
+        return self._unsettled.counts.plus(self._empty)
 
     def _count_segments(self, name: str, after: int, through: int) -> Segments:
         return self._count(name, after, through)[1] if self.settings.segments else {}
@@ -235,16 +242,8 @@ class Model:
         self._histories[length].move(after, through, self.state.assumed_through)
         return dict(sorted(self._histories[length].counts.cells.items()))
 
-    def _by_value(self, segment: str, table: Array) -> dict[str, Array]:
-        values = self._ledger.state.values.get(segment)
-        names = {**values.by_code(), POOLED: POOLED_NAME} if values else {}
-        cells: dict[str, Array] = {}
-        for code in np.flatnonzero(table.any(axis=(1, 2))).tolist():
-            if code in names:
-                cells[names[code]] = cells.get(names[code], 0) + table[code]
-        return cells
-
     def _spans(self) -> Iterator[Span[Any]]:
         yield from self._windows.values()
         yield from self._histories.values()
         yield self.baseline.span
+        yield self._unsettled

@@ -46,5 +46,9 @@ class Names(Struct):
     def unused_since(self, time: int) -> list[str]:
         return [name for name, code in self.codes.items() if self.latest[code] <= time]
 
-    def by_code(self) -> dict[int, str]:
-        return {code: name for name, code in self.codes.items()}
+    def by_code(self) -> list[str]:
+        names = [""] * len(self.latest)
+        names[POOLED] = POOLED_NAME
+        for name, code in self.codes.items():
+            names[code] = name
+        return names

@@ -1,5 +1,6 @@
 """Ratios from tables of cells, for many tables at once. NaN means absent."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -99,3 +100,25 @@ def ranking(counts: ScoreCounts) -> tuple[Array, Array]:
     auc = divide((negatives * (tp - positives / 2)).sum(), tp[-1] * fp[-1])
     average_precision = divide((positives * tp / np.maximum(tp + fp, 1)).sum(), tp[-1])
     return auc, average_precision
+
+
+def recall_change_by_mix(
+    cells: Mapping[str, Array], whole: Ratios, baseline_cells: Mapping[str, Array], baseline: Ratios
+) -> float | None:
+    """How far recall would have moved had each segment value kept its baseline recall.
+
+    A value that the baseline lacks is expected to do as well as the whole baseline did.
+    """
+    for parts, total in ((cells, whole), (baseline_cells, baseline)):
+        # Rows from before the field was configured are in no part.
+        if sum(int(each[:, POSITIVE].sum()) for each in parts.values()) != total.tp + total.fn:
+            return None
+    usual = {
+        value: each[1, POSITIVE] / each[:, POSITIVE].sum()
+        for value, each in baseline_cells.items()
+        if each[:, POSITIVE].any()
+    }
+    hits = sum(
+        each[:, POSITIVE].sum() * usual.get(value, baseline.recall) for value, each in cells.items()
+    )
+    return float(hits / (whole.tp + whole.fn) - baseline.recall)

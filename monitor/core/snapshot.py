@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 
+from monitor.alarm.comparison import Early
 from monitor.alarm.watch import AlarmView
 from monitor.config import ModelSettings
 from monitor.config.schema import Limits
 from monitor.core.arrays import Array
 from monitor.core.baseline import BaselineView
 from monitor.core.counts import ScoreCounts
+from monitor.core.segments import Segments
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Settling:
 @dataclass(frozen=True)
 class WindowView:
     counts: ScoreCounts
-    segments: dict[str, dict[str, Array]]
+    segments: Segments
     periods: dict[int, Array]
     holds_unsettled: bool
     # Ended at the first unlabelled prediction, for want of a delay. Its rows are all labelled,
@@ -43,6 +45,9 @@ class ModelView:
     baseline: BaselineView
     windows: dict[str, WindowView]
     alarm: AlarmView
+    early: Early | None
+    # The main window's length of predictions, up to now.
+    latest: ScoreCounts | None
     # False once every window is empty and nothing waits to enter one.
     active: bool
 

@@ -3,14 +3,16 @@
 Moving the range counts only the rows that its edges pass, in either direction.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Generic, Protocol, Self, TypeVar
 
 from monitor.clock import LONG_AGO
 from monitor.core import words
 from monitor.core.arrays import Array
 from monitor.core.ledger import Ledger
+from monitor.core.names import Names
 from monitor.core.sample import Sample
+from monitor.core.segments import Segments, by_value
 
 
 class Counter(Protocol):
@@ -60,6 +62,12 @@ class Span(Generic[C]):
     def scan(self, ranges: Sequence[tuple[int, int]]) -> Iterator[Sample]:
         for address in self._ledger.scan(self._model, ranges):
             yield Sample.as_stored(self._ledger.rows, address)
+
+    def value_names(self, segment: str) -> list[str]:
+        return self._ledger.state.values.get(segment, Names()).by_code()
+
+    def named(self, tables: Mapping[str, Array]) -> Segments:
+        return {name: by_value(self.value_names(name), table) for name, table in tables.items()}
 
     def drop_through(self, time: int) -> None:
         """Let go of rows that the ledger is about to forget."""

@@ -25,7 +25,7 @@ def _declare(name: str, labels: str, help: str) -> Metric:
 
 
 def _classifier(name: str, labels: str, help: str) -> Metric:
-    return _declare(f"classifier_{name}", f"model {labels}", help)
+    return _declare(f"classifier_{name}", f"model {labels} class", help)
 
 
 def _own(name: str, labels: str, help: str) -> Metric:
@@ -118,6 +118,42 @@ SEGMENT_RECALL = _classifier(
 SEGMENT_PRECISION = _classifier(
     "segment_precision_ratio", _SEGMENT, f"Precision for a segment value, {_OPERATING}."
 )
+RECALL_CHANGE_PART = _classifier(
+    "recall_change_part_ratio",
+    "window segment cause",
+    "The part of recall's change from the baseline due to the mix of values, or within them.",
+)
+BRIER = _classifier("brier_score", "window", "Mean squared error of the scores as probabilities.")
+CALIBRATION_ERROR = _classifier(
+    "calibration_error_ratio",
+    "window",
+    "Mean gap between score and share of positives, over ten bins.",
+)
+ADVISED_THRESHOLD = _classifier(
+    "advised_threshold", "window goal", "The threshold that best meets a goal under `advice`."
+)
+ADVISED_RECALL = _classifier("advised_recall_ratio", "window goal", "Recall at that threshold.")
+ADVISED_PRECISION = _classifier(
+    "advised_precision_ratio", "window goal", "Precision at that threshold."
+)
+AT_PREVALENCE = _classifier(
+    "predictive_value_ratio",
+    "window of",
+    "PPV and NPV were the share of positives advice.prevalence.",
+)
+ESTIMATED_RECALL = _classifier(
+    "estimated_recall_ratio",
+    "method",
+    "An estimate for the latest predictions, from early labels or from scores. Never page on it.",
+)
+ESTIMATED_PRECISION = _classifier(
+    "estimated_precision_ratio",
+    "method",
+    "An estimate for the latest predictions, from scores. Never page on it.",
+)
+SCORE_DRIFT = _classifier(
+    "score_drift_ratio", "", "Kolmogorov-Smirnov distance of the latest scores from the baseline's."
+)
 PREDICTIONS = _classifier(
     "predictions_total", "flagged", "Predictions as they come, without repeats."
 )
@@ -135,7 +171,9 @@ DROPPED_SERIES = _own(
     "dropped_series", "", "Series left out of this scrape to keep within limits.series."
 )
 LAST_LABEL = _own(
-    "last_label_timestamp_seconds", "model", "The time of the latest label that changed a count."
+    "last_label_timestamp_seconds",
+    "model class",
+    "The time of the latest label that changed a count.",
 )
 JOURNAL_SIZE = _own("journal_size_bytes", "", "Journalled data since the last checkpoint.")
 JOURNAL_WRITES = _own("journal_writes_total", "", "Batches committed to disk since the start.")

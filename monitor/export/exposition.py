@@ -13,10 +13,10 @@ from monitor.export.series import Sample
 
 class SampleCollector(Collector):
     def __init__(self, samples: Iterable[Sample]) -> None:
-        # Only a multiclass model's samples have a value for the last label.
+        # Only a multiclass model's samples have a value for `class`, which comes last.
         self._families = {
             metric.name: (CounterMetricFamily if metric.kind == "counter" else GaugeMetricFamily)(
-                metric.name, metric.help, labels=(*metric.labels, "class")
+                metric.name, metric.help, labels=metric.labels
             )
             for metric in CATALOG
         }

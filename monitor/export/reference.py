@@ -11,7 +11,7 @@ _INTRODUCTION = """\
 `process_*` metrics. [What the numbers mean](numbers.md) defines each ratio and says when it is
 absent. Thresholds are spelled in their shortest form (`0.5`, `5`), and windows as configured.
 
-A multiclass model's series also have the label `class`.
+Only a multiclass model's series have the label `class`.
 
 Ratios cannot be averaged. To combine models or replicas, sum the cells and then divide.
 """

@@ -11,7 +11,9 @@ from monitor.core.batch import REASONS
 from monitor.core.snapshot import ModelView, Snapshot
 from monitor.export import catalog as m
 from monitor.views import Json
+from monitor.views.advice import GOALS
 from monitor.views.report import baseline_report, model_report
+from monitor.views.scores import estimates
 
 Sample = tuple[m.Metric, tuple[str, ...], float | None]
 
@@ -82,6 +84,12 @@ def _model(model: ModelView) -> Iterator[Sample]:
         yield from _each(
             m.BASELINE_CONFUSION, (spell_number(point["threshold"]),), point["confusion"]
         )
+    estimated = estimates(model, timed=True)
+    early, from_scores = estimated["early_recall"] or {}, estimated["from_scores"] or {}
+    yield m.ESTIMATED_RECALL, ("labels",), early.get("recall")
+    yield m.ESTIMATED_RECALL, ("scores",), from_scores.get("recall")
+    yield m.ESTIMATED_PRECISION, ("scores",), from_scores.get("precision")
+    yield m.SCORE_DRIFT, (), estimated["score_drift"]
     for window in model.windows:
         for metric, labels, value in _window(model_report(model, window)):
             yield metric, (window, *labels), value
@@ -112,6 +120,20 @@ def _window(report: Json) -> Iterator[Sample]:
     yield m.COVERAGE, ("false",), report["coverage"]["unflagged"]
     yield m.PROVISIONAL, (), report["provisional"]
 
+    yield m.BRIER, (), report["brier_score"]
+    yield m.CALIBRATION_ERROR, (), report["calibration_error"]
+    for goal in GOALS:
+        if advised := report["advice"][goal]:
+            yield m.ADVISED_THRESHOLD, (goal,), advised["threshold"]
+            yield m.ADVISED_RECALL, (goal,), advised["recall"]
+            yield m.ADVISED_PRECISION, (goal,), advised["precision"]
+    if values := report["at_prevalence"]:
+        yield from _each(
+            m.AT_PREVALENCE, (), {"positive": values["ppv"], "negative": values["npv"]}
+        )
+
+    for field, parts in report["recall_change_parts"].items():
+        yield from _each(m.RECALL_CHANGE_PART, (field,), parts)
     for field, values in report["segments"].items():
         for value, point in values.items():
             yield from _each(m.SEGMENT_CONFUSION, (field, value), point["confusion"])

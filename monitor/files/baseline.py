@@ -22,9 +22,9 @@ class BaselineFiles:
     """A file with a model column serves the models that it names; one without serves any."""
 
     def __init__(self, config: Config) -> None:
-        # Only scores, labels, weights and models matter, so nothing else in the file can be bad.
+        # Ids and times do not matter here, so they cannot be bad.
         fields = replace(config.fields, id=f"{_UNREAD} id", time=f"{_UNREAD} time")
-        bare = replace(config, segments=(), fields=fields, models={})
+        bare = replace(config, segments=config.all_segments, fields=fields, models={})
 
         @cache
         def load(
@@ -63,16 +63,15 @@ def _load(path: str | None, config: Config) -> dict[str, BaselineFile]:
             if own.any():
                 is_named = config.fields.model in raw.columns
                 key = name if is_named else _ANY_MODEL + name.removeprefix(split_class(name)[0])
-                scores = Scores(events.score[own], events.label[own], weight[own])
+                segments = {k: v.take(own) for k, v in events.segments.items() if k in raw.columns}
+                scores = Scores(events.score[own], events.label[own], weight[own], segments)
                 parts.setdefault(key, []).append(scores)
     if not parts:
         raise InputError(f"{path}: no row has both a score and a label")
-    return {name: _joined(each) for name, each in parts.items()}
+    return {name: BaselineFile(_digest(each), each) for name, each in parts.items()}
 
 
-def _joined(parts: list[Scores]) -> BaselineFile:
-    score, state, weight = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in Scores.__struct_fields__
+def _digest(parts: list[Scores]) -> str:
+    return xxhash.xxh3_64_hexdigest(
+        b"".join(each.score.tobytes() + each.state.tobytes() for each in parts)
     )
-    digest = xxhash.xxh3_64_hexdigest(score.tobytes() + state.tobytes() + weight.tobytes())
-    return BaselineFile(digest, Scores(score, state, weight))

@@ -35,10 +35,11 @@ class ParquetTable:
         try:
             with duckdb.connect(config=settings) as db:
                 # By descriptor, since DuckDB would take a name for a glob or a URL.
-                table = db.read_parquet(f"/dev/fd/{self._file.fileno()}")
+                source = f"read_parquet('/dev/fd/{self._file.fileno()}')"
+                table = db.sql(f"FROM {source}")
                 selected = self._select(dict(zip(table.columns, table.types, strict=True)))
-                rows = table.select(*map(duckdb.SQLExpression, selected.values()))
-                rows = rows.limit(1 << 60, position.line - 1)
+                listed = ", ".join(selected.values())
+                rows = db.execute(f"SELECT {listed} FROM {source} OFFSET {position.line - 1}")
                 line = position.line
                 while found := rows.fetchmany(_ROWS_AT_A_TIME):
                     columns = dict(zip(selected, map(list, zip(*found, strict=True)), strict=True))

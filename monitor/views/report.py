@@ -1,4 +1,4 @@
-"""The report: one shape, from which the JSON, the terminal table and the gauges are all drawn."""
+"""The report: one shape, from which the JSON, the terminal table, the page and the gauges come."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,29 +9,47 @@ from monitor.clock import SECOND, iso_time
 from monitor.config.schema import split_class
 from monitor.core.arrays import Array
 from monitor.core.counts import ScoreCounts
-from monitor.core.events import UNIT_WEIGHT
-from monitor.core.ratios import Ratios, divide, drift_by_prevalence, ranking, wilson
+from monitor.core.ratios import (
+    Ratios,
+    divide,
+    drift_by_prevalence,
+    ranking,
+    recall_change_by_mix,
+    wilson,
+)
 from monitor.core.snapshot import ModelView, Snapshot, WindowView
-from monitor.core.words import POSITIVE, WAITING
-from monitor.views import Json, absence
+from monitor.core.words import WAITING
+from monitor.views import Json, absence, scores
+from monitor.views.advice import advise, at_prevalence
 from monitor.views.alarms import alarm_reports
 from monitor.views.multiclass import multiclass_report
-
-CELL_NAMES = ("tp", "fp", "fn", "tn")
+from monitor.views.tables import bounds, confusions, plain, points
 
 
 def build_report(snapshot: Snapshot, timed: bool = True) -> Json:
     """From a snapshot of one window. A model that lacks that window is left out."""
+
+    def describe(model: ModelView) -> Json:
+        ((name, window),), settings = model.windows.items(), model.settings
+        return model_report(model, name, timed) | {
+            "baseline": baseline_report(model, timed),
+            "estimates": scores.estimates(model, timed),
+            "curve": scores.curve(
+                window.counts, settings.exported_thresholds, settings.score_range
+            ),
+        }
+
     views = [model for model in snapshot.models if model.windows]
-    models = by_model(views, lambda model: model_report(model, next(iter(model.windows)), timed))
-    for name, model in models.items():
-        if "classes" in model:
-            order = next(
-                view.settings.classes for view in views if split_class(view.name)[0] == name
-            )
-            models[name] = multiclass_report(model["classes"], order or ())
-    rejected = sum(n for key, n in snapshot.counts.items() if key.startswith("rejected/"))
-    return {"rejected": rejected, "models": models}
+    models = by_model(views, describe)
+    for view in views:
+        name = split_class(view.name)[0]
+        if view.settings.classes and "macro" not in models[name]:
+            models[name] = multiclass_report(models[name]["classes"], view.settings.classes)
+    report = {
+        "rejected": sum(n for key, n in snapshot.counts.items() if key.startswith("rejected/"))
+    }
+    partitions = {"partitions": snapshot.partitions} if snapshot.partitions else {}
+    return report | partitions | {"models": models}
 
 
 def by_model(views: Sequence[ModelView], describe: Callable[[ModelView], Json]) -> Json:
@@ -47,15 +65,12 @@ def by_model(views: Sequence[ModelView], describe: Callable[[ModelView], Json]) 
 
 
 def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
-    window, settling, threshold = (
-        model.windows[name],
-        model.settling,
-        model.settings.operating_threshold,
-    )
-    counts = window.counts
+    """The part of a model's report that depends on the window."""
+    window, settling, settings = model.windows[name], model.settling, model.settings
+    counts, threshold = window.counts, settings.operating_threshold
     rows, unlabelled = int(counts.rows.sum()), int(counts.rows[:, WAITING].sum())
     why_withheld = absence.why_withheld(model, window)
-    withheld = why_withheld is not None
+    withheld, weighted = why_withheld is not None, counts.weighted_rows > 0
     ratios = Ratios(counts.cells_at([threshold])[0], withheld)
     baseline = _baseline_at(model, threshold)
     numbers = _operating_point(ratios, counts) | {"ppv_drift": _drift(ratios, baseline)}
@@ -64,33 +79,35 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
     by_side = counts.rows.sum(axis=1)
     unflagged, flagged = plain(divide(by_side - counts.rows[:, WAITING], by_side))
     alarms = alarm_reports(model.alarm, timed)
+    delay = {
+        "seconds": settling.delay / SECOND,
+        "source": settling.delay_source,
+        "description": absence.describe_delay(model),
+    }
     return {
         "alarm": alarms[-1] if model.alarm.firing else None,
         "window": name,
         "predictions": rows,
         "labelled": rows - unlabelled,
         "threshold": threshold,
-        "confusion": _confusions(ratios)[0],
+        "confusion": confusions(ratios)[0],
         **numbers,
-        **_bounds(ratios, weighted=counts.weighted_rows > 0),
+        **{key: found for key, (found,) in bounds(ratios, weighted).items()},
         "recall_floor": _floor(model, ratios, counts),
         "ppv_drift_parts": _drift_parts(ratios, baseline),
+        "recall_change_parts": _recall_parts(model, window, ratios, baseline),
         "settled": iso_time(settling.time) if timed else None,
-        "label_delay": {
-            "seconds": settling.delay / SECOND,
-            "source": settling.delay_source,
-            "description": absence.describe_delay(model),
-        }
-        if timed
-        else None,
+        "label_delay": delay if timed else None,
         "provisional": provisional is not None,
         "provisional_reason": provisional,
         "absent": {key: reasons[key] for key, value in numbers.items() if value is None},
         "coverage": {"flagged": flagged, "unflagged": unflagged},
-        "baseline": baseline_report(model, timed),
+        "advice": advise(counts, ratios, settings.advice),
+        "at_prevalence": at_prevalence(ratios, settings.advice.prevalence),
+        **scores.calibration(counts, ratios),
         "thresholds": _thresholds(model, counts, withheld or bool(ratios.one_sided)),
         "segments": {
-            field: dict(sorted(zip(cells, _points(cells, withheld), strict=True)))
+            field: dict(sorted(zip(cells, _with_bounds(cells, withheld, weighted), strict=True)))
             for field, cells in window.segments.items()
         },
         "periods": _periods(model, window, withheld, baseline),
@@ -107,36 +124,17 @@ def baseline_report(model: ModelView, timed: bool = True) -> Json:
         return report | {"progress": absence.baseline_progress(baseline, timed)}
     thresholds, operating = model.settings.exported_thresholds, model.settings.operating_threshold
     ratios = Ratios(baseline.counts.cells_at(thresholds))
-    points = _table(ratios, threshold=list(thresholds), prevalence=plain(ratios.prevalence))
-    return report | points[thresholds.index(operating)] | {"thresholds": points}
+    found = points(ratios, threshold=list(thresholds), prevalence=plain(ratios.prevalence))
+    return report | found[thresholds.index(operating)] | {"thresholds": found}
 
 
-def plain(numbers: Array) -> Any:
-    """As Python numbers, with None for absent."""
-    return np.where(np.isnan(numbers), None, numbers).tolist()  # type: ignore[call-overload]
-
-
-def _cases(weight: Array) -> list[float]:
-    cases = (np.ravel(weight) / UNIT_WEIGHT).tolist()
-    return [int(each) if each.is_integer() else each for each in cases]
-
-
-def _confusions(ratios: Ratios) -> list[Json]:
-    cells = (_cases(getattr(ratios, name)) for name in CELL_NAMES)
-    return [dict(zip(CELL_NAMES, each, strict=True)) for each in zip(*cells, strict=True)]
-
-
-def _table(ratios: Ratios, **more: list[Any]) -> list[Json]:
-    columns = more | {
-        "confusion": _confusions(ratios),
-        "recall": plain(ratios.recall),
-        "precision": plain(ratios.precision),
-    }
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _points(cells: dict[Any, Array], withheld: bool) -> list[Json]:
-    return _table(Ratios(np.stack(list(cells.values())), withheld)) if cells else []
+def _with_bounds(
+    cells: dict[Any, Array], withheld: bool, weighted: bool, **more: list[Any]
+) -> list[Json]:
+    if not cells:
+        return []
+    ratios = Ratios(np.stack(list(cells.values())), withheld)
+    return points(ratios, **more, **bounds(ratios, weighted))
 
 
 def _operating_point(ratios: Ratios, counts: ScoreCounts) -> Json:
@@ -158,19 +156,10 @@ def _operating_point(ratios: Ratios, counts: ScoreCounts) -> Json:
     return {name: plain(value) for name, value in numbers.items()}
 
 
-def _bounds(ratios: Ratios, weighted: bool) -> Json:
-    bounds: Json = {}
-    for name, total in (("recall", ratios.tp + ratios.fn), ("precision", ratios.tp + ratios.fp)):
-        lower, upper = map(plain, wilson(getattr(ratios, name), total / UNIT_WEIGHT))
-        known = not weighted and lower is not None
-        bounds[f"{name}_bounds"] = {"lower": lower, "upper": upper} if known else None
-    return bounds
-
-
 def _floor(model: ModelView, ratios: Ratios, counts: ScoreCounts) -> Json | None:
     if (floor := model.settings.alerts.recall_floor) is None:
         return None
-    _, upper = wilson(ratios.recall, counts.rows[:, POSITIVE].sum())
+    _, upper = wilson(ratios.recall, counts.effective_positives)
     return {"floor": floor, "breached": bool(upper < floor)}
 
 
@@ -195,10 +184,25 @@ def _drift_parts(ratios: Ratios, baseline: Ratios | None) -> Json | None:
     return {"prevalence": plain(prevalence), "classifier": plain(classifier)}
 
 
+def _recall_parts(
+    model: ModelView, window: WindowView, ratios: Ratios, baseline: Ratios | None
+) -> Json:
+    """For each segment field, the change in recall from the baseline's, split in two."""
+    parts: Json = {}
+    if baseline and not np.isnan(change := float(ratios.recall - baseline.recall)):
+        for field, cells in window.segments.items():
+            mix = recall_change_by_mix(
+                cells, ratios, model.baseline.segments.get(field, {}), baseline
+            )
+            if mix is not None:
+                parts[field] = {"mix": mix, "within": change - mix}
+    return parts
+
+
 def _thresholds(model: ModelView, counts: ScoreCounts, withheld: bool) -> list[Json]:
     thresholds = model.settings.exported_thresholds
     ratios = Ratios(counts.cells_at(thresholds), withheld)
-    return _table(
+    return points(
         ratios,
         threshold=list(thresholds),
         specificity=plain(ratios.specificity),
@@ -215,8 +219,10 @@ def _periods(
     starts = list(window.periods)
     last_settled = np.searchsorted(starts, model.settling.time, "right") - 1
     late = (np.arange(len(starts)) >= last_settled) & window.holds_unsettled
-    return _table(
-        ratios,
+    return _with_bounds(
+        window.periods,
+        withheld,
+        window.counts.weighted_rows > 0,
         start=list(map(iso_time, starts)),
         settled=(~(late & ratios.cells[..., WAITING].any(axis=1))).tolist(),
         ppv_drift=_drift(ratios, baseline),

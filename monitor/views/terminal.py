@@ -13,7 +13,7 @@ from monitor.config.values import spell_number
 from monitor.views import Json
 from monitor.views.alarms import describe_alarm, describe_blame, moment
 from monitor.views.multiclass import AVERAGED
-from monitor.views.report import CELL_NAMES
+from monitor.views.tables import CELL_NAMES
 
 _MOST_PERIODS = 14
 _MOST_SEGMENT_VALUES = 20
@@ -29,6 +29,8 @@ _HEADLINES = {
     "prevalence": "Prevalence",
     "roc_auc": "ROC AUC",
     "average_precision": "Average precision",
+    "brier_score": "Brier score",
+    "calibration_error": "Calibration error",
 }
 
 
@@ -76,6 +78,9 @@ def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
     matrix.add_row("Not flagged", f"FN {fn}", f"TN {tn}")
     yield from ("", matrix, "", _headlines(model))
 
+    yield from _advice(model)
+    if model["labelled"] < model["predictions"]:
+        yield from _estimates(model["estimates"])
     if past := [each for each in model["alarms"] if each["cleared"]]:
         yield from ("", _past_alarms(past))
 
@@ -89,6 +94,11 @@ def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
             values.items(), key=lambda item: (item[1]["recall"] is None, item[1]["recall"])
         )
         yield from ("", _points(field, worst_first[:_MOST_SEGMENT_VALUES]))
+        if parts := model["recall_change_parts"].get(field):
+            yield (
+                f"Recall against the baseline: {_change(parts['mix'])} from the mix of values, "
+                f"{_change(parts['within'])} within them."
+            )
         if len(values) > _MOST_SEGMENT_VALUES:
             yield f"The {_MOST_SEGMENT_VALUES} lowest in recall of {len(values)}; --json has all."
     if len(periods := model["periods"]) > 1:
@@ -135,6 +145,53 @@ def _settling(model: Json) -> Iterator[RenderableType]:
         yield Text(f"Provisional: {model['provisional_reason']}", style="yellow")
 
 
+def _advice(model: Json) -> Iterator[RenderableType]:
+    if found := model["at_prevalence"]:
+        values = f"PPV {_ratio(found['ppv'])}, NPV {_ratio(found['npv'])}"
+        yield f"At prevalence {found['prevalence']:g}: {values}"
+    advice = model["advice"]
+    if not advice["lowest_cost"]:
+        return
+    settings = advice["settings"]
+    costs = f"miss {settings['miss_cost']:g}, false alarm {settings['false_positive_cost']:g}"
+    goals = {
+        "Now": model | {"cost": advice["current_cost"]},
+        f"Lowest cost ({costs})": advice["lowest_cost"],
+        f"Best F{settings['beta']:g}": advice["best_f_score"],
+    }
+    if settings["min_recall"]:
+        goals[f"Recall surely over {settings['min_recall']:g}"] = advice["min_recall"]
+    table = _grid("Advice", "Threshold", "Recall", "Precision", "Cost")
+    for goal, point in goals.items():
+        if point:
+            ratios = (_ratio(point[key]) for key in ("recall", "precision"))
+            table.add_row(goal, spell_number(point["threshold"]), *ratios, f"{point['cost']:,.10g}")
+        else:
+            table.add_row(goal, "too few positives")
+    yield from ("", table)
+
+
+def _estimates(estimates: Json) -> Iterator[RenderableType]:
+    lines = []
+    if early := estimates["early_recall"]:
+        since = moment(early["since"])
+        lines.append(f"recall {_ratio(early['recall'])} since {since}, from the labels so far")
+    if found := estimates["from_scores"]:
+        basis = "calibrated on the baseline" if found["calibrated_by"] else "taken as probabilities"
+        values = f"recall {_ratio(found['recall'])} and precision {_ratio(found['precision'])}"
+        lines.append(f"{values}, from scores {basis}")
+    if estimates["score_drift"] is not None:
+        lines.append(
+            f"score drift {_ratio(estimates['score_drift'])} from the baseline (KS distance)"
+        )
+    if lines:
+        yield from (
+            "",
+            "Estimates for the latest predictions, not measurements:",
+            *(f"  {line}" for line in lines),
+        )
+
+
 def _past_alarms(alarms: list[Json]) -> Table:
     table = _grid("Earlier alarm", "Cleared", "Recall was", "Misses", "Expected")
     for each in alarms[-_MOST_PERIODS:]:
@@ -160,6 +217,8 @@ def _headlines(model: Json) -> Table:
     table.add_column(style="dim")
     said = set()
     for key, title in _HEADLINES.items():
+        if model[key] is None and key not in model["absent"]:
+            continue
         note = model["absent"].get(key, "")
         if note in said:
             note = note.partition(";")[0].partition(",")[0]

@@ -45,7 +45,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         lines = self.rfile.read(int(self.headers["Content-Length"])).splitlines()
-        post = Posted(self.path, list(map(json.loads, lines)), monotonic())
+        post = Posted(
+            self.path.removesuffix("?fields=default"), list(map(json.loads, lines)), monotonic()
+        )
         self.server.posts.append(post)
         if (reply := self.server.answer(post)) is HANG_UP:
             self.close_connection = True

@@ -156,7 +156,7 @@ def test_proxy_settings_are_ignored(fake, connect, silent_url, monkeypatch):
     client = connect(f"{fake.url}/behind/")
     client.predict("a", 0.5)
     assert client.flush(60)
-    assert fake.posts[0].path == "/behind/v1/predictions?fields=default"
+    assert fake.posts[0].path == "/behind/v1/predictions"
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_the_prometheus_rule_holds_the_default_rules():
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_ports_paths_and_the_pod_monitor_agree_with_the_configuration(name):
     pod, container, settings = monitor_pod(name)
-    config = parse_config({key: value for key, value in settings.items() if key != "sources"})
+    config = parse_config(settings)
     scraping = build("monitoring")["PodMonitor"]["spec"]
     ports = {each["name"]: each["containerPort"] for each in container["ports"]}
     metrics = config.server.metrics_listen

@@ -5,13 +5,12 @@ import random
 import tracemalloc
 
 import pytest
+from msgspec.structs import replace
 
 from monitor.config import parse_config
-from monitor.config.schema import Fields
 from monitor.errors import InputError
-from monitor.formats import cloudevents, readers, sagemaker
+from monitor.formats import cloudevents, sagemaker
 from monitor.ingest.decode import Decoder
-from monitor.ingest.json_rows import parser_for
 from tests.formats import payloads as p
 from tests.support.inprocess import START
 
@@ -87,20 +86,20 @@ def fuzzed_line(chance, config):
 
 @pytest.mark.parametrize("classes", [None, ("a", "b")])
 @pytest.mark.parametrize("fuzzed", [fuzzed_event, fuzzed_line])
-def test_fuzz(fuzzed, classes, monkeypatch):
-    monkeypatch.setattr(readers, "classes_of", lambda *_: classes)
+def test_fuzz(fuzzed, classes):
     chance, seen = random.Random(4), set()
     tracemalloc.start()
     try:
         for _ in range(ROUNDS):
-            config = chance.choice(CONFIGS)
+            config = replace(chance.choice(CONFIGS), classes=classes)
             kind, events = fuzzed(chance, config)
             seen |= set(map(type, events))
             if events:
-                decoder = Decoder(config, kind, Fields())
-                raw = parser_for(decoder.wanted).from_values(events, lambda row: row + 1)
+                decoder = Decoder(config, kind)
+                raw = decoder.parsers[True].from_values(events, lambda row: row + 1)
                 batch = decoder.decode(raw, START)
-                assert len(batch.rows) + len(list(batch.errors(0, raw.size))) == len(events)
+                assert not {row for row, _ in batch.errors()} & set(batch.rows.tolist())
+                assert classes or len(batch.rows) + len(list(batch.errors())) == len(events)
         assert tracemalloc.get_traced_memory()[1] < 20 << 20
     finally:
         tracemalloc.stop()

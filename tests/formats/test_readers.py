@@ -2,7 +2,6 @@
 
 import pytest
 
-from monitor.formats import readers
 from tests.formats.payloads import column, convert, ndarray, problem, seldon_headers
 
 SPAM = {"labels": {"positive": ["spam"], "negative": ["ham"]}}
@@ -22,9 +21,7 @@ def label(row, names=(), response=None, **settings):
     return convert(seldon_headers(event="feedback"), body, **settings)
 
 
-@pytest.fixture
-def _multiclass(monkeypatch):
-    monkeypatch.setattr(readers, "classes_of", lambda *_: ("cat", "dog", "fox"))
+ANIMALS = {"classes": ["cat", "dog", "fox"]}
 
 
 @pytest.mark.parametrize(
@@ -115,7 +112,6 @@ def test_more_than_two_columns_are_scores_by_class():
     assert column(predict([0.1, 0.2, 0.7]), "scores") == [[0.1, 0.2, 0.7]]
 
 
-@pytest.mark.usefixtures("_multiclass")
 @pytest.mark.parametrize(
     ("row", "names"),
     [
@@ -125,16 +121,16 @@ def test_more_than_two_columns_are_scores_by_class():
     ],
 )
 def test_multiclass_rows_follow_the_order_of_classes(row, names):
-    assert column(predict(row, names), "scores") == [[0, 0, 1]]
-    assert column(label(row, names), "label") == ["fox"]
+    assert column(predict(row, names, **ANIMALS), "scores") == [[0, 0, 1]]
+    assert column(label(row, names, **ANIMALS), "label") == ["fox"]
 
 
-@pytest.mark.usefixtures("_multiclass")
 def test_multiclass_scores_by_name():
-    assert column(predict({"fox": 0.7, "cat": 0.1, "dog": 0.2}), "scores") == [[0.1, 0.2, 0.7]]
+    assert column(predict({"fox": 0.7, "cat": 0.1, "dog": 0.2}, **ANIMALS), "scores") == [
+        [0.1, 0.2, 0.7]
+    ]
 
 
-@pytest.mark.usefixtures("_multiclass")
 @pytest.mark.parametrize(("row", "names"), [([0, 1], []), ([0, 0, 1], ["a", "b", "c"]), (0.7, [])])
 def test_multiclass_rows_must_fit_the_classes(row, names):
-    assert "`classes`" in problem(predict(row, names))
+    assert "`classes`" in problem(predict(row, names, **ANIMALS))

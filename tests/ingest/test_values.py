@@ -45,7 +45,7 @@ def test_spellings_of_one_threshold_give_one_series():
     monitor = Monitor(thresholds=[0.30, "0.3", 0.1 + 0.2], windows=["1h"])
     monitor.predict(GOOD)
     recalls = monitor.scrape().all("classifier_recall_ratio")
-    assert [sample.labels["threshold"] for sample in recalls] == ["0.3", "0.5"]
+    assert sorted(sample.labels["threshold"] for sample in recalls) == ["0.3", "0.5"]
 
 
 @pytest.mark.parametrize("score", [2.3, -4])

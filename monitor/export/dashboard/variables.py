@@ -19,7 +19,7 @@ def _chosen(*labels: str) -> str:
 
 
 MONITOR = _chosen(*MONITOR_LABELS)
-MODEL = f"{MONITOR}, {_chosen('model')}"
+MODEL = f"{MONITOR}, {_chosen('model', 'class')}"
 WINDOW = f"{MODEL}, {_chosen('window')}"
 THRESHOLD = f"{MODEL}, {_chosen('threshold')}"
 POINT = f"{WINDOW}, {_chosen('threshold')}"
@@ -34,6 +34,7 @@ def variables(config: Config) -> list[Json]:
         source | {"query": "prometheus"},
         *(_values(label, m.BUILD, _chosen(*monitor[:n])) for n, label in enumerate(monitor)),
         _values("model", m.OPERATING_THRESHOLD, MONITOR),
+        _values("class", m.OPERATING_THRESHOLD, f"{MONITOR}, {_chosen('model')}"),
         _default_first("window", r.MAIN_WINDOW, m.PROVISIONAL, MODEL) | {"current": main_window},
         _default_first("threshold", m.OPERATING_THRESHOLD, m.CONFUSION, MODEL),
     ]

@@ -89,4 +89,7 @@ class _Templates(dict[str, str]):
             return "{{ $value | humanizePercentage }}"
         if label == "duration":
             return "{{ $value | humanizeDuration }}"
-        return f'{{{{ printf "%q" $labels.{label} }}}}'
+        text = f'{{{{ printf "%q" $labels.{label} }}}}'
+        if label == "model":
+            return f"{text}{{{{ if $labels.class }}}} class {self['class']}{{{{ end }}}}"
+        return text

@@ -122,13 +122,12 @@ class KafkaSource:
         for number in self._parked.keys() - numbers:
             self._parked.pop(number).close()
         for number in numbers:
-            self._owned[number] = self._parked.pop(number, None) or Partition(
-                number,
-                self._count,
-                self._folder / f"partition-{number}",
-                self._source,
-                self._shards,
-            )
+            if number not in self._parked:
+                folder = self._folder / f"partition-{number}"
+                self._parked[number] = Partition(
+                    number, self._count, folder, self._source, self._shards
+                )
+            self._owned[number] = self._parked.pop(number)
         ranges = {(each.topic, each.partition): self._held_range(each) for each in assigned}
         for (topic, number), (_, end) in ranges.items():
             if (self._owned[number].streams[topic].next or 0) > end:
@@ -257,7 +256,7 @@ class KafkaSource:
             )
 
     def _share_progress(self) -> None:
-        """Committed offsets serve lag tools, and carry baseline resets to a partition's next owner."""
+        """Committed offsets serve lag tools, and carry baseline resets to the next owner."""
         offsets = []
         for number, partition in self._owned.items():
             newest = sorted(partition.engine.resets.copy().items(), key=lambda item: -item[1])

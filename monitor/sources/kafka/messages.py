@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from json import JSONDecodeError
 from typing import Any
 
 from confluent_kafka import Message
@@ -15,6 +16,8 @@ from monitor.sources.kafka.settings import with_secrets
 _FRAMED = b"\0"
 _SCHEMA_HEADER = "__value_schema_id"
 _NOT_FOUND = 404
+# What damaged Avro raises.
+_BAD_DATA = (ValueError, LookupError, EOFError, ArithmeticError, MemoryError, TypeError)
 
 
 class RegistryUnavailable(Exception):
@@ -48,8 +51,11 @@ class MessageReader:
 
     def _value(self, message: Message) -> Any:
         from confluent_kafka.schema_registry.error import SchemaRegistryError
-        from confluent_kafka.serialization import MessageField, SerializationContext
-        from httpx import HTTPError
+        from confluent_kafka.serialization import (
+            MessageField,
+            SerializationContext,
+            SerializationError,
+        )
 
         if not (value := message.value()):
             return []
@@ -63,11 +69,13 @@ class MessageReader:
             if error.http_status_code != _NOT_FOUND:
                 raise RegistryUnavailable(f"it answered {error.http_status_code}") from None
             return ValueError("names a schema that the registry does not have")
-        except HTTPError as error:
-            raise RegistryUnavailable(type(error).__name__) from None
-        # Damaged Avro fails in many ways, and each costs only its own message.
-        except Exception as error:
+        except JSONDecodeError:
+            raise RegistryUnavailable("its answer is not JSON") from None
+        except (SerializationError, *_BAD_DATA) as error:
             return ValueError(f"is not valid Avro for its schema ({type(error).__name__})")
+        # The client's HTTP library is its own affair, and so are that library's errors.
+        except Exception as error:
+            raise RegistryUnavailable(type(error).__name__) from None
 
 
 def _plain(value: Any) -> Any:

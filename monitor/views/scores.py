@@ -1,0 +1,131 @@
+"""What the scores themselves show: curves, calibration, drift, and estimates without labels."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.clock import iso_time
+from monitor.core.arrays import Array
+from monitor.core.counts import CALIBRATION_BINS, ScoreCounts
+from monitor.core.ratios import Ratios, divide
+from monitor.core.snapshot import ModelView
+from monitor.core.words import NEGATIVE, POSITIVE, WAITING
+from monitor.views import Json
+from monitor.views.tables import CELL_NAMES, cases, plain
+
+_CURVE_STEPS = 100
+_GROUPS_ON_EACH_SIDE = 20
+
+
+def curve(counts: ScoreCounts, exported: Sequence[float], score_range: tuple[float, float]) -> Json:
+    """Exact cells at enough thresholds to draw from: even steps, and each class's percentiles."""
+    edges, held = counts.edges, np.flatnonzero(counts.bins.any(axis=1))
+    low, high = score_range
+    if len(held) and not math.isfinite(high - low):
+        low, high = edges[np.clip([held[0] - 1, held[-1]], 0, len(edges) - 1)]
+    chosen = [edges.searchsorted(exported)]
+    if math.isfinite(high - low):
+        chosen.append(
+            edges.searchsorted(np.linspace(low, high, _CURVE_STEPS + 1) - (high - low) * 1e-9)
+        )
+    for label in (NEGATIVE, POSITIVE):
+        chosen.append(_quantile_bins(counts.bins[:, label], _CURVE_STEPS // 2))
+    thresholds = edges[np.unique(np.concatenate(chosen).clip(max=len(edges) - 1))]
+    thresholds = thresholds[np.isfinite(thresholds)]
+    ratios = Ratios(counts.cells_at(thresholds))
+    return {"threshold": thresholds.tolist()} | {
+        name: cases(getattr(ratios, name)) for name in CELL_NAMES
+    }
+
+
+def calibration(counts: ScoreCounts, ratios: Ratios) -> Json:
+    """For scores from 0 to 1. The error is the mean gap over ten even bins, by their weight."""
+    weight, scores = (
+        each[:WAITING].astype(float) for each in (counts.deciles, counts.decile_scores.sum(axis=0))
+    )
+    total, positives, mean = weight.sum(axis=0), weight[POSITIVE], scores.sum(axis=0)
+    squared_error = (
+        counts.squared_scores[:WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum()
+    )
+    shares = plain(ratios.unless_skewed(divide(positives, total)))
+    bins = zip(
+        range(CALIBRATION_BINS), cases(total), plain(divide(mean, total)), shares, strict=True
+    )
+    return {
+        "brier_score": plain(ratios.unless_skewed(divide(squared_error, total.sum()))),
+        "calibration_error": plain(
+            ratios.unless_skewed(divide(np.abs(positives - mean).sum(), total.sum()))
+        ),
+        "calibration": [
+            {
+                "from": n / CALIBRATION_BINS,
+                "cases": count,
+                "mean_score": score,
+                "positive_share": share,
+            }
+            for n, count, score, share in bins
+            if count
+        ],
+    }
+
+
+def estimates(model: ModelView, timed: bool) -> Json:
+    """Early numbers. They rest on assumptions that a real fault can break, so none may page."""
+    latest, baseline = model.latest, model.baseline.counts if model.baseline.ready else None
+    early = model.early if timed and model.settling.delay_source != "horizon" else None
+    return {
+        "early_recall": early
+        and {"recall": early.hits / (early.hits + early.misses), "since": iso_time(early.since)},
+        "from_scores": latest and _from_scores(latest, baseline),
+        "score_drift": latest and baseline and _score_drift(latest, baseline),
+    }
+
+
+def _from_scores(latest: ScoreCounts, baseline: ScoreCounts | None) -> Json | None:
+    """The positives to expect on each side of the threshold, with no label at all."""
+    split = int(latest.edges.searchsorted(latest.threshold)) + 1
+    sides = (slice(split), slice(split, None))
+    if baseline:
+        if np.isnan(Ratios(baseline.cells_at([baseline.threshold])[0]).prevalence):
+            return None
+        missed, found = (_expected(latest.bins[side], baseline.bins[side]) for side in sides)
+    elif latest.deciles.any():
+        missed, found = latest.decile_scores.sum(axis=(1, 2)).astype(float)
+    else:
+        return None
+    return {
+        "recall": plain(divide(np.asarray(found), np.asarray(found + missed))),
+        "precision": plain(divide(np.asarray(found), latest.bins[split:].sum())),
+        "calibrated_by": "baseline" if baseline else None,
+    }
+
+
+def _expected(bins: Array, baseline: Array) -> float:
+    """Each group of scores is taken to hold the share of positives that it did in the baseline."""
+    labelled = baseline[:, :WAITING].sum(axis=1)
+    if not labelled.any():
+        return math.nan if bins.any() else 0.0
+    starts = np.unique(_quantile_bins(labelled, _GROUPS_ON_EACH_SIDE))
+    starts[0] = 0
+    now, positives, total = (
+        np.add.reduceat(each, starts)
+        for each in (bins.sum(axis=1), baseline[:, POSITIVE], labelled)
+    )
+    return float((now * (positives / total)).sum())
+
+
+def _score_drift(latest: ScoreCounts, baseline: ScoreCounts) -> float | None:
+    """The Kolmogorov-Smirnov distance: the largest gap between the shares under any score."""
+    one, other = (each.bins.sum(axis=1).cumsum() for each in (latest, baseline))
+    gap: float | None = plain(np.abs(divide(one, one[-1]) - divide(other, other[-1])).max())
+    return gap
+
+
+def _quantile_bins(weight: Array, steps: int) -> Array:
+    so_far = weight.cumsum()
+    return (
+        so_far.searchsorted(np.arange(steps) / steps * so_far[-1], "right")
+        if so_far[-1]
+        else so_far[:0]
+    )

@@ -52,8 +52,8 @@ class Engine:
         self._baseline_files, self._live, self._partitions = baseline_files, live, partitions
         self._state = store.load()
         self.ledger = Ledger(store.columns, self._state.ledger)
-        self._backlog = Backlog(self.ledger.rows, lambda code: self._models[code])
         self._models: dict[int, Model] = {}
+        self._backlog = Backlog(self.ledger.rows, self._models)
         # Set while the clock is in doubt, since expiry cannot be undone.
         self.holds_expiry = False
         self._advanced_at = LONG_AGO

@@ -4,7 +4,7 @@ Each model costs a fixed number of numpy calls for any number of rows, so small 
 gathered here and handed over together.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import numpy as np
 from msgspec.structs import astuple
@@ -17,20 +17,22 @@ from monitor.core.names import FIRST_NAME
 from monitor.core.rows import Rows
 from monitor.core.sample import Sample
 
-_MOST_ROWS = 50_000
+_ROWS_FOR_EACH_MODEL = 30_000
+_MOST_ROWS = 500_000
 _MOST_DELTAS = 1000
 
 
 class Backlog:
-    def __init__(self, rows: Rows, model: Callable[[int], Model]) -> None:
-        self._rows, self._model = rows, model
+    def __init__(self, rows: Rows, models: Mapping[int, Model]) -> None:
+        self._rows, self._models = rows, models
         self._held: list[tuple[Array, Delta]] = []
         self._size = 0
 
     def add(self, addresses: Array, delta: Delta) -> None:
         self._held.append((addresses, delta))
         self._size += len(addresses) + len(delta.changes.row)
-        if self._size >= _MOST_ROWS or len(self._held) >= _MOST_DELTAS:
+        enough = min(_ROWS_FOR_EACH_MODEL * len(self._models), _MOST_ROWS)
+        if self._size >= enough or len(self._held) >= _MOST_DELTAS:
             self.hand_over()
 
     def hand_over(self) -> None:
@@ -44,13 +46,15 @@ class Backlog:
                 if code >= FIRST_NAME:
                     time = rows["time"].take(address[own])
                     sample = Sample(rows, address[own], words.state_of(word[own]), time)
-                    self._model(code).note_predictions(sample, now)
+                    self._models[code].note_predictions(sample, now)
         parts = zip(*(astuple(delta.changes) for _, delta in held), strict=True)
         row, before, word, wait = map(np.concatenate, parts)
         row = row.astype(np.intp, copy=False)
         for code, own in split_by(rows["model"].take(row)):
-            self._model(code).note_labels(Changes(row[own], before[own], word[own], wait[own]), now)
+            self._models[code].note_labels(
+                Changes(row[own], before[own], word[own], wait[own]), now
+            )
         missed = np.concatenate([delta.miss_rows for _, delta in held])
         ids = np.array([each for _, delta in held for each in delta.miss_ids], object)
         for code, own in split_by(rows["model"].take(missed)):
-            self._model(code).state.latest_misses.add(missed[own], ids[own].tolist())
+            self._models[code].state.latest_misses.add(missed[own], ids[own].tolist())

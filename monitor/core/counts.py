@@ -9,6 +9,7 @@ import numpy as np
 
 from monitor.core.arrays import Array, grown
 from monitor.core.events import UNIT_WEIGHT
+from monitor.core.grid import Grid
 from monitor.core.sample import Sample
 from monitor.core.words import POSITIVE
 
@@ -27,8 +28,9 @@ class ScoreCounts:
 
     _SUMS = ("bins", "rows", "weighted_rows", "decile_scores", "squared_scores")
 
-    def __init__(self, edges: Array, threshold: float, segments: Sequence[str] = ()) -> None:
-        self.edges, self.threshold = edges, threshold
+    def __init__(self, grid: Grid, threshold: float, segments: Sequence[str] = ()) -> None:
+        edges = self.edges = grid.edges
+        self._grid, self.threshold = grid, threshold
         self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
         self.rows = np.zeros(CELLS, np.int64)
         self.weighted_rows = 0
@@ -40,11 +42,11 @@ class ScoreCounts:
         self.squared_scores = np.zeros(STATES, np.int64)
 
     def emptied(self) -> "ScoreCounts":
-        return ScoreCounts(self.edges, self.threshold, list(self.segments))
+        return ScoreCounts(self._grid, self.threshold, list(self.segments))
 
     def plus(self, other: "ScoreCounts") -> "ScoreCounts":
         """Without segments, whose codes need not agree."""
-        total = ScoreCounts(self.edges, self.threshold)
+        total = ScoreCounts(self._grid, self.threshold)
         for name in self._SUMS:
             setattr(total, name, getattr(self, name) + getattr(other, name))
         return total
@@ -73,16 +75,14 @@ class ScoreCounts:
             np.add.at(table.reshape(-1), value * _CELL_COUNT + cell, sign * sample.weight)
 
     def add_scores(self, score: Array, state: Array, weight: Array, sign: int = 1) -> Array:
-        # Searching in order is twice as fast, sort included.
-        order = np.argsort(score)
-        place = self.edges.searchsorted(score.take(order), "right") * STATES + state.take(order)
-        np.add.at(self.bins.reshape(-1), place, sign * weight.take(order))
+        state, signed = state.astype(np.intp), sign * weight
+        np.add.at(self.bins.reshape(-1), self._grid.bins(score) * STATES + state, signed)
         cell = _cell(score, state, self.threshold)
         self.rows += sign * np.bincount(cell, minlength=_CELL_COUNT).reshape(CELLS)
         self.weighted_rows += sign * int(np.count_nonzero(weight != UNIT_WEIGHT))
         if self._are_probabilities:
             decile = np.minimum(score * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.intp)
-            weighed = sign * weight * score
+            weighed = signed * score
             np.add.at(
                 self.decile_scores.reshape(-1),
                 cell * CALIBRATION_BINS + decile,
@@ -90,7 +90,7 @@ class ScoreCounts:
             )
             np.add.at(
                 self.squared_scores,
-                state.astype(np.intp),
+                state,
                 np.rint(weighed * score).astype(np.int64),
             )
         return cell

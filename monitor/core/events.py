@@ -1,6 +1,6 @@
 """A checked batch of predictions and labels, as columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,8 +15,11 @@ UNIT_WEIGHT = 1_000_000
 
 
 def hash_ids(ids: Sequence[str]) -> Array:
-    digests = b"".join(map(xxhash.xxh3_64_digest, map(str.encode, ids)))
-    return np.frombuffer(digests, "<u8")
+    return hash_encoded_ids(map(str.encode, ids))
+
+
+def hash_encoded_ids(ids: Iterable[bytes]) -> Array:
+    return np.frombuffer(b"".join(map(xxhash.xxh3_64_digest, ids)), "<u8")
 
 
 def class_salts(classes: Sequence[str]) -> Array:
@@ -39,7 +42,7 @@ class Coded:
 class Events:
     """Events of one kind, in order of arrival. Labels have no score, model, weight or segments."""
 
-    ids: Sequence[str]
+    ids: Sequence[str | int]
     key: Array
     time: Array
     label: Array

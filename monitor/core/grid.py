@@ -17,6 +17,10 @@ _FINE = [*range(100, 200), *range(200, 500, 2), *range(500, 1000, 5)]
 _MEDIUM = list(range(100, 1000, 10))
 _COARSE = list(range(100, 1000, 100))
 
+_TRAILING_BITS = 42
+_FIRST_RANGE, _LAST_RANGE = np.array([2.0**-32, 2.0**16]).view(np.int64) >> _TRAILING_BITS
+_CROWDED = -1
+
 
 def _decades(digits: list[int], first: int, stop: int) -> list[float]:
     return [float(f"{lead}e{power - 2}") for power in range(first, stop) for lead in digits]
@@ -33,13 +37,34 @@ def _magnitude_edges() -> list[float]:
     return sizes + [-size for size in sizes]
 
 
-@lru_cache(maxsize=64)
-def score_edges(score_range: tuple[float, float], thresholds: tuple[float, ...]) -> Array:
+class Grid:
     """Ascending edges. Bin n holds the scores with exactly n edges at or below them."""
+
+    def __init__(self, edges: Array) -> None:
+        self.edges = edges
+        # A float's leading bits name a narrow range. Most ranges hold one edge at most, which
+        # spares their scores a search.
+        starts = (np.arange(_FIRST_RANGE, _LAST_RANGE + 2) << _TRAILING_BITS).view(np.float64)
+        below = edges.searchsorted(starts)
+        self._first_bin = np.where(np.diff(below) <= 1, below[:-1], _CROWDED).astype(np.int16)
+        self._first_bin[[0, -1]] = _CROWDED
+        self._next_edge = np.append(edges, np.inf)
+
+    def bins(self, score: Array) -> Array:
+        ranges = (score.view(np.int64) >> _TRAILING_BITS) - _FIRST_RANGE
+        found = self._first_bin.take(ranges, mode="clip").astype(np.intp)
+        crowded = (found == _CROWDED).nonzero()[0]
+        found += score >= self._next_edge.take(found)
+        found[crowded] = self.edges.searchsorted(score.take(crowded), "right")
+        return np.asarray(found)
+
+
+@lru_cache(maxsize=64)
+def score_grid(score_range: tuple[float, float], thresholds: tuple[float, ...]) -> Grid:
     low, high = score_range
     edges = _unit_edges()
     if score_range != (0, 1):
         if math.isfinite(high - low):
             edges += [tidy_threshold(low + (high - low) * edge) for edge in edges]
         edges += _magnitude_edges()
-    return np.unique([edge for edge in edges if low <= edge <= high] + list(thresholds))
+    return Grid(np.unique([edge for edge in edges if low <= edge <= high] + list(thresholds)))

@@ -12,7 +12,12 @@ from monitor.core.rows import Rows
 
 _END = -1
 _GROWTH = 4
-_LONGEST_MEAN_CHAIN = 2
+_LARGE = 1 << 23
+
+
+def _rows_served(buckets: int) -> int:
+    """Short chains are quicker, but in a large table their empty buckets would cost too much."""
+    return 2 * buckets if buckets >= _LARGE else buckets // 2
 
 
 class Index:
@@ -35,14 +40,14 @@ class Index:
         return np.concatenate(positions), np.concatenate(rows)
 
     def add(self, addresses: Array) -> None:
-        if len(self._rows) > _LONGEST_MEAN_CHAIN * len(self._heads):
+        if len(self._rows) > _rows_served(len(self._heads)):
             self.rebuild()
         elif len(addresses):
             self._link(addresses)
 
     def rebuild(self) -> None:
         size = len(self._heads)
-        while len(self._rows) > _LONGEST_MEAN_CHAIN * size:
+        while len(self._rows) > _rows_served(size):
             size *= _GROWTH
         self._heads = np.full(size, _END, np.int32)
         for block in self._rows.blocks_between(LONG_AGO, FAR_AHEAD):

@@ -225,7 +225,9 @@ class Join:
         misses = misses[np.argsort(members.group.take(misses), kind="stable")]
         delta.miss_rows = members.row.take(misses)
         ids = self._events.ids
-        delta.miss_ids = [ids[n][:_LONGEST_KEPT_ID] for n in members.group.take(misses).tolist()]
+        delta.miss_ids = [
+            str(ids[n])[:_LONGEST_KEPT_ID] for n in members.group.take(misses).tolist()
+        ]
 
     def _count(self, family: str, **amounts: int) -> None:
         self._plan.delta.counts.update({f"{family}/{k}": n for k, n in amounts.items() if n})

@@ -18,7 +18,7 @@ from monitor.core.baseline import MINIMUM_PER_CLASS, Archive, Baseline, Baseline
 from monitor.core.counts import PeriodCounts, ScoreCounts
 from monitor.core.delay import Waits
 from monitor.core.delta import Changes
-from monitor.core.grid import score_edges
+from monitor.core.grid import score_grid
 from monitor.core.ledger import Ledger
 from monitor.core.misses import LatestMisses
 from monitor.core.periods import PERIODS_SHOWN, period_length, period_starts
@@ -69,11 +69,11 @@ class Model:
         self.settings = around.config.model(name)
         self._timezone = around.config.timezone
         self._partitions = around.partitions
-        edges = score_edges(self.settings.score_range, self.settings.exported_thresholds)
+        grid = score_grid(self.settings.score_range, self.settings.exported_thresholds)
         threshold = self.settings.operating_threshold
-        self._empty = ScoreCounts(edges, threshold, self.settings.segments)
+        self._empty = ScoreCounts(grid, threshold, self.settings.segments)
         self._windows: dict[str, Span[ScoreCounts]] = {}
-        self._unsettled = Span(self._ledger, self.code, ScoreCounts(edges, threshold))
+        self._unsettled = Span(self._ledger, self.code, ScoreCounts(grid, threshold))
         self._histories: dict[int, Span[PeriodCounts]] = {}
         counts = self._empty.emptied()
         minimum = math.ceil(MINIMUM_PER_CLASS / around.partitions)

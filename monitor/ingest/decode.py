@@ -127,7 +127,7 @@ class _Decoding:
         name = getattr(self._fields, role)
         return f"has no {name!r}; give one, or name the field that holds it in fields.{role}"
 
-    def _ids(self, optional: Array) -> tuple[Sequence[str], Array]:
+    def _ids(self, optional: Array) -> tuple[Sequence[str | int], Array]:
         values = self._column(self._fields.id)
         ids, key, unusable = id_keys(values)
         if unusable.any():
@@ -267,9 +267,8 @@ class _Decoding:
 
     def _names(self, reason: str, field: str, default: str) -> Coded:
         values, codes = self._distinct(field)
-        if 0 in values or 1 in values:
+        if (0 in values or 1 in values) and bool in map(type, column := self._column(field)):
             # As keys, true and 1 are the same value.
-            column = self._column(field)
             values, codes = distinct([as_text(v) if isinstance(v, bool) else v for v in column])
         texts = [default if is_blank(value) else as_text(value) for value in values]
         names = [(text or "").strip() for text in texts]

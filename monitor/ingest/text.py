@@ -2,13 +2,15 @@
 
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
 from operator import itemgetter
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from monitor.core.arrays import Array
-from monitor.core.events import hash_ids
+from monitor.core.events import hash_encoded_ids, hash_ids
 from monitor.ingest.raw import Column, is_blank
 
 _EXACT_INTEGERS = 2**53
@@ -34,14 +36,17 @@ def _is_unicode(text: str) -> bool:
     return True
 
 
-def id_keys(values: Column) -> tuple[Sequence[str], Array, Array]:
-    """Each id's text and hash, and where there is no usable id."""
+def id_keys(values: Column) -> tuple[Sequence[str | int], Array, Array]:
+    """Each id and its hash, and where there is no usable id."""
     try:
-        ids, keys = values, hash_ids(values)
-    except (TypeError, UnicodeEncodeError):
-        ids = [str(value) if type(value) is int else _id_text(value) for value in values]
-        keys = hash_ids(ids)
-    return ids, keys, keys == _EMPTY_KEY
+        if values and type(values[0]) is int:
+            digits = msgspec.json.encode(msgspec.convert(values, list[int]))[1:-1].split(b",")
+            keys = hash_encoded_ids(digits)
+        else:
+            keys = hash_ids(values)
+    except (TypeError, ValueError):
+        return id_keys(list(map(_id_text, values)))
+    return values, keys, keys == _EMPTY_KEY
 
 
 def _id_text(value: object) -> str:
@@ -51,18 +56,16 @@ def _id_text(value: object) -> str:
     return as_text(value) or ""
 
 
-class _Numbering(dict[Any, int]):
-    def __missing__(self, value: Any) -> int:
-        number = self[value] = len(self)
-        return number
-
-
 def distinct(values: Column) -> tuple[Column, Array]:
     """The distinct values, and each row's position among them."""
-    numbering = _Numbering()
+    # Small whole numbers, as most labels are, serve as their own positions.
+    with suppress(TypeError, ValueError):
+        codes = np.frombuffer(bytes(values), np.uint8)
+        return list(range(int(codes.max()) + 1)), codes.astype(np.intp)
     try:
-        codes = itemgetter(*values, values[0])(numbering)
+        numbers = dict(zip(set(values), count(), strict=False))
     except TypeError:
         # A list or an object is never valid here, so one hashable stand-in serves for all.
         return distinct([() if isinstance(value, list | dict) else value for value in values])
-    return list(numbering), np.frombuffer(struct.pack(f"{len(codes)}n", *codes), np.intp)[:-1]
+    found = itemgetter(*values, values[0])(numbers)
+    return list(numbers), np.frombuffer(struct.pack(f"{len(found)}n", *found), np.intp)[:-1]

@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from monitor.core.arrays import Array
+from monitor.ingest.hours import split_hours
 from monitor.ingest.numbers import read_number, to_floats
 from monitor.ingest.raw import Column, is_blank, quoted
 
@@ -38,6 +39,12 @@ class TimeReader:
 
     def milliseconds(self, values: Column) -> Array:
         """As floats: NaN for a value that is no time, and MISSING for a blank one."""
+        if split := split_hours(values):
+            hours, position, past = split
+            return np.asarray(self._each(hours).take(position) + past)
+        return self._each(values)
+
+    def _each(self, values: Column) -> Array:
         self._failures = {}
         unix = to_floats(values, self._unix_or_nan)
         if len(

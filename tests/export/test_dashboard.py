@@ -95,7 +95,7 @@ def test_every_query_returns_data_from_the_demo(serve, prometheus):
     eventually(lambda: server.query('ALERTS{alertstate="firing"}'), seconds=180)
     viewer = Viewer(server)
     picked = {"job": "monitor", "model": "spam", "window": "30s", "threshold": "0.5"}
-    assert viewer.chosen == picked | {"namespace": "", "cluster": ""}
+    assert viewer.chosen == picked | {"namespace": "", "cluster": "", "class": ""}
     assert (len(viewer.options["window"]), len(viewer.options["threshold"])) == (3, 19)
     assert [panel["title"] for panel in PANELS if not all(viewer.results(panel))] == []
     groups = json.loads(request(f"{server.url}/api/v1/rules").data)["data"]["groups"]

@@ -1,0 +1,58 @@
+"""Splits ISO times into their hour, of which a batch has few, and the time past it.
+
+The hour keeps its date and offset and is parsed like any other time, once for all its rows.
+"""
+
+import numpy as np
+
+from monitor.core.arrays import Array
+from monitor.ingest.raw import Column
+
+_ZERO = ord("0")
+# In 2026-03-05T14:30:15.250Z, each digit of the minutes and seconds: its place, limit and worth.
+_DIGITS = ((14, 5, 600_000), (15, 9, 60_000), (17, 5, 10_000), (18, 9, 1000))
+_COLONS, _POINT, _WIDEST = (13, 16), 19, 40
+_MILLISECOND_DIGITS = (100, 10, 1)
+_MIXERS = np.random.default_rng(0).integers(1 << 63, size=_WIDEST // 8, dtype=np.uint64) | 1
+
+
+def split_hours(values: Column) -> tuple[Column, Array, Array] | None:
+    """Distinct hours, each row's position among them, and its milliseconds. None if not all ISO."""
+    if not isinstance(values[0], str) or values[0][13:14] != ":":
+        return None
+    try:
+        # Wider than any real time, so that a longer value shows rather than being cut.
+        text = np.array(values, f"S{_WIDEST}")
+    except (ValueError, TypeError, OverflowError):
+        return None
+    table = text.view(np.uint8).reshape(len(values), -1)
+    if table[:, -1].any():
+        return None
+    if (
+        not all((table[:, place] == ord(":")).all() for place in _COLONS)
+        or (table[:, 4] != ord("-")).any()
+    ):
+        return None
+    past = np.zeros(len(table), np.int64)
+    for place, limit, worth in _DIGITS:
+        digit = table[:, place] - _ZERO
+        if digit.max() > limit:
+            return None
+        past += digit.astype(np.int64) * worth
+        table[:, place] = _ZERO
+    in_fraction = table[:, _POINT] == ord(".")
+    for place in range(_POINT + 1, table.shape[1]):
+        digit = table[:, place] - _ZERO
+        in_fraction &= digit <= 9
+        if not in_fraction.any():
+            break
+        digit *= in_fraction
+        table[:, place] -= digit
+        if place - _POINT <= len(_MILLISECOND_DIGITS):
+            past += digit.astype(np.int64) * _MILLISECOND_DIGITS[place - _POINT - 1]
+    # Numbers sort far faster than text does.
+    digest = text.view(np.uint64).reshape(len(values), -1) @ _MIXERS
+    _, first, position = np.unique(digest, return_index=True, return_inverse=True)
+    if (text.take(first).take(position) != text).any():
+        return None
+    return text.take(first).astype(str).tolist(), position, past

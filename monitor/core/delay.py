@@ -11,6 +11,10 @@ from monitor.core.arrays import Array
 _DAYS_KEPT = 30
 _MOST_DAYS_DROPPED = 3
 _PERCENTILE = 0.95
+_FEW_A_DAY = 5
+_FEWEST_FOR_QUARTILES = 5
+# Takes a lognormal from its median to its 95th percentile, given the ratio of its quartiles.
+_TAIL_POWER = 1.22
 _NEGLIGIBLE = 5 * MINUTE
 # Bucket 0 holds negligible waits. Each later one is 3% wider than the last, up to 4 years.
 _BUCKET_RATIO = 1.03
@@ -54,14 +58,28 @@ class Waits(Struct):
         recent = (self.day > now // DAY - _DAYS_KEPT) & self.labels.any(axis=(1, 2))
         if not recent.any():
             return None
-        so_far = self.labels[recent].cumsum(axis=2)
-        bucket = (so_far < _PERCENTILE * so_far[..., -1:]).sum(axis=2)
-        wait = np.minimum(_NEGLIGIBLE * _BUCKET_RATIO**bucket, self.longest[recent])
-        figures = np.sort(np.where(bucket > 0, wait, 0).max(axis=1))
-        return int(figures[-1 - min(len(figures) // 4, _MOST_DAYS_DROPPED)])
+        labels, longest = self.labels[recent], self.longest[recent]
+        figures = np.sort(_percentile(labels, longest, _PERCENTILE).max(axis=1))
+        delay = figures[-1 - min(len(figures) // 4, _MOST_DAYS_DROPPED)]
+        # A few labels a day rarely include a slow one, so such a cell's tail is inferred from its
+        # quartiles, which neither an outage nor a freak row can move far.
+        pooled, longest = labels.sum(axis=0), longest.max(axis=0)
+        low, middle, high = (_percentile(pooled, longest, share) for share in (0.25, 0.5, 0.75))
+        tail = np.minimum(
+            middle * (high / np.maximum(low, _NEGLIGIBLE)) ** _TAIL_POWER, 2 * longest
+        )
+        count = pooled.sum(axis=1)
+        is_sparse = (count >= _FEWEST_FOR_QUARTILES) & (count < _FEW_A_DAY * len(labels))
+        return int(tail.max(initial=delay, where=is_sparse))
 
     def trusted(self, now: int) -> int | None:
         """The learned delay, once the monitor has watched long enough to have seen a longer one."""
         delay = self.learned(now)
         # Silence is not watching: between nightly batches, slow labels could not have shown.
         return delay if not delay or self.last_came - self.first_began > 2 * delay else None
+
+
+def _percentile(labels: Array, longest: Array, share: float) -> Array:
+    so_far = labels.cumsum(axis=-1)
+    bucket = (so_far < share * so_far[..., -1:]).sum(axis=-1)
+    return np.where(bucket > 0, np.minimum(_NEGLIGIBLE * _BUCKET_RATIO**bucket, longest), 0)

@@ -29,7 +29,7 @@ BaselineFiles = Callable[[str], BaselineFile | None]
 Viewer = Callable[[Model, int], ModelView]
 
 _CHECKPOINT_EVERY = 10 * MINUTE
-_CHECKPOINT_BYTES = 128 << 20
+_CHECKPOINT_BYTES = 64 << 20
 
 log = structlog.get_logger()
 
@@ -62,9 +62,14 @@ class Engine:
         self._checkpoint_owed = False
         for name in self._state.models:
             self._build_model(name)
-        for delta in store.journal():
-            self._absorb(self.ledger.write(delta), delta)
+        # The rows are written and checked first, since the models read them.
+        replayed = [(self.ledger.write(delta), delta) for delta in store.journal()]
+        for column in self.ledger.rows.damaged_columns():
+            raise store.damaged(f"column-{column}")
         self.ledger.rebuild()
+        replayed.reverse()
+        while replayed:
+            self._absorb(*replayed.pop())
         self.configure(config, baseline_files)
 
     @property

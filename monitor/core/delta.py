@@ -35,6 +35,7 @@ class Delta(Struct):
     # Words that change no count: a repeat's later time, or a label that no prediction has yet.
     quiet_rows: Array = field(default_factory=_empty)
     quiet_words: Array = field(default_factory=_empty)
+    word_checksum_change: int = 0
     claimed: Array = field(default_factory=_empty)
     miss_rows: Array = field(default_factory=_empty)
     miss_ids: list[str] = field(default_factory=list)

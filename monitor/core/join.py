@@ -13,7 +13,7 @@ from monitor.core.delta import Changes, Delta
 from monitor.core.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Events
 from monitor.core.ledger import Ledger
 from monitor.core.names import FIRST_NAME, LONE_LABEL, POOLED, Names
-from monitor.core.rows import EXTRA_WEIGHT, SEGMENT
+from monitor.core.rows import EXTRA_WEIGHT, SEGMENT, checksum
 
 _LONGEST_KEPT_ID = 1000
 _TIME_BITS = 42
@@ -162,7 +162,9 @@ class Join:
         written = members.word.copy()
         written[who] = word
         wanted = final.take(members.group)
-        quiet = ((wanted != words.NO_WORD) & (wanted != written)).nonzero()[0]
+        wanted = np.where(wanted == words.NO_WORD, members.word, wanted)
+        self._plan.delta.word_checksum_change = checksum(wanted - members.word)
+        quiet = (wanted != written).nonzero()[0]
         self._plan.delta.quiet_rows = members.row.take(quiet)
         self._plan.delta.quiet_words = wanted.take(quiet)
 

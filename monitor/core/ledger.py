@@ -53,6 +53,8 @@ class Ledger:
         rows["word"][delta.changes.row] = delta.changes.word
         rows["word"][delta.quiet_rows] = delta.quiet_words
         rows["model"][delta.claimed] = CLAIMED_LABEL
+        rows.adjust_checksum("word", delta.word_checksum_change)
+        rows.adjust_checksum("model", len(delta.claimed) * (CLAIMED_LABEL - LONE_LABEL))
         return addresses
 
     def apply(self, delta: Delta) -> Array:

@@ -22,6 +22,10 @@ EXTRA_WEIGHT = "extra_weight"
 SEGMENT = "segment:"
 
 
+def checksum(values: Array) -> int:
+    return int(values.view(f"u{values.itemsize}").sum(dtype=np.uint64))
+
+
 def bytes_per_row(segments: int) -> int:
     return sum(np.dtype(dtype).itemsize for dtype in COLUMN_TYPES.values()) + 2 * segments
 
@@ -51,6 +55,8 @@ class Layout(Struct):
     filled: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     earliest: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     latest: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    # Each column's sum. Unlike a hash, it can follow a label's change without reading the rest.
+    checksums: dict[str, int] = field(default_factory=dict)
 
 
 class Rows:
@@ -104,6 +110,8 @@ class Rows:
         self.make_room(new)
         layout, done = self.layout, 0
         addresses = self.next_addresses(len(new["key"]))
+        for name, values in new.items():
+            self.adjust_checksum(name, checksum(values))
         for span in list(self._free_spans(len(addresses))):
             part = slice(done, done + span.stop - span.start)
             for name, column in self._columns.items():
@@ -118,7 +126,20 @@ class Rows:
             done = part.stop
         return addresses
 
+    def adjust_checksum(self, name: str, change: int) -> None:
+        self.layout.checksums[name] = (self.layout.checksums.get(name, 0) + change) % (1 << 64)
+
+    def damaged_columns(self) -> list[int]:
+        spans = list(map(self.span, range(len(self.layout.filled))))
+        return [
+            self.layout.columns.index(name)
+            for name, expected in self.layout.checksums.items()
+            if sum(checksum(self[name][span]) for span in spans) % (1 << 64) != expected
+        ]
+
     def release(self, block: int) -> None:
+        for name in self.layout.checksums:
+            self.adjust_checksum(name, -checksum(self[name][self.span(block)]))
         self.layout.filled[block] = 0
         self.layout.earliest[block] = FAR_AHEAD
         self.layout.latest[block] = LONG_AGO

@@ -99,6 +99,7 @@ class _Service:
         log.info("stopped")
 
     def _recover(self, feed: Feed | None) -> Shards:
+        log.info("recovering")
         engine = Engine(self._config, self._store, self._clock, self._baseline_files)
         if LONG_AGO < engine.last_active < self._clock() - _SUSPECT_ABSENCE:
             log.warning(

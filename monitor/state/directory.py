@@ -4,10 +4,11 @@ docs/storage.md says what a crash at each step does.
 """
 
 import fcntl
+import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -23,7 +24,7 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 _RESTORE = "Restore the data directory from a backup, or move it aside to start afresh"
 _TABLES = (
-    "CREATE TABLE checkpoint (state BLOB NOT NULL)",
+    "CREATE TABLE checkpoint (position INTEGER NOT NULL, state BLOB NOT NULL)",
     "CREATE TABLE journal (position INTEGER PRIMARY KEY, delta BLOB NOT NULL)",
     "CREATE TABLE archive (name TEXT, part INTEGER, scores BLOB, PRIMARY KEY (name, part))",
 )
@@ -44,6 +45,7 @@ class DataDirectory:
             )
             opened.callback(self._db.close)
             self._prepare(start or Checkpoint())
+            self._position = self._check_nothing_is_lost()
             self._opened = opened.pop_all()
 
     def __enter__(self) -> Self:
@@ -67,7 +69,10 @@ class DataDirectory:
     def commit(self, delta: Delta) -> None:
         started, blob = time.perf_counter(), codec.encode(delta)
         with self._explained("write to"):
-            self._db.execute("INSERT INTO journal (delta) VALUES (?)", (blob,))
+            self._db.execute("INSERT INTO journal VALUES (?, ?)", (self._position + 1, blob))
+        self._position += 1
+        with suppress(OSError):
+            os.pwrite(self._lock_file, self._position.to_bytes(8), 0)
         self.journal_bytes += len(blob)
         self.commits += 1
         self.commit_seconds += time.perf_counter() - started
@@ -77,7 +82,10 @@ class DataDirectory:
         with self._explained("write to"), self._db:
             self._db.execute("BEGIN")
             self._db.execute("DELETE FROM journal")
-            self._db.execute("UPDATE checkpoint SET state = ?", (codec.encode(checkpoint),))
+            self._db.execute(
+                "UPDATE checkpoint SET position = ?, state = ?",
+                (self._position, codec.encode(checkpoint)),
+            )
             for (name,) in self._db.execute("SELECT DISTINCT name FROM archive").fetchall():
                 if name not in archives:
                     self._db.execute("DELETE FROM archive WHERE name = ?", (name,))
@@ -93,10 +101,14 @@ class DataDirectory:
         query = "SELECT scores FROM archive WHERE name = ? AND part = ?"
         return self._one("a baseline", Scores, query, name, part)
 
+    def damaged(self, part: str) -> StorageError:
+        return StorageError(f"{self.path}: {part} is damaged or from another time. {_RESTORE}")
+
     def _lock(self, opened: ExitStack) -> None:
-        lock = opened.enter_context((self.path / "lock").open("a"))
+        self._lock_file = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+        opened.callback(os.close, self._lock_file)
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StorageError(
                 f"{self.path} is in use by another threshold-monitor. Stop that one, or give this "
@@ -126,7 +138,15 @@ class DataDirectory:
             with self._db:
                 for statement in ("BEGIN", *_TABLES, f"PRAGMA user_version = {FORMAT_VERSION}"):
                     self._db.execute(statement)
-                self._db.execute("INSERT INTO checkpoint VALUES (?)", (codec.encode(start),))
+                self._db.execute("INSERT INTO checkpoint VALUES (0, ?)", (codec.encode(start),))
+
+    def _check_nothing_is_lost(self) -> int:
+        """SQLite passes over a damaged log in silence, so the lock file notes each commit too."""
+        query = "SELECT position FROM checkpoint UNION SELECT max(position) FROM journal"
+        position: int = max((found or 0 for (found,) in self._db.execute(query)), default=0)
+        if position < int.from_bytes(os.pread(self._lock_file, 8, 0)):
+            raise self.damaged("monitor.db-wal, which held the latest commits,")
+        return position
 
     def _one(self, what: str, kind: type[T], query: str, *parameters: object) -> T:
         with self._explained("read"):

@@ -11,6 +11,7 @@ from monitor.core.delta import Delta
 from monitor.core.ledger import LedgerState
 from monitor.core.model import ModelState
 from monitor.core.rows import MemoryStorage, Storage
+from monitor.errors import StorageError
 
 
 class Checkpoint(Struct):
@@ -37,6 +38,8 @@ class Store(Archive, Protocol):
 
     def commit(self, delta: Delta) -> None: ...
 
+    def damaged(self, part: str) -> StorageError: ...
+
     def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
         """Replace the checkpoint and the journal, and drop any archive that is not named."""
 
@@ -57,6 +60,9 @@ class MemoryStore:
 
     def commit(self, delta: Delta) -> None:
         """Nothing outlives the process, so there is nothing to journal."""
+
+    def damaged(self, part: str) -> StorageError:
+        return StorageError(f"{part} is damaged")
 
     def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
         self._scores = {key: kept for key, kept in self._scores.items() if key[0] in archives}

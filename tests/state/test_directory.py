@@ -1,5 +1,7 @@
+import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -13,6 +15,12 @@ from tests.support.rows import TEXTBOOK, labelled
 def execute(folder, statement):
     with closing(sqlite3.connect(folder / "monitor.db")) as db, db:
         db.execute(statement)
+
+
+def overwrite(name, folder):
+    with (folder / name).open("r+b") as file:
+        file.seek(803)
+        file.write(b"\xff")
 
 
 def contents(folder):
@@ -67,12 +75,31 @@ def test_a_newer_format_is_refused_untouched(stopped):
         (lambda folder: (folder / "monitor.db").write_text("x" * 5000), "monitor.db is damaged"),
         (lambda folder: (folder / "monitor.db").unlink(), "monitor.db is missing"),
         (lambda folder: (folder / "column-2").unlink(), "column-2 is missing"),
+        *((partial(overwrite, f"column-{n}"), f"column-{n} is damaged") for n in range(5)),
     ],
 )
 def test_damage_is_named(stopped, damage, named):
     damage(stopped)
     with pytest.raises(StorageError, match=named):
         Monitor(stopped)
+
+
+def test_a_copy_without_the_write_ahead_log_is_refused(tmp_path):
+    monitor = Monitor(tmp_path / "data")
+    monitor.crash_and_restart()
+    monitor.predict(labelled(TEXTBOOK))
+    shutil.copytree(tmp_path / "data", tmp_path / "whole")
+    assert Monitor(tmp_path / "whole").report()["confusion"] == TEXTBOOK
+    shutil.copytree(tmp_path / "data", tmp_path / "part", ignore=shutil.ignore_patterns("*-wal"))
+    with pytest.raises(StorageError, match="latest commits"):
+        Monitor(tmp_path / "part")
+
+
+def test_a_damaged_index_is_rebuilt(stopped):
+    overwrite("column-5", stopped)
+    monitor = Monitor(stopped)
+    monitor.predict(labelled(TEXTBOOK))
+    assert monitor.scrape().events("prediction", "duplicate") == 1000
 
 
 def test_ignored_fields_are_never_stored(tmp_path):

@@ -52,7 +52,17 @@ def request(url, body=None, headers=None, method=None, context=None):
 
 
 class Served:
-    def __init__(self, folder, config=None, command="serve", port=0, args=(), wait=True, **popen):
+    def __init__(
+        self,
+        folder,
+        config=None,
+        command="serve",
+        port=0,
+        args=(),
+        wait=True,
+        launcher=COMMAND,
+        **popen,
+    ):
         number = next(_numbers)
         self.config_path, self._log = folder / f"config-{number}.yaml", folder / f"log-{number}"
         args = [command, "--listen", f"127.0.0.1:{port}", *map(str, args)]
@@ -61,7 +71,7 @@ class Served:
             args += ["--config", str(self.config_path)]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, *args], cwd=folder, stdout=subprocess.DEVNULL, stderr=log, **popen
+                [*launcher, *args], cwd=folder, stdout=subprocess.DEVNULL, stderr=log, **popen
             )
         if wait:
             self.url = self.await_log("ready")["url"]

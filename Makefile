@@ -14,8 +14,8 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.dev
-	$(BIN)/python -m tests.benchmarks $(ONLY)
+bench: .venv/.bench
+	PEERS_PYTHON=.venv/peers/bin/python $(BIN)/python -m tests.benchmarks $(ONLY)
 
 generated: OUT = .
 generated: .venv/.dev
@@ -28,7 +28,7 @@ generated: .venv/.dev
 
 pins:
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip install -q -e '.[dev,bench]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 $(BIN)/python:
@@ -41,3 +41,10 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/.run
+
+# NannyML and Evidently need older libraries, so they get an environment of their own.
+.venv/.bench: .venv/.dev
+	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/pip install -q evidently==0.7.23 nannyml==0.13.1
+	@touch $@

@@ -6,7 +6,16 @@ from importlib import import_module
 
 from monitor.logs import configure_logs
 
-BENCHMARKS = ("ingest", "label_delay", "detectors", "alarm")
+BENCHMARKS = (
+    "ingest",
+    "streaming",
+    "files",
+    "footprint",
+    "client",
+    "label_delay",
+    "detectors",
+    "alarm",
+)
 
 configure_logs(logging.CRITICAL)
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -58,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_inputs(report, predictions_required=True)
     _add_shortcuts(report)
     report.add_argument("--json", action="store_true", help="print JSON rather than tables")
+    report.add_argument("--html", type=Path, metavar="OUT", help="also write the page, as one file")
     report.add_argument(
         "--check",
         action="store_true",

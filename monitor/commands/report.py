@@ -3,6 +3,7 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 
@@ -11,9 +12,10 @@ from monitor.commands.shortcuts import config_from
 from monitor.config.schema import split_class
 from monitor.core.model import EVERYTHING
 from monitor.core.snapshot import Snapshot
-from monitor.errors import InputError
+from monitor.errors import ConfigError, InputError, MonitorError
 from monitor.files.history import History, load_history
 from monitor.logs import configure_logs
+from monitor.page.document import offline_page
 from monitor.views import Json
 from monitor.views.multiclass import class_title, each_class
 from monitor.views.report import build_report, model_report
@@ -23,6 +25,9 @@ _CHECK_FAILED = 3
 
 def run(args: Namespace) -> int:
     config = config_from(args)
+    if args.html:
+        inputs = [*args.predictions, *args.labels, args.config]
+        _refuse_to_overwrite(args.html, inputs + [s.baseline.file for s in config.all_settings])
     configure_logs(logging.CRITICAL)
     gc.freeze()
     with FileProgress() as progress:
@@ -30,6 +35,9 @@ def run(args: Namespace) -> int:
     snapshot = history.totals()
     report = build_report(snapshot, history.timed) | {"rejected": progress.rejected}
     _note_oddities(snapshot, history.engine.ledger.lone_labels())
+    if args.html:
+        misses = history.engine.cases().latest_misses(None)
+        _write(args.html, offline_page(report, misses, config.timezone))
     if args.json:
         print(msgspec.json.format(msgspec.json.encode(report)).decode())
     else:
@@ -42,6 +50,18 @@ def run(args: Namespace) -> int:
         print(*failures, sep="\n", file=sys.stderr)
         return _CHECK_FAILED
     return 1 if report["rejected"] else 0
+
+
+def _refuse_to_overwrite(out: Path, inputs: list[str | Path | None]) -> None:
+    if out.resolve() in {Path(each).resolve() for each in inputs if each}:
+        raise ConfigError(f"--html: {out} is one of the inputs; name another file")
+
+
+def _write(out: Path, html: str) -> None:
+    try:
+        out.write_text(html, encoding="utf-8")
+    except OSError as error:
+        raise MonitorError(f"--html: cannot write {out}: {error.strerror}") from None
 
 
 def _failures(history: History, report: Json) -> Iterator[str]:

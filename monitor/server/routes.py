@@ -16,6 +16,7 @@ from monitor.export.exposition import expose
 from monitor.export.series import Sample, snapshot_samples
 from monitor.formats.cloudevents import event_kind
 from monitor.ingest.text import as_text
+from monitor.page.document import live_page
 from monitor.server.bodies import Bodies
 from monitor.server.guards import check_caller
 from monitor.server.posts import Post
@@ -42,6 +43,7 @@ class Routes:
             "/-/ready": {"GET": self._ready},
         }
         self._all: dict[str, dict[str, Route]] = {
+            "/": {"GET": self._page},
             **self._public,
             "/v1/predictions": {"POST": partial(self._events, "prediction")},
             "/v1/labels": {"POST": partial(self._events, "label")},
@@ -85,6 +87,10 @@ class Routes:
         if not self.writer:
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "starting or stopping; try again shortly")
         return self.writer
+
+    async def _page(self, _: web.BaseRequest) -> web.Response:
+        html, headers = live_page()
+        return web.Response(text=html, content_type="text/html", headers=headers)
 
     async def _healthy(self, _: web.BaseRequest) -> web.Response:
         return web.Response(text="healthy\n")
@@ -149,8 +155,14 @@ class Routes:
         if window is not None and window not in windows:
             problem = f"that window is not configured; choose from {', '.join(windows)}"
             raise Refusal(HTTPStatus.BAD_REQUEST, problem)
+        try:
+            # The curve's steps move with the scores, and the page's slider must stay put.
+            curve_at = [float(each) for each in request.query.getall("curve_at", ())]
+        except ValueError:
+            raise Refusal(HTTPStatus.BAD_REQUEST, "curve_at must be a number") from None
         snapshot = await writer.run(writer.shards.snapshot_with_history, window)
-        return json_reply(HTTPStatus.OK, await asyncio.to_thread(build_report, snapshot))
+        report = await asyncio.to_thread(build_report, snapshot, curve_at=curve_at)
+        return json_reply(HTTPStatus.OK, report)
 
     async def _misses(self, request: web.BaseRequest) -> web.Response:
         writer = self._running()

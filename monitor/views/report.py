@@ -20,22 +20,28 @@ from monitor.core.ratios import (
 from monitor.core.snapshot import ModelView, Snapshot, WindowView
 from monitor.core.words import WAITING
 from monitor.views import Json, absence, scores
-from monitor.views.advice import advise, at_prevalence
+from monitor.views.advice import GOALS, advise, at_prevalence
 from monitor.views.alarms import alarm_reports
 from monitor.views.multiclass import multiclass_report
 from monitor.views.tables import bounds, confusions, plain, points
 
 
-def build_report(snapshot: Snapshot, timed: bool = True) -> Json:
+def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[float] = ()) -> Json:
     """From a snapshot of one window. A model that lacks that window is left out."""
 
     def describe(model: ModelView) -> Json:
         ((name, window),), settings = model.windows.items(), model.settings
-        return model_report(model, name, timed) | {
+        report = model_report(model, name, timed)
+        advised = [point["threshold"] for goal in GOALS if (point := report["advice"][goal])]
+        return report | {
+            "windows": [str(each) for each in settings.windows],
             "baseline": baseline_report(model, timed),
             "estimates": scores.estimates(model, timed),
             "curve": scores.curve(
-                window.counts, settings.exported_thresholds, settings.score_range
+                window.counts,
+                [*settings.exported_thresholds, *advised, *curve_at],
+                settings.score_range,
+                absence.why_withheld(model, window) is not None,
             ),
         }
 

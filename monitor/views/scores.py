@@ -18,13 +18,15 @@ _CURVE_STEPS = 100
 _GROUPS_ON_EACH_SIDE = 20
 
 
-def curve(counts: ScoreCounts, exported: Sequence[float], score_range: tuple[float, float]) -> Json:
+def curve(
+    counts: ScoreCounts, wanted: Sequence[float], score_range: tuple[float, float], withheld: bool
+) -> Json:
     """Exact cells at enough thresholds to draw from: even steps, and each class's percentiles."""
     edges, held = counts.edges, np.flatnonzero(counts.bins.any(axis=1))
     low, high = score_range
     if len(held) and not math.isfinite(high - low):
         low, high = edges[np.clip([held[0] - 1, held[-1]], 0, len(edges) - 1)]
-    chosen = [edges.searchsorted(exported)]
+    chosen = [edges.searchsorted(wanted)]
     if math.isfinite(high - low):
         chosen.append(
             edges.searchsorted(np.linspace(low, high, _CURVE_STEPS + 1) - (high - low) * 1e-9)
@@ -33,9 +35,20 @@ def curve(counts: ScoreCounts, exported: Sequence[float], score_range: tuple[flo
         chosen.append(_quantile_bins(counts.bins[:, label], _CURVE_STEPS // 2))
     thresholds = edges[np.unique(np.concatenate(chosen).clip(max=len(edges) - 1))]
     thresholds = thresholds[np.isfinite(thresholds)]
-    ratios = Ratios(counts.cells_at(thresholds))
-    return {"threshold": thresholds.tolist()} | {
-        name: cases(getattr(ratios, name)) for name in CELL_NAMES
+    operating = Ratios(counts.cells_at([counts.threshold])[0])
+    ratios = Ratios(counts.cells_at(thresholds), withheld or bool(operating.one_sided))
+    # A lower threshold flags rows from both sides, so it needs labels from both.
+    made_up = operating.no_negative_labels | (operating.one_sided & (thresholds < counts.threshold))
+    return {
+        "threshold": thresholds.tolist(),
+        **{name: cases(getattr(ratios, name)) for name in CELL_NAMES},
+        "recall": plain(ratios.recall),
+        "precision": plain(np.where(made_up, np.nan, ratios.precision)),
+        "specificity": plain(ratios.specificity),
+        **{
+            name: plain(np.where(made_up, np.nan, ratio))
+            for name, ratio in (("npv", ratios.npv), ("f1", ratios.f_score(1)))
+        },
     }
 
 

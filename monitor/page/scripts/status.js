@@ -1,0 +1,94 @@
+// What someone who was just paged reads first: each model's state, and an alarm's evidence.
+
+const classesOf = (model) => (model.classes ? Object.entries(model.classes) : [[null, model]]);
+const underFloor = (model) => classesOf(model).find(([, each]) => each.recall_floor?.breached);
+const inTrouble = (model) => Boolean(model.alarm || underFloor(model));
+const firedAt = (alarm) => alarm.time ?? alarm.row;
+const scope = (model) => (state.live ? `the ${model.window} window` : "all rows");
+
+function verdict(model) {
+  const subject = (name) => (name ? ["Recall for class ", named(name)] : "Recall");
+  if (model.alarm) {
+    const { class: name, reference_recall: before } = model.alarm;
+    return { tone: "bad", word: "Alarm", text: [subject(name), ` has dropped from ${percent(before)}.`] };
+  }
+  if (underFloor(model)) {
+    const [name, { recall, recall_floor: { floor } }] = underFloor(model);
+    const text = [subject(name), ` is ${percent(recall)}, under the floor of ${percent(floor)}.`];
+    return { tone: "bad", word: "Under floor", text };
+  }
+  const unknown = classesOf(model).find(([, each]) => each.recall == null);
+  if (unknown) {
+    const [name, { absent }] = unknown;
+    const text = [subject(name), ` is not known: ${absent.recall.split(";")[0]}.`];
+    return { tone: "wary", word: "No recall", text };
+  }
+  const { recall, precision } = model.macro ?? model;
+  const also = precision == null ? "" : ` and precision ${percent(precision)}`;
+  return {
+    tone: model.provisional ? "wary" : "good",
+    word: model.provisional ? "No alarm, provisional" : "No alarm",
+    text: `${model.macro ? "Macro recall" : "Recall"} is ${percent(recall)}${also} over ${scope(model)}.`,
+  };
+}
+
+const verdictBadge = ({ tone, word }) => (state.problem ? badge("plain", `Last seen: ${word}`) : badge(tone, word));
+
+function modelList(models, chosen) {
+  return html("nav.models", { "aria-label": "Models" }, models.map(([name, model]) => {
+    const found = verdict(model);
+    return choice(name === chosen, () => choose({ model: name, className: null, window: null }),
+      verdictBadge(found), html("strong", named(name)), html("span", found.text));
+  }));
+}
+
+function statusSection({ name, model, className, report }) {
+  const found = verdict(model);
+  return html(`section.card.status.${found.tone}`, { id: "status" },
+    html("div", { role: "status" }, verdictBadge(found)),
+    html("h2", named(name), ": ", found.text),
+    report.alarm && html("div.columns", evidence(report, className), missesPart(name, className, report)));
+}
+
+function evidence(report, className) {
+  const { alarm } = report;
+  const blamed = alarm.segments.map(({ segment, value, misses, expected_misses: expected }) =>
+    [[named(segment), " = ", named(value)], rough(misses), rough(expected)]);
+  return html("div", { id: "evidence" },
+    html("h3", "Evidence", className && [" for class ", named(className)]),
+    html("p.lead", html("strong", `${count(alarm.misses)} misses`),
+      ` where ${rough(alarm.expected_misses)} were expected, since around ${moment(alarm.began)}.`),
+    blamed.length > 0 && table("Extra misses", ["Most extra misses", "Misses", "Expected"], blamed),
+    note(`The alarm fired at ${moment(firedAt(alarm))}. `, state.live
+      ? "It counts unsettled predictions too, so the window below may not show the drop yet."
+      : "The totals below include the rows from before the drop."));
+}
+
+function missesPart(name, className, report) {
+  const misses = state.data.misses
+    .filter((miss) => miss.model === name && (miss.class ?? null) === className)
+    .slice(0, state.missesShown);
+  const fields = Object.keys(report.segments);
+  const rows = misses.map((miss) => {
+    const values = new Map(Object.entries(miss.segments));
+    // Without times, row n stands at millisecond n.
+    const when = moment(report.settled ? miss.time : Date.parse(miss.time));
+    // Rounding could lift a miss's score to the threshold.
+    const score = Number(brief(miss.score)) < report.threshold ? brief(miss.score) : String(miss.score);
+    return [html("code", named(miss.id || ABSENT)), score,
+      ...fields.map((field) => named(values.get(field) ?? ABSENT)), when];
+  });
+  return html("div", { id: "misses" }, html("h3", "Latest misses"),
+    rows.length
+      ? table("Latest misses", ["Id", "Score", ...fields.map(named), "Predicted at"], rows)
+      : note("None to show."));
+}
+
+function pastAlarms({ alarms }) {
+  const rows = alarms.filter((each) => each.cleared != null).reverse().map((each) => [
+    moment(firedAt(each)), moment(each.cleared), percent(each.reference_recall),
+    count(each.misses), rough(each.expected_misses),
+  ]);
+  return rows.length > 0 && card("past-alarms", "Earlier alarms",
+    table("Earlier alarms", ["Fired", "Cleared", "Recall was", "Misses", "Expected"], rows));
+}

@@ -1,0 +1,74 @@
+// The numbers at the operating threshold, and how far they can be trusted.
+
+function headlineSection(report) {
+  const { absent, baseline, recall_floor: floor } = report;
+  const ratio = (title, key, ...more) => figure(title, percent(report[key]),
+    absent[key] && sentence(absent[key]),
+    report[`${key}_bounds`] && `95%: ${interval(report[`${key}_bounds`])}`,
+    baseline[key] != null && `Baseline ${percent(baseline[key])}`, ...more);
+  return html("section.card", { id: "headline" },
+    figures(
+      ratio("Recall", "recall", floor && `${floor.breached ? "Under the floor of" : "Floor"} ${percent(floor.floor)}`),
+      ratio("Precision (PPV)", "precision"),
+      figure("PPV drift", change(report.ppv_drift), sentence(absent.ppv_drift ?? "against the baseline")),
+      ratio("Prevalence", "prevalence")),
+    report.provisional && html("p.caution", html("strong", "Provisional: "), `${report.provisional_reason}.`),
+    labelling(report));
+}
+
+function labelling({ settled, label_delay: delay, coverage, predictions, labelled, baseline }) {
+  const behind = state.live && (state.data.time - Date.parse(settled)) / 1000;
+  const side = (key) => html("dd", meter(coverage[key]),
+    coverage[key] == null ? `No ${key} predictions` : `${percent(coverage[key])} of ${key}`);
+  return html("dl.labelling", { id: "labelling" },
+    html("div", html("dt", "Settled up to"),
+      html("dd", settled ? moment(settled) : "The input has no times, so row order stands for time."),
+      delay && html("dd.note", behind >= 2 && `${duration(behind)} behind. `, sentence(delay.description))),
+    html("div", html("dt", `Labelled: ${count(labelled)} of ${count(predictions)}`), side("flagged"), side("unflagged")),
+    html("div", html("dt", "Baseline"), html("dd", baselineOrigin(baseline))));
+}
+
+function baselineOrigin({ ready, progress, source, start, end }) {
+  if (!ready) return `Still being learned: ${progress}.`;
+  if (source === "file") return "From baseline.file.";
+  return start ? `${moment(start)} to ${moment(end)}` : "The first predictions.";
+}
+
+function driftSection(report) {
+  const { ppv_drift_parts: parts, absent } = report;
+  return card("drift", "PPV drift by cause",
+    parts
+      ? causes([["The population (prevalence)", parts.prevalence], ["The classifier (error rates)", parts.classifier]])
+      : unavailable(absent.ppv_drift ?? absent.prevalence ?? "the baseline lacks an error rate"),
+    parts && note(`Together: ${change(report.ppv_drift)} of precision against the baseline.`));
+}
+
+function estimatesSection({ estimates: { early_recall: early, from_scores: scored, score_drift: drift } }) {
+  const basis = `From scores ${scored?.calibrated_by ? "calibrated on the baseline" : "taken as probabilities"}`;
+  const estimate = (title, share, remark) => share != null && figure(title, `≈ ${percent(share)}`, remark);
+  const found = [
+    early && estimate("Early recall", early.recall, `From the labels so far, since ${moment(early.since)}`),
+    estimate("Recall", scored?.recall, basis),
+    estimate("Precision", scored?.precision, basis),
+    drift != null && figure("Score drift", decimal(drift), "KS distance from the baseline"),
+  ];
+  return card("estimates", ["Latest predictions ", badge("wary", "Estimates")],
+    found.some(Boolean) ? figures(found) : unavailable("there is too little to estimate from"),
+    note("Not measurements, and never paged on. Scores alone cannot show positives that look like negatives."));
+}
+
+function classesSection(model, chosen) {
+  const ratios = (each) => [
+    ...[each.recall, each.precision, each.f1].map(percent),
+    ...[each.roc_auc, each.average_precision].map((value) => (value === undefined ? "" : decimal(value))),
+  ];
+  const rows = classesOf(model).map(([name, each]) => [
+    [choice(name === chosen, () => choose({ className: name }), named(name)), " ",
+      inTrouble(each) && verdictBadge(verdict(each))],
+    ...ratios(each),
+  ]);
+  return card("classes", "Each class against the rest",
+    table("Classes", ["Class", "Recall", "Precision", "F1", "ROC AUC", "Average precision"],
+      [...rows, ["Macro average", ...ratios(model.macro)], ["Micro average", ...ratios(model.micro)]]),
+    note("Choose a class for its details, and for why a number is absent. An average is absent if it would leave a class out."));
+}

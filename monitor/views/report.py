@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from monitor.clock import SECOND, iso_time
+from monitor.clock import DAY, SECOND, iso_time
 from monitor.config.schema import split_class
 from monitor.core.arrays import Array
 from monitor.core.counts import ScoreCounts
+from monitor.core.periods import period_length
 from monitor.core.ratios import (
     Ratios,
     divide,
@@ -33,8 +34,10 @@ def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[floa
         ((name, window),), settings = model.windows.items(), model.settings
         report = model_report(model, name, timed)
         advised = [point["threshold"] for goal in GOALS if (point := report["advice"][goal])]
+        period_lengths = {str(each): period_length(each) for each in settings.windows}
         return report | {
-            "windows": [str(each) for each in settings.windows],
+            "windows": list(period_lengths),
+            "period_seconds": period_lengths.get(name, DAY) // SECOND if timed else None,
             "baseline": baseline_report(model, timed),
             "estimates": scores.estimates(model, timed),
             "curve": scores.curve(

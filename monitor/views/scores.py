@@ -28,9 +28,8 @@ def curve(
         low, high = edges[np.clip([held[0] - 1, held[-1]], 0, len(edges) - 1)]
     chosen = [edges.searchsorted(wanted)]
     if math.isfinite(high - low):
-        chosen.append(
-            edges.searchsorted(np.linspace(low, high, _CURVE_STEPS + 1) - (high - low) * 1e-9)
-        )
+        steps = np.linspace(low, high, _CURVE_STEPS, endpoint=False) - (high - low) * 1e-9
+        chosen.append(edges.searchsorted([*steps, high]))
     for label in (NEGATIVE, POSITIVE):
         chosen.append(_quantile_bins(counts.bins[:, label], _CURVE_STEPS // 2))
     thresholds = edges[np.unique(np.concatenate(chosen).clip(max=len(edges) - 1))]
@@ -44,11 +43,9 @@ def curve(
         **{name: cases(getattr(ratios, name)) for name in CELL_NAMES},
         "recall": plain(ratios.recall),
         "precision": plain(np.where(made_up, np.nan, ratios.precision)),
-        "specificity": plain(ratios.specificity),
-        **{
-            name: plain(np.where(made_up, np.nan, ratio))
-            for name, ratio in (("npv", ratios.npv), ("f1", ratios.f_score(1)))
-        },
+        "specificity": plain(np.where(operating.one_sided, np.nan, ratios.specificity)),
+        "npv": plain(np.where(made_up, np.nan, ratios.npv)),
+        "f1": plain(np.where(made_up, np.nan, ratios.f_score(1))),
     }
 
 

@@ -76,7 +76,7 @@ function ratiosAt(report, point, price) {
   return html("div", { id: "ratios" },
     figures(Object.entries(titles).map(([key, title]) => figure(title, percent(point[key]))),
       figure("Cost", count(price?.of(point)))),
-    [...new Set(reasons)].map((reason) => note(`${ABSENT} ${sentence(reason)}`)));
+    [...new Set(reasons)].map((reason) => note(`${ABSENT} ${sentence(causeOf(reason))}`)));
 }
 
 function atPrevalence(report, { threshold, recall, specificity }, typed) {

@@ -8,6 +8,10 @@ const decimal = (value) => spelled(value, { minimumFractionDigits: 3, maximumFra
 const brief = (value) => String(Number(value.toPrecision(6)));
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
+// A reason for an absent number is "cause" or "cause; remedy".
+const causeOf = (reason) => reason.split("; ")[0];
+const remedyOf = (reason) => reason.split("; ")[1];
+
 // Rounding never turns "nearly all" into all, nor "a few" into none.
 function percent(share) {
   if (share == null) return ABSENT;

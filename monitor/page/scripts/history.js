@@ -7,9 +7,8 @@ function historySection(report) {
   if (!report.periods.length) {
     return card("history", "Over time", unavailable(report.settled ? "no period is settled yet" : "the input has no times"));
   }
-  const periods = report.periods.map((each) => ({ ...each, at: Date.parse(each.start) }));
-  const gaps = periods.slice(1).map((each, n) => each.at - periods[n].at);
-  const step = Math.min(state.live && !gaps.length ? 1000 : DAY, ...gaps);
+  const step = report.period_seconds * 1000;
+  const periods = report.periods.map((each) => ({ ...each, at: Date.parse(each.start) + step / 2 }));
   return html("div.columns", { id: "history" },
     historyCard(report, periods, step, "recall", "Recall over time"),
     historyCard(report, periods, step, "precision", "Precision over time"));
@@ -17,14 +16,13 @@ function historySection(report) {
 
 function timeAxis(periods, step) {
   const [first, last] = [periods[0].at, periods.at(-1).at];
-  // A day is 23 hours when the clocks go forward.
-  const daily = step > DAY * 0.9;
+  const daily = step === DAY;
   const spell = (time) => {
     const { day, clock } = calendar(time);
     const shortClock = step < 60_000 ? clock : clock.slice(0, 5);
     return daily ? day : last - first > DAY ? `${day.slice(5)} ${shortClock}` : shortClock;
   };
-  const starts = periods.map((each) => each.at);
+  const starts = periods.map((each) => (daily ? each.at : each.at - step / 2));
   const ticks = [0.1, 0.5, 0.9].map((share) => starts[nearest(starts, first + share * (last - first))]);
   const apart = ticks.filter((time, n) => !n || time - ticks[n - 1] > (last - first) / 4);
   return axis(first - step / 2, last + step / 2, spell, null, apart);

@@ -30,11 +30,11 @@ function content(data) {
   const view = viewOf(data);
   if (!view) return [emptySection(data)];
   const { name, model, className, report } = view;
-  const models = troubledFirst(Object.entries(data.report.models));
+  const models = modelsOf(data);
   return [
     models.length > 1 && modelList(models, name),
     statusSection(view),
-    model.classes && classesSection(model, className),
+    model.classes && classesSection(view),
     html("div.bar.heading",
       html("h2", className ? ["Class ", named(className), " at"] : "At", ` threshold ${report.threshold}, over ${scope(report)}`),
       state.live && html("div.windows", { role: "group", "aria-label": "Window" },

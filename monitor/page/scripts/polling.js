@@ -21,19 +21,24 @@ async function get(path, query) {
   return { body, time: new Date(response.headers.get("Date") ?? Date.now()) };
 }
 
+// Beyond each model's main window: the one that is chosen, and any in which a floor could page.
+function otherWindowsNeeded({ models }) {
+  return new Set(Object.values(models).flatMap((model) => {
+    const [[, { window: main, windows, recall_floor: floor }]] = classesOf(model);
+    return windows.filter((each) => each !== main && (floor || each === state.chosen.window));
+  }));
+}
+
 async function load() {
   const before = state.data && viewOf(state.data);
   const query = { curve_at: state.inputs.get(before?.key)?.threshold };
-  // A report for one window leaves out the models that lack it, and their alarms with them.
   const [{ body: report, time }, { body: settings }] = await Promise.all([get("v1/report", query), get("v1/fields")]);
-  const data = { report, settings, time, misses: [] };
-  const view = viewOf(data);
-  if (!view) return data;
-  const { window } = state.chosen;
-  if (window !== view.report.window && view.report.windows.includes(window)) {
-    data.windowed = (await get("v1/report", { ...query, window })).body;
+  const data = { report, settings, time, otherWindows: [], misses: [] };
+  for (const window of otherWindowsNeeded(report)) {
+    data.otherWindows.push((await get("v1/report", { ...query, window })).body);
   }
-  data.misses = (await get("v1/misses", { model: view.name })).body.misses;
+  const view = viewOf(data);
+  if (view) data.misses = (await get("v1/misses", { model: view.name })).body.misses;
   return data;
 }
 

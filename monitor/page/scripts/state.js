@@ -15,12 +15,20 @@ const troubledFirst = (entries) => entries.sort(([, a], [, b]) => inTrouble(b) -
 // Until the user chooses, the page follows the trouble.
 const chosenOf = (entries, wanted) => entries.find(([name]) => name === wanted) ?? troubledFirst(entries)[0];
 
-function viewOf({ report: { models }, windowed }) {
-  const [name, usual] = chosenOf(Object.entries(models), state.chosen.model) ?? [];
-  if (!usual) return null;
-  const model = (state.chosen.window && new Map(Object.entries(windowed?.models ?? {})).get(name)) || usual;
+// A model in each window that was loaded, its main one first.
+const windowsOf = ({ report, otherWindows = [] }, name) =>
+  [report, ...otherWindows].filter(({ models }) => Object.hasOwn(models, name)).map(({ models }) => models[name]);
+
+// The floor pages in any window, so one that is under it speaks for the model.
+const modelsOf = (data) => troubledFirst(
+  Object.entries(data.report.models).map(([name, main]) => [name, windowsOf(data, name).find(underFloor) ?? main]));
+
+function viewOf(data) {
+  const [name, worst] = chosenOf(modelsOf(data), state.chosen.model) ?? [];
+  if (!worst) return null;
+  const model = windowsOf(data, name).find((each) => each.window === state.chosen.window) ?? worst;
   const [className, report] = chosenOf(classesOf(model), state.chosen.className ?? model.alarm?.class);
-  return { name, model, className, report, key: JSON.stringify([name, className]) };
+  return { name, worst, model, className, report, key: JSON.stringify([name, className]) };
 }
 
 function choose(changes) {
@@ -29,15 +37,15 @@ function choose(changes) {
   if (state.live) poll();
 }
 
-function remember({ key, name, className }, changes) {
-  Object.assign(state.chosen, { model: name, className });
+function remember({ key, name, className, model }, changes) {
+  Object.assign(state.chosen, { model: name, className, window: model.window });
   state.inputs.set(key, { ...state.inputs.get(key), ...changes });
   draw();
 }
 
 function draw() {
   patch(document.getElementById("page"), page());
-  const trouble = Object.values(state.data?.report.models ?? {}).some(inTrouble);
+  const trouble = state.data && modelsOf(state.data).some(([, model]) => inTrouble(model));
   document.title = `${state.problem ? "Not live · " : trouble ? "Alarm · " : ""}threshold-monitor`;
 }
 

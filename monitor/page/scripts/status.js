@@ -14,14 +14,14 @@ function verdict(model) {
   }
   if (underFloor(model)) {
     const [name, { recall, recall_floor: { floor } }] = underFloor(model);
-    const text = [subject(name), ` is ${percent(recall)}, under the floor of ${percent(floor)}.`];
+    const text = [subject(name), ` is ${percent(recall)} over ${scope(model)}, under the floor of ${percent(floor)}.`];
     return { tone: "bad", word: "Under floor", text };
   }
   const unknown = classesOf(model).find(([, each]) => each.recall == null);
   if (unknown) {
     const [name, { absent }] = unknown;
-    const text = [subject(name), ` is not known: ${absent.recall.split(";")[0]}.`];
-    return { tone: "wary", word: "No recall", text };
+    const text = [subject(name), ` is not known: ${causeOf(absent.recall)}.`];
+    return { tone: "wary", word: "Recall unknown", text };
   }
   const { recall, precision } = model.macro ?? model;
   const also = precision == null ? "" : ` and precision ${percent(precision)}`;
@@ -42,8 +42,8 @@ function modelList(models, chosen) {
   }));
 }
 
-function statusSection({ name, model, className, report }) {
-  const found = verdict(model);
+function statusSection({ name, worst, model, className, report }) {
+  const found = verdict(inTrouble(worst) ? worst : model);
   return html(`section.card.status.${found.tone}`, { id: "status" },
     html("div", { role: "status" }, verdictBadge(found)),
     html("h2", named(name), ": ", found.text),
@@ -57,9 +57,9 @@ function evidence(report, className) {
   return html("div", { id: "evidence" },
     html("h3", "Evidence", className && [" for class ", named(className)]),
     html("p.lead", html("strong", `${count(alarm.misses)} misses`),
-      ` where ${rough(alarm.expected_misses)} were expected, since around ${moment(alarm.began)}.`),
+      ` where ${rough(alarm.expected_misses)} were expected, since around `, dated(alarm.began), "."),
     blamed.length > 0 && table("Extra misses", ["Most extra misses", "Misses", "Expected"], blamed),
-    note(`The alarm fired at ${moment(firedAt(alarm))}. `, state.live
+    note("The alarm fired at ", dated(firedAt(alarm)), ". ", state.live
       ? "It counts unsettled predictions too, so the window below may not show the drop yet."
       : "The totals below include the rows from before the drop."));
 }

@@ -3,15 +3,20 @@
 function headlineSection(report) {
   const { absent, baseline, recall_floor: floor } = report;
   const ratio = (title, key, ...more) => figure(title, percent(report[key]),
-    absent[key] && sentence(absent[key]),
+    absent[key] && sentence(causeOf(absent[key])),
     report[`${key}_bounds`] && `95%: ${interval(report[`${key}_bounds`])}`,
     baseline[key] != null && `Baseline ${percent(baseline[key])}`, ...more);
+  const remedies = [...new Set(Object.values(absent).map(remedyOf))].filter(Boolean);
+  const floorRemark = floor && (floor.breached
+    ? html("strong.breach", `Under the floor of ${percent(floor.floor)}`)
+    : `Floor ${percent(floor.floor)}`);
   return html("section.card", { id: "headline" },
     figures(
-      ratio("Recall", "recall", floor && `${floor.breached ? "Under the floor of" : "Floor"} ${percent(floor.floor)}`),
+      ratio("Recall", "recall", floorRemark),
       ratio("Precision (PPV)", "precision"),
-      figure("PPV drift", change(report.ppv_drift), sentence(absent.ppv_drift ?? "against the baseline")),
+      figure("PPV drift", change(report.ppv_drift), sentence(causeOf(absent.ppv_drift ?? "against the baseline"))),
       ratio("Prevalence", "prevalence")),
+    remedies.length > 0 && html("p.caution", `For the absent numbers: ${remedies.join("; ")}.`),
     report.provisional && html("p.caution", html("strong", "Provisional: "), `${report.provisional_reason}.`),
     labelling(report));
 }
@@ -31,7 +36,7 @@ function labelling({ settled, label_delay: delay, coverage, predictions, labelle
 function baselineOrigin({ ready, progress, source, start, end }) {
   if (!ready) return `Still being learned: ${progress}.`;
   if (source === "file") return "From baseline.file.";
-  return start ? `${moment(start)} to ${moment(end)}` : "The first predictions.";
+  return start ? [dated(start), " to ", dated(end)] : "The first predictions.";
 }
 
 function driftSection(report) {
@@ -44,12 +49,12 @@ function driftSection(report) {
 }
 
 function estimatesSection({ estimates: { early_recall: early, from_scores: scored, score_drift: drift } }) {
-  const basis = `From scores ${scored?.calibrated_by ? "calibrated on the baseline" : "taken as probabilities"}`;
+  const basis = scored?.calibrated_by ? "Calibrated on the baseline" : "Taken as probabilities";
   const estimate = (title, share, remark) => share != null && figure(title, `≈ ${percent(share)}`, remark);
   const found = [
-    early && estimate("Early recall", early.recall, `From the labels so far, since ${moment(early.since)}`),
-    estimate("Recall", scored?.recall, basis),
-    estimate("Precision", scored?.precision, basis),
+    early && estimate("Early recall", early.recall, ["From the labels so far, since ", dated(early.since)]),
+    estimate("Recall by scores", scored?.recall, basis),
+    estimate("Precision by scores", scored?.precision, basis),
     drift != null && figure("Score drift", decimal(drift), "KS distance from the baseline"),
   ];
   return card("estimates", ["Latest predictions ", badge("wary", "Estimates")],
@@ -57,13 +62,13 @@ function estimatesSection({ estimates: { early_recall: early, from_scores: score
     note("Not measurements, and never paged on. Scores alone cannot show positives that look like negatives."));
 }
 
-function classesSection(model, chosen) {
+function classesSection({ name: modelName, model, className: chosen }) {
   const ratios = (each) => [
     ...[each.recall, each.precision, each.f1].map(percent),
     ...[each.roc_auc, each.average_precision].map((value) => (value === undefined ? "" : decimal(value))),
   ];
   const rows = classesOf(model).map(([name, each]) => [
-    [choice(name === chosen, () => choose({ className: name }), named(name)), " ",
+    [choice(name === chosen, () => choose({ model: modelName, className: name }), named(name)), " ",
       inTrouble(each) && verdictBadge(verdict(each))],
     ...ratios(each),
   ]);

@@ -1,8 +1,9 @@
 // The pieces that sections are made of.
 
 const named = (text) => html("bdi", text);
+const dated = (when) => html("span.unbroken", moment(when));
 const note = (...content) => html("p.note", ...content);
-const unavailable = (reason) => html("p.unavailable", `Not available: ${reason}.`);
+const unavailable = (reason) => html("p.unavailable", `Not available: ${causeOf(reason)}.`);
 const badge = (tone, text) => html(`span.badge.${tone}`, text);
 const card = (id, title, ...content) => html("section.card", { id }, html("h3", title), ...content);
 

@@ -1,0 +1,157 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.page.samples import (
+    counted,
+    figure,
+    fits_its_width,
+    scored,
+    shown_cells,
+    shown_threshold,
+)
+from tests.support.rows import TEXTBOOK, cells, json_lines, labelled
+from tests.support.served import run
+
+PHONE = {"width": 360, "height": 740}
+MARKUP = "</script><!--<img src=x onerror=alert(1)><b>{script}"
+
+
+def test_every_step_of_the_slider_has_exact_counts(saved):
+    rows = scored()
+    page, models = saved(rows)
+    assert shown_cells(page) == models["default"]["confusion"]
+    steps = page.locator("#threshold").evaluate(
+        """slider => Array.from({length: Number(slider.max) + 1}, (_, step) => {
+            slider.value = step;
+            slider.dispatchEvent(new Event("input"));
+            return [...document.querySelectorAll("#chosen, .cell .value")]
+                .map(each => Number(each.textContent.replaceAll(",", "")));
+        })"""
+    )
+    shown = {threshold: cells(*counts) for threshold, *counts in steps}
+    assert shown == {each: counted(rows, each) for each in models["default"]["curve"]["threshold"]}
+    for each in models["default"]["thresholds"]:
+        assert shown[each["threshold"]] == each["confusion"]
+
+
+def test_it_works_by_keyboard(saved):
+    page, models = saved(scored())
+    steps = models["default"]["curve"]["threshold"]
+    for key in ("Tab", "Tab", "ArrowRight", "ArrowRight"):
+        page.keyboard.press(key)
+    assert shown_threshold(page) == steps[steps.index(0.5) + 2]
+    for key in ("Shift+Tab", "Enter"):
+        page.keyboard.press(key)
+    assert shown_threshold(page) == 0.5
+    for key in ["Tab"] * 5 + ["Enter"]:
+        page.keyboard.press(key)
+    assert shown_cells(page) == models["default"]["advice"]["lowest_cost"]["confusion"]
+
+
+def test_typed_costs_find_the_cheapest_step(saved):
+    rows = scored()
+    page, models = saved(rows)
+    page.get_by_label("Cost of a miss").fill("20")
+    page.get_by_role("button", name="Lowest cost").click()
+    tables = [counted(rows, each) for each in models["default"]["curve"]["threshold"]]
+    lowest = min(20 * each["fn"] + each["fp"] for each in tables)
+    expect(figure(page, "ratios", "Cost")).to_have_text(f"{lowest:,}")
+    page.get_by_label("Cost of a miss").fill("-1")
+    expect(page.locator("#advice")).to_contain_text("Type two costs above 0")
+
+
+def test_a_typed_prevalence_gives_the_textbook_ppv_and_npv(saved):
+    page, _ = saved(labelled(TEXTBOOK))
+    page.get_by_label("Prevalence").fill("1")
+    expect(figure(page, "population", "PPV")).to_have_text("8.8%")
+    expect(figure(page, "population", "NPV")).to_have_text(">99.9%")
+
+
+def test_histograms_hold_each_bins_share_of_the_class(saved):
+    rows = [*scored(), {"id": "top", "score": 1, "label": 1}]
+    page, _ = saved(rows)
+    positives = [row["score"] for row in rows if row["label"]]
+    share = sum(score >= 0.95 for score in positives) / len(positives)
+    expect(page.locator("#scores rect.positives title").last).to_have_text(
+        f"0.95 to 1: {share:.1%} of positives"
+    )
+
+
+def test_without_times_an_alarm_gives_rows_and_only_the_shown_ids_are_saved(saved, tmp_path):
+    rows = scored(6000, drop_from=4000)
+    page, models = saved(rows)
+    expect(page.locator("#evidence")).to_contain_text(f"row {models['default']['alarm']['row']:,}")
+    expect(page.locator("#history")).to_contain_text("the input has no times")
+    missed = [n for n, row in enumerate(rows) if row["label"] and row["score"] < 0.5]
+    expect(page.locator("#misses tbody td").nth(1)).to_have_text(f"row {missed[-1] + 1:,}")
+    ids = re.findall(r"m0-\d+", (tmp_path / "report.html").read_text())
+    assert ids == [rows[n]["id"] for n in missed[:-7:-1]]
+
+
+def test_days_and_alarms_are_drawn_on_a_phone_in_the_dark(saved):
+    rows = scored(6000, drop_from=4000, days=30)
+    page, _ = saved(rows, "--segment", "channel", viewport=PHONE, color_scheme="dark")
+    recall = page.locator("#history .plot").first
+    expect(recall.locator("circle")).to_have_count(30)
+    expect(recall.locator(".band, .reference, .alarm")).to_have_count(3)
+    expect(page.locator(".segments tbody th")).to_have_text(["sms", "email"])
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
+    assert fits_its_width(page)
+
+
+def test_names_are_shown_as_text(saved):
+    long = MARKUP + "x" * 60
+    rows = labelled(TEXTBOOK, MARKUP, model=long, __proto__=MARKUP)
+    rows += labelled(TEXTBOOK, model="constructor")
+    page, _ = saved(rows, "--segment", "__proto__", viewport=PHONE)
+    page.get_by_role("button", name=long).click()
+    expect(page.locator("#status h2 bdi")).to_have_text(long)
+    expect(page.locator(".segments tbody th")).to_have_text(MARKUP)
+    expect(page.locator("#misses code").first).to_contain_text(MARKUP)
+    expect(page.locator("img, b")).to_have_count(0)
+    assert fits_its_width(page)
+
+
+def test_a_multiclass_model_has_classes_and_averages(saved):
+    outcomes = [("cat", [0.8, 0.1, 0.1])] * 6 + [("dog", [0.1, 0.8, 0.1])] * 3
+    outcomes += [("dog", [0.6, 0.3, 0.1]), ("fox", [0.1, 0.1, 0.8])]
+    rows = [{"id": f"a{n}", "label": a, "scores": b} for n, (a, b) in enumerate(outcomes)]
+    page, models = saved(rows, "--classes", "cat", "dog", "fox")
+    recalls = page.locator("#classes tbody td:nth-child(2)")
+    expect(recalls).to_have_text(["100.0%", "75.0%", "100.0%", "91.7%", "90.9%"])
+    page.get_by_role("button", name="dog").click()
+    assert shown_cells(page) == models["default"]["classes"]["dog"]["confusion"]
+    expect(page.locator("#misses code")).to_have_text("a9")
+
+
+@pytest.mark.parametrize(
+    ("rows", "args", "said"),
+    [
+        ([{"id": 1, "score": 0.9}], [], "no labels yet"),
+        (labelled(cells(tn=3)), [], "no labelled positives"),
+        (labelled(TEXTBOOK, weight=2.5, time="2026-03-01"), [], "Weighted rows have no intervals"),
+        (
+            [row | {"score": row["score"] * 40 - 20} for row in scored(200)],
+            ["--score-range", "-inf", "inf", "--threshold", "0"],
+            "the scores are not probabilities",
+        ),
+    ],
+)
+def test_unusual_input_is_explained(saved, rows, args, said):
+    page, _ = saved(rows, *args)
+    expect(page.locator("main")).to_contain_text(said)
+    assert not re.search("NaN|undefined|null|Infinity", page.locator("main").inner_html())
+
+
+@pytest.mark.parametrize(
+    ("out", "status", "said"),
+    [("rows.jsonl", 2, "is one of the inputs"), ("missing/report.html", 1, "cannot write")],
+)
+def test_a_bad_destination_is_refused(tmp_path, out, status, said):
+    body = json_lines(labelled(TEXTBOOK))
+    (tmp_path / "rows.jsonl").write_bytes(body)
+    result = run("report", "--predictions", tmp_path / "rows.jsonl", "--html", tmp_path / out)
+    assert (result.returncode, (tmp_path / "rows.jsonl").read_bytes()) == (status, body)
+    assert said in result.stderr

@@ -34,8 +34,8 @@ class _Feed:
         print(
             f"A simulated spam filter is running. In {simulation.DROP_AFTER // SECOND} seconds, "
             "spam by SMS starts to get through.\n"
+            f"  Page:    {url}/\n"
             f"  Metrics: {url}/metrics\n"
-            f"  Report:  {url}/v1/report\n"
             "Press Ctrl-C to stop. Nothing is written to disk.",
             flush=True,
         )

@@ -1,7 +1,8 @@
 """Ratios from tables of cells, for many tables at once. NaN means absent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -44,16 +45,29 @@ class Ratios:
         self.no_flagged_labels = (waiting_flagged > self.fn) & (self.tp + self.fp == 0)
         self.no_negative_labels = (waiting_flagged > 0) & (self.tn + self.fp == 0)
         self.one_sided = self.no_unflagged_labels | self.no_flagged_labels
-        self._without_recall = self.one_sided | withheld
-        self._skewed = self._without_recall | self.no_negative_labels
+        self._withheld, self._without_precision = withheld, self.no_negative_labels
+
+    @classmethod
+    def across(
+        cls, counts: ScoreCounts, thresholds: Sequence[float] | Array, withheld: bool = False
+    ) -> Self:
+        """At each threshold. Labels go by what was really flagged, so a gap there taints the rest."""
+        ratios = cls(counts.cells_at(thresholds), withheld)
+        if cls(counts.cells_at([counts.threshold])[0]).one_sided:
+            ratios.one_sided = np.ones(len(thresholds), bool)
+            # A lower threshold flags rows from both sides, so it needs labels from both.
+            ratios._without_precision = ratios.no_negative_labels | (
+                np.array(thresholds) < counts.threshold
+            )
+        return ratios
 
     @cached_property
     def recall(self) -> Array:
-        return np.where(self._without_recall, np.nan, divide(self.tp, self.tp + self.fn))
+        return np.where(self.one_sided | self._withheld, np.nan, divide(self.tp, self.tp + self.fn))
 
     @cached_property
     def precision(self) -> Array:
-        return np.where(self.no_negative_labels, np.nan, divide(self.tp, self.tp + self.fp))
+        return np.where(self._without_precision, np.nan, divide(self.tp, self.tp + self.fp))
 
     @property
     def specificity(self) -> Array:
@@ -83,7 +97,7 @@ class Ratios:
 
     def unless_skewed(self, ratio: Array) -> Array:
         """For a figure that needs a fair sample of all four cells."""
-        return np.where(self._skewed, np.nan, ratio)
+        return np.where(self.one_sided | self._withheld | self._without_precision, np.nan, ratio)
 
 
 def drift_by_prevalence(window: Ratios, baseline: Ratios) -> Array:

@@ -81,7 +81,9 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
     why_withheld = absence.why_withheld(model, window)
     withheld, weighted = why_withheld is not None, counts.weighted_rows > 0
     ratios = Ratios(counts.cells_at([threshold])[0], withheld)
-    baseline = _baseline_at(model, threshold)
+    baseline = (
+        Ratios(model.baseline.counts.cells_at([threshold])[0]) if model.baseline.ready else None
+    )
     numbers = _operating_point(ratios, counts) | {"ppv_drift": _drift(ratios, baseline)}
     reasons = absence.reasons(ratios, rows, why_withheld, model.baseline)
     provisional = absence.why_provisional(model, window)
@@ -114,7 +116,7 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
         "advice": advise(counts, ratios, settings.advice),
         "at_prevalence": at_prevalence(ratios, settings.advice.prevalence),
         **scores.calibration(counts, ratios),
-        "thresholds": _thresholds(model, counts, withheld or bool(ratios.one_sided)),
+        "thresholds": _thresholds(model, counts, withheld),
         "segments": {
             field: dict(sorted(zip(cells, _with_bounds(cells, withheld, weighted), strict=True)))
             for field, cells in window.segments.items()
@@ -132,7 +134,7 @@ def baseline_report(model: ModelView, timed: bool = True) -> Json:
     if not baseline.ready:
         return report | {"progress": absence.baseline_progress(baseline, timed)}
     thresholds, operating = model.settings.exported_thresholds, model.settings.operating_threshold
-    ratios = Ratios(baseline.counts.cells_at(thresholds))
+    ratios = Ratios.across(baseline.counts, thresholds)
     found = points(ratios, threshold=list(thresholds), prevalence=plain(ratios.prevalence))
     return report | found[thresholds.index(operating)] | {"thresholds": found}
 
@@ -172,13 +174,6 @@ def _floor(model: ModelView, ratios: Ratios, counts: ScoreCounts) -> Json | None
     return {"floor": floor, "breached": bool(upper < floor)}
 
 
-def _baseline_at(model: ModelView, thresholds: Any) -> Ratios | None:
-    if not model.baseline.ready:
-        return None
-    cells = model.baseline.counts.cells_at(np.atleast_1d(thresholds))
-    return Ratios(cells if np.ndim(thresholds) else cells[0])
-
-
 def _drift(ratios: Ratios, baseline: Ratios | None) -> Any:
     return plain(ratios.precision - (baseline.precision if baseline else np.nan))
 
@@ -209,13 +204,15 @@ def _recall_parts(
 
 
 def _thresholds(model: ModelView, counts: ScoreCounts, withheld: bool) -> list[Json]:
-    thresholds = model.settings.exported_thresholds
-    ratios = Ratios(counts.cells_at(thresholds), withheld)
+    thresholds, baseline = model.settings.exported_thresholds, model.baseline
+    ratios = Ratios.across(counts, thresholds, withheld)
     return points(
         ratios,
         threshold=list(thresholds),
         specificity=plain(ratios.specificity),
-        ppv_drift=_drift(ratios, _baseline_at(model, thresholds)),
+        ppv_drift=_drift(
+            ratios, Ratios.across(baseline.counts, thresholds) if baseline.ready else None
+        ),
     )
 
 

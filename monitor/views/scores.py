@@ -34,18 +34,15 @@ def curve(
         chosen.append(_quantile_bins(counts.bins[:, label], _CURVE_STEPS // 2))
     thresholds = edges[np.unique(np.concatenate(chosen).clip(max=len(edges) - 1))]
     thresholds = thresholds[np.isfinite(thresholds)]
-    operating = Ratios(counts.cells_at([counts.threshold])[0])
-    ratios = Ratios(counts.cells_at(thresholds), withheld or bool(operating.one_sided))
-    # A lower threshold flags rows from both sides, so it needs labels from both.
-    made_up = operating.no_negative_labels | (operating.one_sided & (thresholds < counts.threshold))
+    ratios = Ratios.across(counts, thresholds, withheld)
     return {
         "threshold": thresholds.tolist(),
         **{name: cases(getattr(ratios, name)) for name in CELL_NAMES},
-        "recall": plain(ratios.recall),
-        "precision": plain(np.where(made_up, np.nan, ratios.precision)),
-        "specificity": plain(np.where(operating.one_sided, np.nan, ratios.specificity)),
-        "npv": plain(np.where(made_up, np.nan, ratios.npv)),
-        "f1": plain(np.where(made_up, np.nan, ratios.f_score(1))),
+        **{
+            name: plain(getattr(ratios, name))
+            for name in ("recall", "precision", "specificity", "npv")
+        },
+        "f1": plain(ratios.f_score(1)),
     }
 
 

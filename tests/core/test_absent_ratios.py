@@ -45,7 +45,9 @@ def test_labels_for_flagged_cases_alone_give_precision_and_no_recall():
         "absent"
     ].keys()
     assert report["coverage"] == {"flagged": 1, "unflagged": 0}
-    assert all(point["recall"] is None for point in report["thresholds"])
+    for point in report["thresholds"]:
+        assert (point["recall"], point["specificity"]) == (None, None)
+        assert point["precision"] == (0.8 if 0.5 <= point["threshold"] <= 0.9 else None)
 
 
 def test_positive_labels_alone_give_recall_and_no_precision():

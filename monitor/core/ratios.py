@@ -51,7 +51,7 @@ class Ratios:
     def across(
         cls, counts: ScoreCounts, thresholds: Sequence[float] | Array, withheld: bool = False
     ) -> Self:
-        """At each threshold. Labels go by what was really flagged, so a gap there taints the rest."""
+        """Labels go by what was really flagged, so a gap there taints the other thresholds."""
         ratios = cls(counts.cells_at(thresholds), withheld)
         if cls(counts.cells_at([counts.threshold])[0]).one_sided:
             ratios.one_sided = np.ones(len(thresholds), bool)

@@ -1,6 +1,7 @@
 """The command line. A command's module is imported only when it runs, so that --help is quick."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -19,6 +20,9 @@ _INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    # Names come from users' data, which the locale's encoding may be unable to spell.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         status: int = import_module(f"monitor.commands.{args.command}").run(args)
         sys.stdout.flush()
@@ -106,6 +110,9 @@ def _add_remote(parser: argparse.ArgumentParser) -> None:
         "--url", metavar="U", default="http://127.0.0.1:19464", help="default: %(default)s"
     )
     parser.add_argument("--token-file", type=Path, metavar="F", help="if the monitor needs a token")
+    parser.add_argument("--ca-file", metavar="F", help="who signed the monitor's certificate")
+    parser.add_argument("--cert-file", metavar="F", help="if it needs a client certificate")
+    parser.add_argument("--key-file", metavar="F", help="that certificate's key")
 
 
 def _add_inputs(parser: argparse.ArgumentParser, predictions_required: bool) -> None:

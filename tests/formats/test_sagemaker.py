@@ -64,7 +64,7 @@ def test_a_leading_blank_line_does_not_shift_them_either():
         (capture("0.2,0.8", sent=[1, 2]), "prediction", "one row or several"),
         (capture(""), "prediction", "empty"),
         (capture('{"score": '), "prediction", "not valid JSON"),
-        (capture("x" * 200_000), "prediction", "not valid CSV"),
+        (capture("x" * 2_000_000), "prediction", "not valid CSV"),
         (capture("0\n" * (MOST_ROWS + 1)), "prediction", "smaller batches"),
         (capture("0.9", eventId=None), "prediction", "no usable id"),
         (capture("0.9", inferenceTime="2" * 100), "prediction", "time is too long"),

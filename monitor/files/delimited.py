@@ -2,13 +2,21 @@
 
 import csv
 import io
+import re
 from itertools import islice
 
+from monitor.errors import InputError
 from monitor.files.header import ROWS_SEARCHED, Header, header_rank, no_header
 from monitor.ingest.raw import RawRows
 from monitor.ingest.wanted import Wanted
 
 _SEPARATORS = ",;\t|"
+_SPACE_AFTER_QUOTE = re.compile(r'" +([,;\t|]|$)')
+# After a stray quote, reading starts over at the next line. This bounds how often.
+_MOST_REREADINGS = 20
+
+# An ignored cell may hold a whole email. The limit is also how far a stray quote can reach.
+csv.field_size_limit(1 << 20)
 
 
 def lines_of(text: str) -> list[str]:
@@ -42,11 +50,11 @@ class Delimited:
         rows: list[list[str]] = []
         starts: list[int] = []
         unreadable: dict[int, str] = {}
-        start = 0
+        start = reread = 0
         while start < len(lines):
             offset = start
             reader = csv.reader(
-                islice(lines, start, None),
+                map(lines.__getitem__, range(start, len(lines))) if start else lines,
                 delimiter=self._separator,
                 skipinitialspace=True,
                 strict=True,
@@ -68,13 +76,25 @@ class Delimited:
             except csv.Error as error:
                 if more_to_come and "end of data" in str(error):
                     break
-                unreadable[len(rows)] = f"not valid CSV ({error}); check this line's quotes"
-                rows.append(blank)
+                reread += offset + reader.line_num - start
+                if reread > _MOST_REREADINGS * len(lines):
+                    raise InputError(
+                        f"the quotes do not pair up from line {first_line + start} on; write a "
+                        'quote within a cell as "", and put quotes around that cell'
+                    ) from None
+                if len(row := self._padded_cells(lines[start])) != width:
+                    unreadable[len(rows)] = f"not valid CSV ({error}); check this line's quotes"
+                rows.append(row if len(row) == width else blank)
                 starts.append(start)
                 start += 1
         raw = RawRows(len(rows), self.header.columns(rows), lambda row: first_line + starts[row])
         raw.unreadable = unreadable
         return raw, "".join(lines[start:])
+
+    def _padded_cells(self, line: str) -> list[str]:
+        """The cells of a line that has spaces after its closing quotes. Otherwise no cells."""
+        is_padded = line.count('"') % 2 == 0 and _SPACE_AFTER_QUOTE.search(line.rstrip("\r\n"))
+        return _cells(line, self._separator) if is_padded else []
 
 
 def _cells(line: str, separator: str) -> list[str]:

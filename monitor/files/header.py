@@ -1,7 +1,7 @@
 """Finds the header among a table's first rows, and picks columns by it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -11,6 +11,10 @@ from monitor.ingest.wanted import Wanted
 
 # A title, notes and empty rows may come first.
 ROWS_SEARCHED = 100
+
+
+class NoColumnError(InputError):
+    without_cells = ""
 
 
 def _plain(cell: object) -> str:
@@ -34,6 +38,13 @@ class Header:
         return {name: [row[n] for row in rows] for name, n in self.positions.items()}
 
 
+def spelled_among(name: str, keys: Collection[str]) -> str:
+    """The name itself, unless only another spelling of it is there."""
+    if name in keys:
+        return name
+    return next((key for key in keys if _plain(key) == _plain(name)), name)
+
+
 def header_rank(cells: Sequence[Any], wanted: Wanted) -> int:
     """How many wanted fields a row names, or 0 if it lacks a required one."""
     plain = set(map(_plain, cells))
@@ -53,8 +64,10 @@ def no_header(rows: Sequence[Sequence[Any]], wanted: Wanted) -> InputError:
         if present.isdisjoint(map(_plain, names))
     )
     close = get_close_matches(name, cells, 1, 0.5)
-    return InputError(
+    error = NoColumnError(
         f"no column is named {name!r} (found {', '.join(map(quoted, cells[:20])) or 'none'}); "
         f"name the right one with --field {role}={close[0] if close else 'COLUMN'}, "
         f"or in fields.{role}"
     )
+    error.without_cells = f"no column is named {name!r}; add a header, or set fields.{role}"
+    return error

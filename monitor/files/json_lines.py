@@ -1,11 +1,14 @@
 """JSON in a file: plain events, or SageMaker's capture and ground-truth lines."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+from monitor.files.header import ROWS_SEARCHED, spelled_among
 from monitor.formats.events import Converted
 from monitor.formats.sagemaker import is_sagemaker
-from monitor.ingest.json_rows import parse_or_error, values_one_by_one
+from monitor.ingest.json_rows import parser_for, values_one_by_one
 from monitor.ingest.raw import RawRows
 from monitor.ingest.wanted import Wanted
 
@@ -14,10 +17,15 @@ ConvertLine = Callable[[Any], Converted]
 
 class JsonLines:
     def __init__(
-        self, first_line: str, wanted: Wanted, convert: ConvertLine | None, forced: bool
+        self, head: str, wanted: Wanted, convert: ConvertLine | None, forced: bool
     ) -> None:
-        self._convert = convert if forced or is_sagemaker(parse_or_error(first_line)) else None
-        self._parser = wanted.parser(default_names=bool(self._convert))
+        keys = _first_keys(head)
+        self._convert = convert if forced or is_sagemaker(keys) else None
+        self._parser = (
+            wanted.parser(default_names=True)
+            if self._convert
+            else parser_for(tuple((name, spelled_among(name, keys)) for name in wanted.names))
+        )
 
     def parse(self, body: bytes, first_line: int) -> RawRows:
         if not self._convert:
@@ -28,3 +36,18 @@ class JsonLines:
             for event in self._convert(value)
         ]
         return self._parser.from_values([event for _, event in found], lambda row: found[row][0])
+
+
+def _first_keys(head: str) -> dict[str, None]:
+    """The keys of the first few objects, which stand in for a header."""
+    keys: dict[str, None] = {}
+    decoder, end = json.JSONDecoder(), 0
+    for _ in range(ROWS_SEARCHED):
+        if (start := head.find("{", end)) < 0:
+            break
+        # A broken object is skipped to the end of its line.
+        end = f"{head}\n".index("\n", start)
+        with suppress(ValueError, RecursionError):
+            row, end = decoder.raw_decode(head, start)
+            keys |= dict.fromkeys(row)
+    return keys

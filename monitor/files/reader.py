@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import IO
 
 from monitor.config import Config
 from monitor.config.schema import Fields, Kind, Spelling
 from monitor.core.batch import Batch
 from monitor.errors import InputError
+from monitor.files.cells import check_for_date_numbers, tidy_table
 from monitor.files.position import Position, size_of
 from monitor.files.table import STANDARD_INPUT, explained, open_plain, open_table
 from monitor.files.text import TextTable
@@ -33,10 +34,14 @@ class Reading:
 
 
 class FileReader:
-    def __init__(self, file: IO[bytes], reading: Reading, config: Config) -> None:
+    def __init__(
+        self, file: IO[bytes], reading: Reading, config: Config, day_first: bool | None = None
+    ) -> None:
+        """`day_first` is what an earlier reading of the same file found."""
+        self.day_first = day_first
         self._file, self._fields = file, reading.fields or config.fields
         self.decoder = Decoder(
-            config, reading.kind, self._fields, self._day_first, reading.ids_optional
+            config, reading.kind, self._fields, self._settle_day_order, reading.ids_optional
         )
         constants = {self._fields.label: reading.label, self._fields.model: reading.model}
         self._constants = {name: value for name, value in constants.items() if value is not None}
@@ -59,17 +64,27 @@ class FileReader:
     def rows(
         self, start: Position | None = None, finished: bool = True
     ) -> Iterator[tuple[RawRows, Position]]:
-        for raw, position in self.table.read(start or self.table.start, finished):
+        table, time = self.table, self._fields.time
+        is_text, is_first = isinstance(table, TextTable), not start
+        for raw, position in table.read(start or table.start, finished):
+            if not (isinstance(table, TextTable) and table.is_json):
+                tidy_table(raw, self._fields, all_text=is_text)
+            if is_first:
+                check_for_date_numbers(raw.columns.get(time, []), time)
+            is_first = False
             raw.columns |= {name: [value] * raw.size for name, value in self._constants.items()}
             yield raw, position
 
     def seems_whole(self, left_alone: bool) -> bool:
         return not isinstance(self.table, TextTable) or self.table.seems_whole(left_alone)
 
-    def _day_first(self, date: str) -> bool:
-        found = self._witnesses
+    def _settle_day_order(self, date: str) -> bool:
+        if self.day_first is not None:
+            return self.day_first
+        found = self._witnesses()
         if len(found) == 1:
-            return True in found
+            self.day_first = True in found
+            return self.day_first
         cause = (
             f"the column has both orders, as in {quoted(found[True])} and {quoted(found[False])}"
             if found
@@ -80,7 +95,6 @@ class FileReader:
             f"first, and {cause}. Write dates as YYYY-MM-DD"
         )
 
-    @cached_property
     def _witnesses(self) -> dict[bool, str]:
         """Dates from the whole time column that show, by themselves, whether the day is first."""
         found: dict[bool, str] = {}

@@ -1,7 +1,11 @@
-"""Parquet files and spreadsheets. Neither can be appended to, so each is read by row number."""
+"""Spreadsheets. A row's line is its number in the sheet."""
 
+import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime
+from functools import reduce
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
@@ -11,71 +15,13 @@ from monitor.files.position import Position, size_of
 from monitor.ingest.raw import RawRows
 from monitor.ingest.wanted import Wanted
 
-PARQUET_MARK = b"PAR1"
 ZIP_MARK = b"PK\x03\x04"
 OLD_EXCEL_MARK = b"\xd0\xcf\x11\xe0"
 
 _ROWS_AT_A_TIME = 10_000
 _LARGEST_UNZIPPED = 1 << 30
-
-
-def _numbered(first: int, size: int, columns: dict[str, list[Any]]) -> RawRows:
-    return RawRows(size, columns, lambda row: first + row)
-
-
-class ParquetTable:
-    def __init__(self, file: IO[bytes], wanted: Wanted) -> None:
-        self._file, self._wanted = file, wanted
-        self.start = Position(size_of(file), 1)
-
-    def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
-        import duckdb
-
-        settings: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 1}
-        try:
-            with duckdb.connect(config=settings) as db:
-                # By descriptor, since DuckDB would take a name for a glob or a URL.
-                source = f"read_parquet('/dev/fd/{self._file.fileno()}')"
-                table = db.sql(f"FROM {source}")
-                selected = self._select(dict(zip(table.columns, table.types, strict=True)))
-                listed = ", ".join(selected.values())
-                rows = db.execute(f"SELECT {listed} FROM {source} OFFSET {position.line - 1}")
-                line = position.line
-                while found := rows.fetchmany(_ROWS_AT_A_TIME):
-                    columns = dict(zip(selected, map(list, zip(*found, strict=True)), strict=True))
-                    yield (
-                        _numbered(line, len(found), columns),
-                        Position(position.offset, line + len(found)),
-                    )
-                    line += len(found)
-        except duckdb.Error as error:
-            raise InputError(f"is not a whole Parquet file: {str(error).splitlines()[0]}") from None
-
-    def _select(self, types: dict[str, Any]) -> dict[str, str]:
-        """An SQL expression for each wanted field. A struct's members go by their dotted paths."""
-        leaves = {}
-        waiting = [(name, _identifier(name), kind) for name, kind in types.items()]
-        for name, expression, kind in waiting:
-            leaves[name] = _as_plain(expression, kind.id)
-            if kind.id == "struct":
-                waiting += [
-                    (f"{name}.{n}", f"{expression}.{_identifier(n)}", t) for n, t in kind.children
-                ]
-        names = list(leaves)
-        if not header_rank(names, self._wanted):
-            raise no_header([names], self._wanted)
-        return {name: leaves[names[n]] for name, n in Header(names, self._wanted).positions.items()}
-
-
-def _identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _as_plain(expression: str, kind: str) -> str:
-    if kind == "timestamp with time zone":
-        return f"epoch_us({expression}) / 1e6"
-    as_it_is = ("double", "float", "boolean", "bigint", "integer", "list", "array", "struct", "map")
-    return expression if kind in as_it_is else f"CAST({expression} AS VARCHAR)"
+_MOST_CELLS = 50_000_000
+_LAST_CELL = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 
 
 class SheetTable:
@@ -98,7 +44,9 @@ class SheetTable:
             else:
                 raise no_header(seen, wanted)
         except CalamineError as error:
-            raise InputError(f"is not a whole spreadsheet: {error}") from None
+            raise InputError(
+                f"is not a whole spreadsheet ({error}); save it again, or unzip an archive"
+            ) from None
         number = ranks.index(max(ranks))
         self._header = Header(self._rows[number], wanted)
         self.start = Position(size_of(file), number + 2)
@@ -116,9 +64,17 @@ class SheetTable:
 
 
 def _check_size(file: IO[bytes]) -> None:
-    try:
-        unzipped = sum(member.file_size for member in ZipFile(file).infolist())
-    except BadZipFile:
-        return
-    if unzipped > _LARGEST_UNZIPPED:
-        raise TooLargeError("a spreadsheet over 1 GiB unzipped is not read; save it as CSV")
+    """A sheet is held whole, with every empty cell up to its last one."""
+    # A damaged archive is left for the reader to describe.
+    with suppress(BadZipFile, NotImplementedError, RuntimeError, ValueError, EOFError, zlib.error):
+        archive = ZipFile(file)
+        if sum(member.file_size for member in archive.infolist()) > _LARGEST_UNZIPPED:
+            raise TooLargeError("a spreadsheet over 1 GiB unzipped is not read; save it as CSV")
+        for member in archive.infolist():
+            if last := _LAST_CELL.search(archive.open(member).read(4096)):
+                columns = reduce(lambda so_far, letter: 26 * so_far + letter - 64, last[1], 0)
+                if columns * int(last[2]) > _MOST_CELLS:
+                    raise TooLargeError(
+                        f"a sheet reaches cell {(last[1] + last[2]).decode()}, and so has over "
+                        f"{_MOST_CELLS:,} cells; delete the stray ones, or save it as CSV"
+                    )

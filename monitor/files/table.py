@@ -13,14 +13,16 @@ from typing import IO, Protocol
 
 from monitor.errors import InputError
 from monitor.files.json_lines import ConvertLine
+from monitor.files.parquet import PARQUET_MARK, ParquetTable
 from monitor.files.position import Position
-from monitor.files.sheets import OLD_EXCEL_MARK, PARQUET_MARK, ZIP_MARK, ParquetTable, SheetTable
+from monitor.files.sheets import OLD_EXCEL_MARK, ZIP_MARK, SheetTable
 from monitor.files.text import TextTable, starts_document
 from monitor.ingest.raw import RawRows
 from monitor.ingest.wanted import Wanted
 
 STANDARD_INPUT = "-"
 GZIP_MARK = b"\x1f\x8b"
+_OTHER_COMPRESSION = (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
 class Table(Protocol):
@@ -86,6 +88,13 @@ def open_table(
         return ParquetTable(file, wanted)
     if start.startswith((ZIP_MARK, OLD_EXCEL_MARK)):
         return SheetTable(file, wanted)
+    if start.startswith(_OTHER_COMPRESSION):
+        raise InputError("is compressed with bzip2, xz or zstd; unpack it, or use gzip")
+    if start.startswith(bytes(8)):
+        raise InputError(
+            "starts with zero bytes, as a truncated log does unless its writer appends; open the "
+            "log in append mode (>>)"
+        )
     return TextTable(file, wanted, convert, forced)
 
 

@@ -18,6 +18,7 @@ LONGEST_LINE = 16 << 20
 LARGEST_JSON_ARRAY = 256 << 20
 _BLOCK = 1 << 19
 _HEAD = 1 << 18
+_USUAL_LINE = 1 << 12
 _BYTE_ORDER = {"utf-16": codecs.BOM_UTF16_LE, "utf-32": codecs.BOM_UTF32_LE}
 
 
@@ -49,35 +50,37 @@ class TextTable:
             or re.search(r'^\s*\{\s*"', text[:4096], re.MULTILINE)
         )
         self._csv = None if is_json else Delimited(text, wanted)
-        self._json = JsonLines(text.lstrip().partition("\n")[0], wanted, convert, forced)
+        self.is_json = not self._csv
+        self._json = JsonLines("" if self._csv else text, wanted, convert, forced)
         skipped = mark + (self._csv.preamble if self._csv else "")
         self.start = Position(len(self._encode(skipped)), self._csv.first_line if self._csv else 1)
 
     def seems_whole(self, left_alone: bool) -> bool:
         """Whether the last line can be read without its break. JSON shows that by itself."""
-        self._file.seek(start := max(self._size - _HEAD, 0) // 4 * 4)
-        last = re.split(
-            "[\r\n]", self._file.read(self._size - start).decode(self._encoding, "replace")
-        )[-1]
+        for length in (_USUAL_LINE, LONGEST_LINE):
+            self._file.seek(start := max(self._size - length, 0) // 4 * 4)
+            text = self._file.read(self._size - start).decode(self._encoding, "replace")
+            if (last := text.rpartition("\n")[2].rpartition("\r")[2]) != text:
+                break
         if self._csv:
             return left_alone and (not last or self._csv.is_whole_row(last))
         return isinstance(parse_or_error(last.lstrip("\ufeff")), dict)
 
     def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
         """Unless the file is `finished`, a last line without its line break is left for later."""
-        # Bytes that are appended meanwhile were not there when the file was judged finished.
-        end = self._size if finished else size_of(self._file)
+        # Bytes that are appended meanwhile are for the next reading.
+        end = self._size
         if self._is_document and end > LARGEST_JSON_ARRAY:
             raise TooLargeError("a JSON array over 256 MiB is not read; write JSON Lines")
         size = end if self._is_document else _BLOCK
         while position.offset < end:
             self._file.seek(position.offset)
             block = self._file.read(min(size, end - position.offset))
-            at_end = position.offset + size >= end
+            at_end = position.offset + size >= end or len(block) < size
             whole = block if at_end and finished else block[: self._last_break(block)]
             more_to_come = not (at_end and finished) and size < LONGEST_LINE
             raw, used, lines = self._parse(whole, position.line, more_to_come)
-            if not used and size >= LONGEST_LINE:
+            if not used and len(block) >= LONGEST_LINE:
                 problem = {0: f"is longer than {LONGEST_LINE >> 20} MiB; leave out bulky fields"}
                 raw = RawRows(1, {}, [position.line].__getitem__, problem)
                 used, lines = self._skip_line(position.offset) - position.offset, 1
@@ -117,7 +120,7 @@ class TextTable:
     def _skip_line(self, offset: int) -> int:
         mark = self._encode("\n")
         self._file.seek(offset)
-        while block := self._file.read(_BLOCK):
+        while block := self._file.read(min(_BLOCK, self._size - offset)):
             if (found := block.find(mark)) >= 0:
                 return offset + found + len(mark)
             offset += len(block)

@@ -12,6 +12,7 @@ from monitor.core.arrays import Array
 from monitor.ingest.raw import Column
 
 _NUMBER = re.compile(r"[+-]?(\d+(?:[.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_PERCENT = re.compile(r"([+-]?[0-9]+(?:[.,][0-9]+)?)\s?%")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
 
 
@@ -31,6 +32,9 @@ def read_number(value: object, largest: float = math.inf) -> float:
     if not isinstance(value, str):
         return math.nan
     text = value.strip().replace("\N{MINUS SIGN}", "-")
+    # On a wider scale, 50% could as well be 50 as 0.5.
+    if largest <= 1 and (percent := _PERCENT.fullmatch(text)):
+        return float(percent[1].replace(",", ".") + "e-2")
     if not _NUMBER.fullmatch(text) or (largest >= 1000 and is_ambiguous_number(text)):
         return math.nan
     return float(text.replace(",", "."))

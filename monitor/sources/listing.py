@@ -4,63 +4,93 @@ import glob
 import os
 import re
 import stat
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-from monitor.sources.marks import Mark, Stamp
+from typing import NamedTuple
 
 # Hidden files, Excel's lock files, and downloads under way.
 _NOT_DATA = re.compile(r"^[.~]|\.(tmp|part|partial|crdownload|crc|swp)$|^_SUCCESS$", re.IGNORECASE)
-_ROTATED = re.compile(r"(.+?)[.-]\d[\d_-]*(?:\.gz)?")
+_ROTATION_SUFFIX = re.compile(r"(?:[.-]\d[\d_-]*)?(?:\.gz)?")
+
+
+class Stamp(NamedTuple):
+    inode: int
+    size: int
+    # In nanoseconds.
+    changed: int
 
 
 @dataclass(frozen=True)
 class Found:
+    path: str
     stamp: Stamp
-    # The path that the pattern matched, which a rotated file no longer has.
+    # The name that the file had before any rotation.
     origin: str
     only_if_begun: bool = False
 
+    @property
+    def is_rotated(self) -> bool:
+        return self.path != self.origin
 
-def list_files(pattern: str, marks: Iterable[Mark]) -> dict[str, Found]:
-    """By path, oldest first, so that a later export's corrections come later."""
-    pattern = f"{glob.escape(pattern)}/*" if Path(pattern).is_dir() else pattern
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return Stamp(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def list_files(
+    pattern: str, first_seen: Mapping[str, int], origins: Mapping[int, str]
+) -> list[Found]:
+    """Oldest first, so that a later export's corrections come later.
+
+    For the files read so far, `first_seen` goes by origin, and `origins` by inode.
+    """
+    matched = dict(_matching(pattern))
     found = {
-        path: Found(stamp, path)
-        for path in glob.iglob(pattern, recursive=True)  # noqa: PTH207 (it may be absolute)
-        if not _NOT_DATA.search(Path(path).name) and (stamp := _stamp(path))
+        path: Found(path, stamp, _rotated_from(path, matched, first_seen) or path)
+        for path, stamp in matched.items()
     }
-    by_folder = defaultdict[Path, list[Mark]](list)
-    for mark in marks:
-        by_folder[Path(mark.path).parent].append(mark)
-    known = {Path(path) for path in found}
-    for folder, own in by_folder.items():
-        found |= {path: each for path, each in _rotated(folder, own) if Path(path) not in known}
-    return dict(sorted(found.items(), key=lambda item: (item[1].stamp[2], item[0])))
+    for path, inode in _neighbours(first_seen):
+        if path in found:
+            continue
+        by_name = _rotated_from(path, first_seen)
+        if (origin := by_name or origins.get(inode)) and (stamp := _stamp_if_data(path)):
+            # An inode's number is reused, so by itself it proves nothing.
+            is_new = by_name and stamp.changed > first_seen[origin]
+            found[path] = Found(path, stamp, origin, only_if_begun=not is_new)
+    return sorted(
+        found.values(), key=lambda each: (each.stamp.changed, not each.is_rotated, each.path)
+    )
 
 
-def _rotated(folder: Path, marks: list[Mark]) -> Iterator[tuple[str, Found]]:
-    """Files that were renamed, or rotated since the monitor first read there."""
-    by_inode = {mark.inode: mark for mark in marks}
-    by_name = {Path(mark.path).name: mark for mark in marks}
-    since = min(mark.created for mark in marks)
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            name = _ROTATED.fullmatch(entry.name)
-            original = by_name.get(name[1]) if name else None
-            mark = original or by_inode.get(entry.inode())
-            if mark and not _NOT_DATA.search(entry.name) and (stamp := _stamp(entry.path)):
-                # An inode's number is reused, so by itself it proves nothing.
-                yield entry.path, Found(stamp, mark.path, not original or stamp[2] < since)
+def _matching(pattern: str) -> Iterator[tuple[str, Stamp]]:
+    # A folder's name stands for the files in it.
+    for each in (pattern,) if "*" in Path(pattern).name else (pattern, f"{pattern}/*"):
+        for path in glob.iglob(each, recursive=True):  # noqa: PTH207 (it may be absolute)
+            if stamp := _stamp_if_data(path):
+                yield str(Path(path)), stamp
 
 
-def _stamp(path: str) -> Stamp | None:
+def _neighbours(paths: Mapping[str, object]) -> Iterator[tuple[str, int]]:
+    for folder in {Path(path).parent for path in paths}:
+        with suppress(OSError), os.scandir(folder) as entries:
+            yield from ((str(folder / entry.name), entry.inode()) for entry in entries)
+
+
+def _rotated_from(path: str, *known: Mapping[str, object]) -> str | None:
+    """As app.log.1 and app.log-20260305.gz come from app.log."""
+    for mark in re.finditer(r"[.-](?=[^/]*$)", path):
+        name = path[: mark.start()]
+        if any(name in each for each in known) and _ROTATION_SUFFIX.fullmatch(path, mark.start()):
+            return name
+    return None
+
+
+def _stamp_if_data(path: str) -> Stamp | None:
     try:
         status = Path(path).stat()
     except OSError:
         return None
-    is_file = stat.S_ISREG(status.st_mode)
-    return (status.st_ino, status.st_size, status.st_mtime_ns) if is_file else None
+    is_data = stat.S_ISREG(status.st_mode) and not _NOT_DATA.search(Path(path).name)
+    return stamp_of(status) if is_data else None

@@ -5,114 +5,171 @@ renamed, copied or compressed. Any other is new, and is read from its start.
 """
 
 import secrets
-import time
-import zlib
-from collections.abc import Mapping
-from typing import IO
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from typing import IO, Any
 
 import msgspec
 from msgspec.structs import replace
 
-from monitor.config.schema import Kind
+from monitor.clock import DAY, Clock
 from monitor.files.position import Position, size_of
+from monitor.sources.fingerprint import Fingerprint, possible_heads
+from monitor.sources.listing import Found, Stamp
 
 _PREFIX = "file/"
-_EDGE = 1024
-_BLOCK = 1 << 20
 # A log that keeps growing is checked in full only so often, and by its edges in between.
-_RECHECKED_BYTES_A_SECOND = 5e6
-_ALWAYS_RECHECKED = 4 << 20
-
-# A file's inode, size and time of last change.
-Stamp = tuple[int, int, int]
+_RECHECKED_BYTES_A_MILLISECOND = 5000
+_ALWAYS_RECHECKED = 1 << 20
+# A mark outlives its file for a while, since a compressed copy may still turn up.
+_ORPHANS_KEPT_FOR = 7 * DAY
+_ORPHANS_KEPT_FOR_A_PATH = 100
 
 
 class Mark(msgspec.Struct, frozen=True):
     key: str
-    kind: Kind
-    # The source's pattern, and the path that it matched.
+    # Sources that take the same events from a file share a scope, and read it once between them.
+    scope: str
     pattern: str
-    path: str
+    # The file's name before any rotation, and its time of last change when it was first seen.
+    origin: str
+    first_seen: int
     inode: int
-    created: int
-    offset: int = 0
+    # Rises with each mark that is stored.
+    serial: int = 0
+    read: Fingerprint = Fingerprint()
     line: int = 1
-    # Checksums of the bytes before the offset: all of them, the first few and the last few.
-    whole: int = 0
-    head: int = 0
-    tail: int = 0
+    size_seen: int = 0
+    has_grown: bool = False
+    day_first: bool | None = None
+    latest_time: int = 0
     # Set once the file has been read to its end as it was then.
     finished: Stamp | None = None
 
     @property
     def position(self) -> Position | None:
-        return Position(self.offset, self.line) if self.offset else None
-
-    def moved_to(self, position: Position, file: IO[bytes]) -> "Mark":
-        head, tail = _edges(file, position.offset)
-        whole = _checksum(file, self.offset, position.offset, self.whole)
-        return replace(
-            self,
-            offset=position.offset,
-            line=position.line,
-            whole=whole,
-            head=head,
-            tail=tail,
-            finished=None,
-        )
+        return Position(self.read.size, self.line) if self.read.size else None
 
 
 class Marks:
-    def __init__(self, positions: Mapping[str, bytes]) -> None:
-        self.by_key = {
-            key: msgspec.msgpack.decode(stored, type=Mark)
-            for key, stored in positions.items()
-            if key.startswith(_PREFIX)
-        }
-        self._checked_at: dict[str, float] = {}
+    """One scope's marks."""
 
-    def find(self, file: IO[bytes], kind: Kind, pattern: str, path: str, inode: int) -> Mark:
-        """The file's own mark, a copy of the mark of a file that it came from, or a new one."""
-        size = size_of(file)
-        candidates = [m for m in self.by_key.values() if m.kind == kind and 0 < m.offset <= size]
-        head = _checksum(file, 0, _EDGE)
-        candidates = [mark for mark in candidates if mark.offset < _EDGE or mark.head == head]
-        for mark in sorted(candidates, key=lambda m: (m.inode != inode, -m.offset)):
-            if self._matches(mark, file, inode):
-                key = mark.key if mark.inode == inode else _new_key()
-                return replace(mark, key=key, pattern=pattern, path=path, inode=inode)
-        return Mark(_new_key(), kind, pattern, path, inode, time.time_ns())
+    def __init__(self, scope: str, positions: Mapping[str, bytes], clock: Clock) -> None:
+        self._scope, self._clock = scope, clock
+        self._by_key: dict[str, Mark] = {}
+        self._by_head = defaultdict[int, set[str]](set)
+        self._by_origin = defaultdict[str, set[str]](set)
+        self._newest_by_inode: dict[int, str] = {}
+        self._checked_at: dict[str, int] = {}
+        self._orphaned_at: dict[str, int] = {}
+        self._serial = 0
+        # The inodes and heads of the files that are open, which a second source must leave alone.
+        self.claimed: set[int] = set()
+        stored = (value for key, value in positions.items() if key.startswith(_PREFIX))
+        marks = [msgspec.msgpack.decode(each, type=Mark) for each in stored]
+        for mark in sorted(marks, key=lambda mark: mark.serial):
+            if mark.scope == scope:
+                self.keep(mark)
 
-    def _matches(self, mark: Mark, file: IO[bytes], inode: int) -> bool:
-        if _edges(file, mark.offset) != (mark.head, mark.tail):
+    def of(self, pattern: str) -> list[Mark]:
+        """Oldest first."""
+        return [mark for mark in self._by_key.values() if mark.pattern == pattern]
+
+    def find(
+        self, file: IO[bytes], found: Found, pattern: str, copies_count: bool, has_landed: bool
+    ) -> Mark | None:
+        """The file's own mark, one taken over from the file that it came from, or a new one.
+
+        None while the file may be a copy under way. With `copies_count`, only rotation makes two
+        files the same.
+        """
+        own = self._by_key.get(self._newest_by_inode.get(found.stamp.inode, ""))
+        keys = set[str]().union(
+            self._by_origin.get(found.origin, ()),
+            *(self._by_head.get(head, ()) for head in possible_heads(file)),
+        )
+        marks = [self._by_key[key] for key in keys]
+        for mark in sorted(marks, key=lambda mark: (-mark.read.size, mark is not own)):
+            was_rotated = found.is_rotated and mark.origin == found.origin
+            if copies_count and mark is not own and not was_rotated:
+                continue
+            if mark.read.goes_past(file):
+                if not has_landed:
+                    return None
+                if was_rotated and mark.has_grown:
+                    # The log was read on between the copy and the truncation.
+                    shorter = replace(mark, read=Fingerprint().extended(file, size_of(file)))
+                    return _taken_over(shorter, found, pattern, _new_key())
+            elif (mark.read.size or mark is own) and self._fits(mark, file, mark is own):
+                return _taken_over(mark, found, pattern, mark.key if mark is own else _new_key())
+        stamp = found.stamp
+        return Mark(_new_key(), self._scope, pattern, found.origin, stamp.changed, stamp.inode)
+
+    def as_positions(self, mark: Mark) -> dict[str, bytes | None]:
+        return {mark.key: msgspec.msgpack.encode(replace(mark, serial=self._serial + 1))}
+
+    def keep(self, mark: Mark) -> None:
+        """Call this once the mark is stored."""
+        self._remove(mark.key)
+        self._serial = max(self._serial + 1, mark.serial)
+        self._by_key[mark.key] = mark
+        self._by_head[mark.read.heads[-1]].add(mark.key)
+        self._by_origin[mark.origin].add(mark.key)
+        self._newest_by_inode[mark.inode] = mark.key
+
+    def holds(self, mark: Mark) -> bool:
+        return self._by_key.get(mark.key) == mark
+
+    def drop_orphans(self, pattern: str, inodes: Collection[int]) -> list[str]:
+        """Forget old marks whose files are not among `inodes`, and return their keys."""
+        now, dropped, newer = self._clock(), [], Counter[str]()
+        for mark in reversed(self.of(pattern)):
+            if mark.inode in inodes and self._newest_by_inode.get(mark.inode) == mark.key:
+                self._orphaned_at.pop(mark.key, None)
+                continue
+            newer[mark.origin] += 1
+            age = now - self._orphaned_at.setdefault(mark.key, now)
+            if age > _ORPHANS_KEPT_FOR or newer[mark.origin] > _ORPHANS_KEPT_FOR_A_PATH:
+                dropped.append(mark.key)
+                self._remove(mark.key)
+                self._checked_at.pop(mark.key, None)
+                del self._orphaned_at[mark.key]
+        return dropped
+
+    def _fits(self, mark: Mark, file: IO[bytes], is_own: bool) -> bool:
+        if mark.read.size > size_of(file) or not mark.read.fits_edges(file):
             return False
-        now = time.monotonic()
-        if mark.inode == inode and mark.key in self._checked_at and size_of(file) > mark.offset:
-            affordable = (now - self._checked_at[mark.key]) * _RECHECKED_BYTES_A_SECOND
-            if mark.offset > _ALWAYS_RECHECKED + affordable:
+        now = self._clock()
+        if is_own and mark.key in self._checked_at and size_of(file) > mark.size_seen:
+            affordable = (now - self._checked_at[mark.key]) * _RECHECKED_BYTES_A_MILLISECOND
+            if mark.read.size > _ALWAYS_RECHECKED + affordable:
                 return True
-        self._checked_at[mark.key] = now
-        return _checksum(file, 0, mark.offset) == mark.whole
+        if fits := mark.read.fits_whole(file):
+            self._checked_at[mark.key] = now
+        else:
+            self._checked_at.pop(mark.key, None)
+        return fits
 
-    def forget(self, key: str) -> None:
-        del self.by_key[key]
-        self._checked_at.pop(key, None)
+    def _remove(self, key: str) -> None:
+        if mark := self._by_key.pop(key, None):
+            _unlist(self._by_head, mark.read.heads[-1], key)
+            _unlist(self._by_origin, mark.origin, key)
+            if self._newest_by_inode.get(mark.inode) == key:
+                del self._newest_by_inode[mark.inode]
 
 
-def as_positions(mark: Mark) -> dict[str, bytes | None]:
-    return {mark.key: msgspec.msgpack.encode(mark)}
+def _taken_over(mark: Mark, found: Found, pattern: str, key: str) -> Mark:
+    if key != mark.key:
+        has_grown = mark.has_grown and mark.origin == found.origin
+        mark = replace(mark, key=key, inode=found.stamp.inode, size_seen=0, has_grown=has_grown)
+    return replace(mark, pattern=pattern, origin=found.origin)
+
+
+def _unlist(index: dict[Any, set[str]], under: object, key: str) -> None:
+    index[under].discard(key)
+    if not index[under]:
+        del index[under]
 
 
 def _new_key() -> str:
     return _PREFIX + secrets.token_hex(8)
-
-
-def _edges(file: IO[bytes], offset: int) -> tuple[int, int]:
-    return _checksum(file, 0, min(_EDGE, offset)), _checksum(file, max(offset - _EDGE, 0), offset)
-
-
-def _checksum(file: IO[bytes], start: int, stop: int, so_far: int = 0) -> int:
-    file.seek(start)
-    for at in range(start, stop, _BLOCK):
-        so_far = zlib.crc32(file.read(min(_BLOCK, stop - at)), so_far)
-    return so_far

@@ -1,0 +1,18 @@
+import pytest
+
+from tests.sources.following import Following
+
+
+@pytest.fixture
+def follow(tmp_path):
+    made = []
+
+    def start(*sources, **settings):
+        settings = {"labels": {"delay": "0s"}} | settings
+        made.append(Following(tmp_path, sources or [{"predictions": "app.log"}], **settings))
+        return made[-1]
+
+    yield start
+    for each in made:
+        each.source.close()
+        each.monitor.store.close()

@@ -1,18 +1,21 @@
 """Calls to a running monitor, for commands that talk to one."""
 
 import json
+import ssl
 import sys
-import time
 from argparse import Namespace
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from time import sleep
 from typing import Any
 from urllib.parse import urlsplit
 
-from monitor.errors import ConfigError, MonitorError
+import msgspec
+
+from monitor.errors import ConfigError, MonitorError, TooLargeError
 
 _TIMEOUT_SECONDS = 120
-_TRIES = 12
+_RETRIES = 12
 
 
 class Remote:
@@ -21,11 +24,15 @@ class Remote:
         self._headers, self._retry_after = {}, 1
         try:
             parts = urlsplit(self.url)
-            connection = {"http": HTTPConnection, "https": HTTPSConnection}[parts.scheme]
-            self._connection = connection(
-                parts.hostname or "", parts.port, timeout=_TIMEOUT_SECONDS
+            if parts.scheme not in ("http", "https") or not parts.hostname:
+                raise ValueError
+            host, port = parts.hostname, parts.port
+            self._connection = (
+                HTTPSConnection(host, port, timeout=_TIMEOUT_SECONDS, context=_tls_context(args))
+                if parts.scheme == "https"
+                else HTTPConnection(host, port, timeout=_TIMEOUT_SECONDS)
             )
-        except (KeyError, ValueError, HTTPException):
+        except (ValueError, HTTPException):
             raise ConfigError(f"--url {args.url}: write it as http://HOST:PORT") from None
         self._prefix = parts.path.rstrip("/")
         if args.token_file:
@@ -40,19 +47,23 @@ class Remote:
 
     def post_rows(self, path: str, body: bytes) -> Any:
         """Waits out a monitor that is briefly full or busy. Rejected rows are in the reply."""
-        for _ in range(_TRIES):
-            status, reply = answer = self._exchange("POST", path, body)
+        answer = self._exchange("POST", path, body)
+        for _ in range(_RETRIES):
+            status, reply = answer
             if status not in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
                 break
             print(f"Trying again in {self._retry_after} s: {reply.get('error')}", file=sys.stderr)
-            time.sleep(self._retry_after)
+            sleep(self._retry_after)
+            answer = self._exchange("POST", path, body)
         return self._expect(answer, HTTPStatus.OK, HTTPStatus.BAD_REQUEST)
 
     def _expect(self, answer: tuple[int, Any], *statuses: int) -> Any:
         status, reply = answer
         if status not in statuses:
             hint = "; pass --token-file" if status == HTTPStatus.UNAUTHORIZED else ""
-            raise MonitorError(f"{self.url} answered {status}: {reply.get('error')}{hint}")
+            too_large = status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+            failure = TooLargeError if too_large else MonitorError
+            raise failure(f"{self.url} answered {status}: {reply.get('error')}{hint}")
         return reply
 
     def _exchange(self, method: str, path: str, body: bytes | None) -> tuple[int, Any]:
@@ -60,12 +71,32 @@ class Remote:
             self._connection.request(method, self._prefix + path, body, self._headers)
             response = self._connection.getresponse()
             self._retry_after = int(response.getheader("Retry-After", "1"))
-            return response.status, json.loads(response.read())
+            return response.status, msgspec.convert(json.loads(response.read()), dict)
+        except ssl.SSLCertVerificationError as error:
+            raise MonitorError(
+                f"the certificate of {self.url} is not trusted ({error.verify_message}); name "
+                "its authority with --ca-file"
+            ) from None
         except (OSError, HTTPException) as error:
             self._connection.close()
             raise MonitorError(
                 f"cannot reach a monitor at {self.url} ({error}). Start one with "
-                "`threshold-monitor serve`, or pass --url"
+                "`threshold-monitor serve`, or check --url. One with server.tls needs https://, "
+                "and may need --cert-file"
             ) from None
-        except ValueError:
+        except (ValueError, msgspec.ValidationError):
             raise MonitorError(f"{self.url} is not a threshold-monitor; check --url") from None
+
+
+def _tls_context(args: Namespace) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=args.ca_file)
+        if args.cert_file:
+            context.load_cert_chain(args.cert_file, args.key_file)
+    except OSError as error:
+        files = ", ".join(filter(None, (args.ca_file, args.cert_file, args.key_file)))
+        raise ConfigError(
+            f"cannot load {files}: {error.strerror}. Each must be PEM, and --key-file must match "
+            "--cert-file"
+        ) from None
+    return context

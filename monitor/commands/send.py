@@ -2,6 +2,8 @@ import json
 import sys
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +13,13 @@ from monitor.commands.shortcuts import field_shortcuts
 from monitor.config import Config, load_config
 from monitor.config.load import merge
 from monitor.config.schema import Kind
-from monitor.errors import ConfigError, MonitorError
+from monitor.errors import ConfigError, MonitorError, TooLargeError
 from monitor.files.position import size_of
 from monitor.files.reader import FileReader, Reading, display_name
 from monitor.files.table import explained, open_plain
 from monitor.ingest.raw import ABSENT, RawRows
+
+_ROWS_AT_A_TIME = 20_000
 
 
 def run(args: Namespace) -> int:
@@ -38,37 +42,43 @@ def run(args: Namespace) -> int:
 
 def _send(path: str, kind: Kind, config: Config, remote: Remote, progress: FileProgress) -> int:
     name, accepted = display_name(path), 0
-    with explained(name), open_plain(path) as file:
-        reader = FileReader(file, Reading(kind), config)
-        for raw, position in reader.rows():
-            problems = [(raw.line_of(row), problem) for row, problem in raw.unreadable.items()]
-            readable = (
-                raw.take([row for row in range(raw.size) if row not in raw.unreadable])
-                if problems
-                else raw
-            )
-            try:
-                reply = remote.post_rows(
-                    f"/v1/{kind}s?fields=default", _as_events(readable, reader)
-                )
-            except MonitorError:
-                if accepted:
-                    print(
-                        f"{name}: {accepted:,} rows were sent before line {raw.line_of(0)}.",
-                        file=sys.stderr,
-                    )
-                raise
-            accepted += reply["accepted"]
-            problems += [
-                (readable.line_of(each["line"] - 1), each["reason"])
-                for each in reply.get("errors", ())
-            ]
-            progress.note_problems(name, len(raw.unreadable) + reply["rejected"], sorted(problems))
-            progress.show(f"Sending {name}", position.offset / size_of(file))
+    try:
+        with explained(name), open_plain(path) as file:
+            reader = FileReader(file, Reading(kind), config)
+            for raw, position in reader.rows():
+                problems, rejected = dict(raw.unreadable), len(raw.unreadable)
+                readable = [row for row in range(raw.size) if row not in problems]
+                for rows, reply in _post(remote, kind, _as_events(raw, reader), readable):
+                    accepted += reply["accepted"]
+                    rejected += reply["rejected"]
+                    problems |= {rows[e["line"] - 1]: e["reason"] for e in reply.get("errors", ())}
+                by_line = ((raw.line_of(row), problems[row]) for row in sorted(problems))
+                progress.note_problems(name, rejected, by_line)
+                progress.show(f"Sending {name}", position.offset / size_of(file))
+    except MonitorError:
+        if accepted:
+            print(f"{name}: {accepted:,} rows were counted before this failure.", file=sys.stderr)
+        raise
     return accepted
 
 
-def _as_events(raw: RawRows, reader: FileReader) -> bytes:
+def _post(
+    remote: Remote, kind: Kind, events: list[dict[str, Any]], rows: list[int]
+) -> Iterator[tuple[list[int], Any]]:
+    """Each request's rows and reply. Rows are halved until the monitor's limits allow them."""
+    if len(rows) <= _ROWS_AT_A_TIME:
+        body = json.dumps([events[row] for row in rows], default=str).encode()
+        try:
+            yield rows, remote.post_rows(f"/v1/{kind}s?fields=default", body)
+            return
+        except TooLargeError:
+            if len(rows) <= 1:
+                raise
+    for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
+        yield from _post(remote, kind, events, half)
+
+
+def _as_events(raw: RawRows, reader: FileReader) -> list[dict[str, Any]]:
     """Only the fields that the monitor uses. It checks the values itself."""
     decoder, columns = reader.decoder, dict(raw.columns)
     # Only here is the whole column at hand, to settle day against month.
@@ -78,10 +88,11 @@ def _as_events(raw: RawRows, reader: FileReader) -> bytes:
         columns[decoder.fields.time] = [
             time if is_time else value for value, time, is_time in pairs
         ]
-    names = [decoder.wanted.default_names[name] for name in columns]
-    rows = zip(*columns.values(), strict=True) if columns else [()] * raw.size
-    events = [
-        {name: value for name, value in zip(names, row, strict=True) if value is not ABSENT}
+    # A segment keeps its own name, even if --field gives its column a role too.
+    named = {name: columns[name] for name in decoder.config.all_segments if name in columns}
+    named |= {decoder.wanted.default_names[name]: column for name, column in columns.items()}
+    rows = zip(*named.values(), strict=True) if named else [()] * raw.size
+    return [
+        {name: value for name, value in zip(named, row, strict=True) if value is not ABSENT}
         for row in rows
     ]
-    return json.dumps(events, default=str).encode()

@@ -1,8 +1,5 @@
 """Takes the bodies of concurrent requests as one batch, and answers each for its own rows."""
 
-import gzip
-import io
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +17,7 @@ from monitor.formats import cloudevents
 from monitor.ingest.decode import Decoder
 from monitor.ingest.json_rows import MOST_ROWS
 from monitor.ingest.raw import RawRows, concatenate
+from monitor.server.gunzip import gunzip
 from monitor.shards import Shards
 
 ERRORS_LISTED = 20
@@ -136,10 +134,7 @@ def _inflate(body: bytes, limit: int) -> bytes:
     """Go by the bytes, since senders mark gzip unreliably."""
     if not body.startswith(GZIP_MARK):
         return body
-    try:
-        plain = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"the gzip data is damaged or cut short ({error})") from None
+    plain = gunzip(body, limit + 1)
     if len(plain) > limit:
         raise TooLargeError(f"after gunzip, {too_large(limit)}")
     return plain

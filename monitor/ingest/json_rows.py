@@ -13,6 +13,7 @@ from monitor.errors import InputError, TooLargeError
 from monitor.ingest.raw import ABSENT, Column, RawRows
 
 MOST_ROWS = 1_000_000
+_MOST_VALUES = 10_000_000
 _MOST_UNREADABLE = 10_000
 _ARRAY_START = re.compile(rb"\s*\[\s*(?:[{\]]|$)")
 _NOT_PARSED = (ValueError, RecursionError)
@@ -41,6 +42,10 @@ class JsonParser:
         # A guess from above, which spares the memory that millions of tiny rows would take.
         if len(body) > 4 * MOST_ROWS and max(body.count(b"\n"), body.count(b"{")) > 4 * MOST_ROWS:
             raise _too_many_rows()
+        if len(body) > _MOST_VALUES and sum(map(body.count, b",[{")) > _MOST_VALUES:
+            raise TooLargeError(
+                f"more than {_MOST_VALUES:,} values in one batch; send smaller batches"
+            )
         try:
             if _ARRAY_START.match(body):
                 return self._columns(self._array_decoder.decode(body), lambda row: row + 1)

@@ -54,7 +54,8 @@ class TimeReader:
             unix[compact] = [self._compact_date(number) for number in unix[compact].tolist()]
         unit = (unix >= _UNIT_STARTS[:, None]).sum(axis=0)
         # The nudge undoes float error, as in 0.001 * 1000 falling just short of 1.
-        return np.asarray(np.floor(unix * _MILLISECONDS_PER_UNIT.take(unit) + 5e-4))
+        with np.errstate(over="ignore"):
+            return np.asarray(np.floor(unix * _MILLISECONDS_PER_UNIT.take(unit) + 5e-4))
 
     def problem(self, value: object) -> str:
         try:

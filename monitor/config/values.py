@@ -78,4 +78,4 @@ def spell_number(number: float) -> str:
 def spell_label(value: object) -> str:
     """One spelling for each label, so that true and "True", or 1.0 and " 1 ", are the same."""
     text = str(value).strip().casefold()
-    return re.sub(r"^\+?(-?\d+)(?:[.,]0*)?$", r"\1", text)
+    return re.sub(r"^\+?(-?\d++)(?:[.,]0*+)?$", r"\1", text)

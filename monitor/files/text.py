@@ -16,6 +16,7 @@ from monitor.ingest.wanted import Wanted
 
 LONGEST_LINE = 16 << 20
 LARGEST_JSON_ARRAY = 256 << 20
+_ARRAY_TOO_LARGE = "the JSON has too many bytes, rows or values to read at once; write JSON Lines"
 _BLOCK = 1 << 19
 _HEAD = 1 << 18
 _USUAL_LINE = 1 << 12
@@ -71,7 +72,7 @@ class TextTable:
         # Bytes that are appended meanwhile are for the next reading.
         end = self._size
         if self._is_document and end > LARGEST_JSON_ARRAY:
-            raise TooLargeError("a JSON array over 256 MiB is not read; write JSON Lines")
+            raise TooLargeError(_ARRAY_TOO_LARGE)
         size = end if self._is_document else _BLOCK
         while position.offset < end:
             self._file.seek(position.offset)
@@ -99,7 +100,10 @@ class TextTable:
                 if self._encoding == "utf-8"
                 else self._decode(whole).encode(errors="surrogatepass")
             )
-            return self._json.parse(body, line), len(whole), body.count(b"\n")
+            try:
+                return self._json.parse(body, line), len(whole), body.count(b"\n")
+            except TooLargeError:
+                raise TooLargeError(_ARRAY_TOO_LARGE) from None
         text = self._decode(whole)
         raw, rest = self._csv.parse(text, line, more_to_come)
         taken = text.removesuffix(rest)

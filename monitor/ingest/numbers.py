@@ -11,8 +11,8 @@ import numpy as np
 from monitor.core.arrays import Array
 from monitor.ingest.raw import Column
 
-_NUMBER = re.compile(r"[+-]?(\d+(?:[.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
-_PERCENT = re.compile(r"([+-]?[0-9]+(?:[.,][0-9]+)?)\s?%")
+_NUMBER = re.compile(r"[+-]?(\d++(?:[.,]\d*+)?|[.,]\d++)(e[+-]?\d++)?", re.ASCII | re.IGNORECASE)
+_PERCENT = re.compile(r"([+-]?[0-9]++(?:[.,][0-9]++)?)\s?%")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
 
 

@@ -35,6 +35,7 @@ class Listener(web.Server):
         )
         self._handle, self._most_connections = handle, most_connections
         self._open = 0
+        self._refused: set[object] = set()
         self._silent: dict[object, asyncio.TimerHandle] = {}
         self._runner = web.ServerRunner(self, shutdown_timeout=_SHUTDOWN_SECONDS)
 
@@ -57,12 +58,14 @@ class Listener(web.Server):
     def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
         super().connection_made(handler, transport)
         self._open += 1
+        loop = asyncio.get_running_loop()
         if self._open > self._most_connections():
             log.warning("refused a connection past limits.connections")
+            self._refused.add(handler)
             transport.write(_FULL)
-            transport.close()
+            # Not at once: aiohttp has yet to start its task, which needs the connection.
+            loop.call_soon(transport.close)
         else:
-            loop = asyncio.get_running_loop()
             self._silent[handler] = loop.call_later(_FIRST_REQUEST_SECONDS, transport.close)
 
     def connection_lost(
@@ -70,9 +73,13 @@ class Listener(web.Server):
     ) -> None:
         super().connection_lost(handler, exc)
         self._open -= 1
+        self._refused.discard(handler)
         self._heard_from(handler)
 
     def _note_request(self, request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
+        if request.protocol in self._refused:
+            # TLS can hand over a request with the handshake. It was told 503, so it must not count.
+            raise web.HTTPServiceUnavailable
         self._heard_from(request.protocol)
         return self._handle(request)
 

@@ -77,9 +77,7 @@ _TEXTS = {
     "spaces": table(" , ", " \n"),
     "spaces around quotes": table(every=lambda value: f' "{value}" '),
     "joined exports": table() + table().splitlines(keepends=True)[0],
-    "a long ignored cell": table(end=f',"{"x" * 200}"\n')
-    .replace("x" * 200, "x\n" * 100_000, 2)
-    .replace("x\n" * 100_000, "note", 1),
+    "a long ignored cell": table(end=",note\n").replace("5,note", '5,"' + "x\n" * 100_000 + '"'),
     "pandas ids": table(id="{}.0".format, label="{}.0".format),
     "formula ids": table(id='="{}"'.format),
     "percent scores": table(score=lambda score: f"{score * 100:g}%"),

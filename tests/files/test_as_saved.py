@@ -111,6 +111,7 @@ UNCLEAR = {
     "not a whole Parquet file": SAVED["Parquet"][:-12],
     "not a whole spreadsheet": SAVED["xlsx"][:-40],
     "unzip an archive": _zipped(table()),
+    "to read at once; write JSON Lines": b"[" + b"{}," * 1_000_000 + b"{}]",
     "bzip2": bz2.compress(table().encode()),
     "append mode": bytes(500) + SAVED["JSON Lines"],
     "not valid utf-16": SAVED["UTF-16"][:-1],

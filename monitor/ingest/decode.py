@@ -108,7 +108,9 @@ class _Decoding:
         else:
             rows = np.flatnonzero(self._good)
             events = events.take(rows) if self._rejections else events
-        return Batch(kind, events, rows, self._rejections)
+        # Rejections refer to this object. In a cycle, the rows would stay until a collection.
+        rejections, self._rejections = self._rejections, []
+        return Batch(kind, events, rows, rejections)
 
     def _reject(self, reason: str, bad: Array, describe: Callable[[int], str]) -> None:
         if bad.any() and len(rows := np.flatnonzero(bad & self._good)):

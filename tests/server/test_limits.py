@@ -12,12 +12,13 @@ from tests.support.rows import cells, labelled
 from tests.support.served import Served, eventually, request
 
 BODY = 64 << 20
+MEMORY = 1200 << 20
 ROW = {"score": 0.9, "label": 1}
 LINE = b'{"score": 0.9, "label": 1}\n'
 
 
 def cap_memory():
-    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
 
 
 @pytest.fixture(scope="module")

@@ -190,6 +190,15 @@ class Model:
         period = int(self.settings.baseline.period) if timed else 0
         return self._view(now, settling, {EVERYTHING: window}, period, True)
 
+    def windows_through(self, time: int, cut_short: bool) -> dict[str, WindowView]:
+        """The windows that end at an earlier time, with every label that is held now."""
+        return {
+            str(window): WindowView(
+                *self._count(str(window), time - window, time), {}, False, cut_short
+            )
+            for window in self.settings.windows
+        }
+
     def _view(
         self,
         now: int,

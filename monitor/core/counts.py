@@ -25,13 +25,15 @@ def _cell(score: Array, state: Array, threshold: float) -> Array:
 class ScoreCounts:
     """Weight by score bin, and at the operating threshold rows and each segment's weight."""
 
-    _SUMS = ("bins", "rows", "weighted_rows", "decile_scores", "squared_scores")
+    _SUMS = ("bins", "rows", "weighted_rows", "excess_weight", "decile_scores", "squared_scores")
 
     def __init__(self, edges: Array, threshold: float, segments: Sequence[str] = ()) -> None:
         self.edges, self.threshold = edges, threshold
         self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
         self.rows = np.zeros(CELLS, np.int64)
         self.weighted_rows = 0
+        # By cell, the sum of weight times its excess over 1, which is too large for integers.
+        self.excess_weight = np.zeros(CELLS)
         self.segments = {name: np.zeros((0, *CELLS), np.int64) for name in segments}
         # For calibration, which only scores from 0 to 1 can have: weight times score, by cell and
         # tenth of the range, and weight times its square, by state.
@@ -62,7 +64,9 @@ class ScoreCounts:
         """How many unweighted positives would pin recall down as well, erring on the low side."""
         cells = self.cells_at([self.threshold])[0]
         labelled = slice(POSITIVE + 1)
-        heaviest = (cells[:, labelled] / np.maximum(self.rows[:, labelled], 1)).max()
+        # Kish's measure, in which a few heavy rows are not hidden by many light ones.
+        typical = UNIT_WEIGHT + self.excess_weight / np.maximum(cells, 1)
+        heaviest = typical[:, labelled].max(initial=0, where=cells[:, labelled] > 0)
         return np.asarray(cells[:, POSITIVE].sum() / max(heaviest, 1))
 
     def add(self, sample: Sample, sign: int) -> None:
@@ -79,9 +83,14 @@ class ScoreCounts:
         np.add.at(self.bins.reshape(-1), place, sign * weight.take(order))
         cell = _cell(score, state, self.threshold)
         self.rows += sign * np.bincount(cell, minlength=_CELL_COUNT).reshape(CELLS)
-        self.weighted_rows += sign * int(np.count_nonzero(weight != UNIT_WEIGHT))
+        if weighted := int(np.count_nonzero(weight != UNIT_WEIGHT)):
+            self.weighted_rows += sign * weighted
+            excess = np.bincount(cell, weight * (weight - float(UNIT_WEIGHT)), _CELL_COUNT)
+            self.excess_weight += sign * excess.reshape(CELLS)
         if self._are_probabilities:
             decile = np.minimum(score * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.intp)
+            # The product rounds 0.8999999999999999 up, though `bins` has it under 0.9.
+            decile -= score < decile / CALIBRATION_BINS
             weighed = sign * weight * score
             np.add.at(
                 self.decile_scores.reshape(-1),

@@ -29,10 +29,15 @@ def variables(config: Config) -> list[Json]:
     source = {"name": "datasource", "label": "Data source", "type": "datasource"}
     # The job comes first: every target has one, while the other labels may be absent.
     monitor = MONITOR_LABELS[::-1]
+    # An idle monitor has only the first of these, and backfilled history only the second.
+    either = f'__name__=~"{m.BUILD}|{m.OPERATING_THRESHOLD}"'
     main_window = {"text": config.main_window, "value": config.main_window}
     return [
         source | {"query": "prometheus"},
-        *(_values(label, m.BUILD, _chosen(*monitor[:n])) for n, label in enumerate(monitor)),
+        *(
+            _values(label, "", f"{either}, {_chosen(*monitor[:n])}".rstrip(", "))
+            for n, label in enumerate(monitor)
+        ),
         _values("model", m.OPERATING_THRESHOLD, MONITOR),
         _values("class", m.OPERATING_THRESHOLD, f"{MONITOR}, {_chosen('model')}"),
         _default_first("window", r.MAIN_WINDOW, m.PROVISIONAL, MODEL) | {"current": main_window},
@@ -40,7 +45,7 @@ def variables(config: Config) -> list[Json]:
     ]
 
 
-def _values(label: str, metric: m.Metric, chosen: str) -> Json:
+def _values(label: str, metric: m.Metric | str, chosen: str) -> Json:
     query = f"label_values({metric}{{{chosen}}}, {label})"
     return _picker(label, query, _SAFE_VALUES, _ALPHABETICAL)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.alarm.cohorts import FN, FP, TN, TP, Cohorts
+from monitor.clock import LONG_AGO
 from monitor.core.arrays import Array
 from monitor.core.events import UNIT_WEIGHT
 
@@ -19,6 +20,8 @@ _BELIEF = np.array([0.04, 0.36, 0.24, 0.18, 0.18])
 # Recall wobbles from hour to hour, so even heavy traffic is only so much evidence.
 _MOST_POSITIVES_PER_STEP = 50
 _LABELS_FOR_AN_ESTIMATE = 50
+_STEPS_BETWEEN_LOOKS = 12
+_MOST_LOOKS = 8
 _PRIOR = 0.5
 _TINY = 1e-9
 
@@ -115,16 +118,22 @@ class History:
         self.positives_before = self._labels_before[:, -1, FN] + self._labels_before[:, -1, TP]
         self.has_positives = self._seen[:, FN] + self._seen[:, TP] > 0
 
-    def early(self, length: int) -> Early | None:
+    def early(self, length: int, delay: int) -> Early | None:
         """At least the last `length` of predictions, and enough more to hold a fair few labels."""
         seen, labels = _after(self._seen), self._labels_before[-1, -1]
         if not len(seen) or not seen[0, FN] + seen[0, TP]:
+            return None
+        if self.end[-1] - self.end[0] < delay:
+            # No cohort is old enough to show how many misses come late.
             return None
         since, every = np.arange(len(seen)), np.full(len(seen), len(seen))
         due = self._due(since, every)
         expected = labels * (self._due_before[-1] - self._due_before[:-1]) / self._due_before[-1]
         enough = (expected[:, [FN, TP]] >= _LABELS_FOR_AN_ESTIMATE).all(axis=1)
         first = max(np.flatnonzero(enough & (self.start <= self.end[-1] - length)), default=0)
+        by_side = seen[first].reshape(2, 2).sum(axis=1)
+        if (self._predictions[first:].any(axis=0) & (by_side == 0)).any():
+            return None
         final = seen[first] / due[first] * self._weight_before[-1] / np.maximum(labels, 1)
         found = Early(int(self.start[first]), float(final[TP]), float(final[FN]))
         return found if found.hits + found.misses else None
@@ -181,6 +190,24 @@ class History:
             audit_change=1 + np.clip(by_negatives, np.minimum(by_all, 0), np.maximum(by_all, 0)),
             most_rows=(self.end[-1] - self.end[since - 1]) * per_ms,
         )
+
+
+def early_estimate(cohorts: Cohorts, now: int, step: int, length: int, delay: int) -> Early | None:
+    """Averaged over the gap before the latest batch of misses.
+
+    A batched label's wait is kept as if it had been ready when the gap began. So the latest
+    cohorts look too complete at one end of the gap, and too empty at the other.
+    """
+    previous, latest = cohorts.latest_steps[:, FN].tolist()
+    gap = 0 if previous == LONG_AGO else latest - previous - step
+    clock = min(now, cohorts.misses_known_through(step))
+    looks = min(gap // (_STEPS_BETWEEN_LOOKS * step) + 1, _MOST_LOOKS)
+    clocks = (clock - gap * (2 * n + 1) // (2 * looks) for n in range(looks))
+    found = [each for at in clocks if (each := History(cohorts, at, step).early(length, delay))]
+    if len(found) < looks:
+        return None
+    hits, misses = np.mean([(each.hits, each.misses) for each in found], axis=0).tolist()
+    return Early(min(each.since for each in found), hits, misses)
 
 
 def _share_due(by_age: Array, age: Array) -> Array:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from monitor.alarm.blame import Blame, blame
 from monitor.alarm.cohorts import Labelled
-from monitor.alarm.comparison import Early, History
+from monitor.alarm.comparison import Early, early_estimate
 from monitor.alarm.detector import AlarmState, Detector, Episode
 from monitor.alarm.replay import Recording
 from monitor.config.schema import Alerts
@@ -66,10 +66,10 @@ class Watch:
                 )
             self._recording.replay(self.detector, rows is None, now)
 
-    def early(self, now: int, length: int) -> Early | None:
+    def early(self, now: int, length: int, delay: int) -> Early | None:
         if not (cohorts := self.detector.state.cohorts):
             return None
-        return History(cohorts, min(now, cohorts.latest_known), self.detector.step).early(length)
+        return early_estimate(cohorts, now, self.detector.step, length, delay)
 
     def view(self, count: CountSegments | None, reach: int, now: int) -> AlarmView:
         """Segments are compared with at most `reach` of the reference, which may be very long."""

@@ -219,7 +219,7 @@ class Model:
             self.baseline.view(settling.time, period, state.assumed_through),
             windows,
             self.watch.view(self._count_segments if detailed else None, max(lengths), now),
-            early=self.watch.early(now, main) if windows else None,
+            early=self.watch.early(now, main, settling.delay) if windows else None,
             latest=self._latest(now, main) if windows else None,
             active=latest > settling.time - max(lengths)
             or state.latest_arrival > now - min(lengths),

@@ -64,6 +64,22 @@ def _parser() -> argparse.ArgumentParser:
         help="exit with 3 if an alarm is firing or recall is under the floor",
     )
 
+    backfill = command("backfill", "print files' history as OpenMetrics, for promtool")
+    _add_inputs(backfill, predictions_required=True)
+    _add_shortcuts(backfill)
+    backfill.add_argument(
+        "--target-label",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a label that Prometheus gives the live series, such as job; repeatable",
+    )
+    backfill.add_argument(
+        "--step", default="5m", metavar="D", help="time between samples; default: %(default)s"
+    )
+    backfill.add_argument("--start", metavar="TIME", help="default: the first prediction")
+    backfill.add_argument("--end", metavar="TIME", help="default: each model's settled time")
+
     _add_listen(command("demo", "serve a simulated spam filter whose recall drops"))
 
     send = command("send", "post files to a running monitor")

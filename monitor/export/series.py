@@ -28,11 +28,11 @@ def snapshot_samples(snapshot: Snapshot) -> Iterator[Sample]:
     """Past limits.series, segments and then other thresholds are left out, a model at a time."""
     groups = defaultdict[tuple[int, str], list[Sample]](list)
     for model in (each for each in snapshot.models if each.active):
-        name, class_name = split_class(model.name)
+        name = split_class(model.name)[0]
         operating = spell_number(model.settings.operating_threshold)
         for metric, labels, value in _model(model):
             if value is not None:
-                labels = (name, *labels, class_name) if class_name else (name, *labels)
+                labels = model_labels(model, labels)
                 groups[_importance(metric, labels, operating), name].append((metric, labels, value))
     room, dropped = snapshot.limits.series, 0
     for (importance, _), samples in sorted(groups.items(), key=lambda item: item[0]):
@@ -48,6 +48,11 @@ def snapshot_samples(snapshot: Snapshot) -> Iterator[Sample]:
     yield m.TRACKED, (), snapshot.tracked
     yield m.CAPACITY, (), snapshot.limits.tracked_ids
     yield m.BUILD, (__version__,), 1
+
+
+def model_labels(model: ModelView, labels: tuple[str, ...]) -> tuple[str, ...]:
+    name, class_name = split_class(model.name)
+    return (name, *labels, class_name) if class_name else (name, *labels)
 
 
 def _importance(metric: m.Metric, labels: tuple[str, ...], operating: str) -> int:

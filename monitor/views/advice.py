@@ -7,10 +7,12 @@ from monitor.core.arrays import Array
 from monitor.core.counts import ScoreCounts
 from monitor.core.events import UNIT_WEIGHT
 from monitor.core.ratios import Ratios, ppv, wilson
+from monitor.core.words import WAITING
 from monitor.views import Json
 from monitor.views.tables import plain, points
 
 GOALS = ("lowest_cost", "best_f_score", "min_recall")
+_MOST_COVERAGE_SKEW = 2
 
 
 def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> Json:
@@ -18,10 +20,9 @@ def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> Json:
     advice: Json = {
         "settings": {key: getattr(settings, key) for key in settings.__struct_fields__},
         **dict.fromkeys(GOALS),
+        "absent": _why_absent(counts, at_operating),
     }
-    if np.isnan(at_operating.f_score(1)) or np.isnan(
-        at_operating.recall + at_operating.specificity
-    ):
+    if advice["absent"]:
         return advice
     edges = counts.edges[np.isfinite(counts.edges)]
     ratios = Ratios(counts.cells_at(edges))
@@ -48,6 +49,19 @@ def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> Json:
         cost[edges.searchsorted(counts.threshold).clip(max=len(cost) - 1)]
     )
     return advice
+
+
+def _why_absent(counts: ScoreCounts, ratios: Ratios) -> str | None:
+    if np.isnan(ratios.f_score(1) + ratios.recall + ratios.specificity):
+        return "it needs recall, precision and specificity"
+    rows = counts.rows[counts.rows.any(axis=1)]
+    coverage = 1 - rows[:, WAITING] / rows.sum(axis=1)
+    if not counts.weighted_rows and coverage.max() > _MOST_COVERAGE_SKEW * coverage.min():
+        return (
+            "one side of the threshold is labelled far more often than the other; "
+            "give the audited side a weight"
+        )
+    return None
 
 
 def at_prevalence(ratios: Ratios, prevalence: float | None) -> Json | None:

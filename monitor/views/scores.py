@@ -45,8 +45,9 @@ def calibration(counts: ScoreCounts, ratios: Ratios) -> Json:
         each[:WAITING].astype(float) for each in (counts.deciles, counts.decile_scores.sum(axis=0))
     )
     total, positives, mean = weight.sum(axis=0), weight[POSITIVE], scores.sum(axis=0)
-    squared_error = (
-        counts.squared_scores[:WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum()
+    # The sums are rounded, which could take a near-perfect model's error under 0.
+    squared_error = np.maximum(
+        counts.squared_scores[:WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum(), 0
     )
     shares = plain(ratios.unless_skewed(divide(positives, total)))
     bins = zip(
@@ -72,14 +73,21 @@ def calibration(counts: ScoreCounts, ratios: Ratios) -> Json:
 
 def estimates(model: ModelView, timed: bool) -> Json:
     """Early numbers. They rest on assumptions that a real fault can break, so none may page."""
-    latest, baseline = model.latest, model.baseline.counts if model.baseline.ready else None
-    early = model.early if timed and model.settling.delay_source != "horizon" else None
+    settling, baseline = model.settling, model.baseline.counts if model.baseline.ready else None
+    knows_delay = timed and settling.delay_source != "horizon" and not settling.too_few_misses
+    early = model.early if knows_delay else None
+    latest, usual = _as_traffic(model.latest), _as_traffic(baseline)
     return {
         "early_recall": early
         and {"recall": early.hits / (early.hits + early.misses), "since": iso_time(early.since)},
         "from_scores": latest and _from_scores(latest, baseline),
-        "score_drift": latest and baseline and _score_drift(latest, baseline),
+        "score_drift": latest and usual and _score_drift(latest, usual),
     }
+
+
+def _as_traffic(counts: ScoreCounts | None) -> ScoreCounts | None:
+    """A weight says what a row stands for once labelled, and most of an audit's never will be."""
+    return None if counts and counts.weighted_rows and counts.rows[:, WAITING].any() else counts
 
 
 def _from_scores(latest: ScoreCounts, baseline: ScoreCounts | None) -> Json | None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -14,6 +13,8 @@ from monitor.views import Json
 from monitor.views.alarms import describe_alarm, describe_blame, moment
 from monitor.views.multiclass import AVERAGED
 from monitor.views.tables import CELL_NAMES
+from monitor.views.terminal_advice import advice_lines, estimate_lines
+from monitor.views.terminal_cells import change_text, count_text, grid, ratio_text
 
 _MOST_PERIODS = 14
 _MOST_SEGMENT_VALUES = 20
@@ -56,7 +57,9 @@ def describe_baseline(baseline: Json) -> str:
     origin = "baseline.file" if baseline["source"] == "file" else "the first predictions"
     if "start" in baseline:
         origin = f"predictions of {baseline['start'][:16]}Z to {baseline['end'][:16]}Z"
-    figures = (f"{key} {_ratio(baseline[key])}" for key in ("recall", "precision", "prevalence"))
+    figures = (
+        f"{key} {ratio_text(baseline[key])}" for key in ("recall", "precision", "prevalence")
+    )
     return f"{', '.join(figures)}, from {origin}"
 
 
@@ -72,15 +75,15 @@ def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
     yield from _settling(model)
     yield f"Baseline: {describe_baseline(model['baseline'])}"
 
-    tp, fp, fn, tn = (_count(model["confusion"][cell]) for cell in CELL_NAMES)
-    matrix = _grid("", "Positive", "Negative")
+    tp, fp, fn, tn = (count_text(model["confusion"][cell]) for cell in CELL_NAMES)
+    matrix = grid("", "Positive", "Negative")
     matrix.add_row("Flagged", f"TP {tp}", f"FP {fp}")
     matrix.add_row("Not flagged", f"FN {fn}", f"TN {tn}")
     yield from ("", matrix, "", _headlines(model))
 
-    yield from _advice(model)
+    yield from advice_lines(model)
     if model["labelled"] < model["predictions"]:
-        yield from _estimates(model["estimates"])
+        yield from estimate_lines(model["estimates"])
     if past := [each for each in model["alarms"] if each["cleared"]]:
         yield from ("", _past_alarms(past))
 
@@ -96,8 +99,8 @@ def _model(name: str, model: Json, zone: ZoneInfo) -> Iterator[RenderableType]:
         yield from ("", _points(field, worst_first[:_MOST_SEGMENT_VALUES]))
         if parts := model["recall_change_parts"].get(field):
             yield (
-                f"Recall against the baseline: {_change(parts['mix'])} from the mix of values, "
-                f"{_change(parts['within'])} within them."
+                f"Recall against the baseline: {change_text(parts['mix'])} from the mix of values, "
+                f"{change_text(parts['within'])} within them."
             )
         if len(values) > _MOST_SEGMENT_VALUES:
             yield f"The {_MOST_SEGMENT_VALUES} lowest in recall of {len(values)}; --json has all."
@@ -120,9 +123,9 @@ def _classes(name: str, model: Json) -> Iterator[RenderableType]:
     yield f"{model['predictions']:,} predictions, {model['labelled']:,} labelled"
     yield from _settling(min(classes.values(), key=lambda each: each["settled"] or ""))
     yield from ("", _points("Class", list(classes.items())))
-    averages = _grid("Average", *(_HEADLINES[key] for key in AVERAGED))
+    averages = grid("Average", *(_HEADLINES[key] for key in AVERAGED))
     for kind in ("macro", "micro"):
-        averages.add_row(kind, *(_ratio(model[kind].get(key)) for key in AVERAGED))
+        averages.add_row(kind, *(ratio_text(model[kind].get(key)) for key in AVERAGED))
     yield from ("", averages)
     for class_name, each in classes.items():
         for key in each["absent"].keys() & {"recall", "precision"}:
@@ -145,61 +148,14 @@ def _settling(model: Json) -> Iterator[RenderableType]:
         yield Text(f"Provisional: {model['provisional_reason']}", style="yellow")
 
 
-def _advice(model: Json) -> Iterator[RenderableType]:
-    if found := model["at_prevalence"]:
-        values = f"PPV {_ratio(found['ppv'])}, NPV {_ratio(found['npv'])}"
-        yield f"At prevalence {found['prevalence']:g}: {values}"
-    advice = model["advice"]
-    if not advice["lowest_cost"]:
-        return
-    settings = advice["settings"]
-    costs = f"miss {settings['miss_cost']:g}, false alarm {settings['false_positive_cost']:g}"
-    goals = {
-        "Now": model | {"cost": advice["current_cost"]},
-        f"Lowest cost ({costs})": advice["lowest_cost"],
-        f"Best F{settings['beta']:g}": advice["best_f_score"],
-    }
-    if settings["min_recall"]:
-        goals[f"Recall surely over {settings['min_recall']:g}"] = advice["min_recall"]
-    table = _grid("Advice", "Threshold", "Recall", "Precision", "Cost")
-    for goal, point in goals.items():
-        if point:
-            ratios = (_ratio(point[key]) for key in ("recall", "precision"))
-            table.add_row(goal, spell_number(point["threshold"]), *ratios, f"{point['cost']:,.10g}")
-        else:
-            table.add_row(goal, "too few positives")
-    yield from ("", table)
-
-
-def _estimates(estimates: Json) -> Iterator[RenderableType]:
-    lines = []
-    if early := estimates["early_recall"]:
-        since = moment(early["since"])
-        lines.append(f"recall {_ratio(early['recall'])} since {since}, from the labels so far")
-    if found := estimates["from_scores"]:
-        basis = "calibrated on the baseline" if found["calibrated_by"] else "taken as probabilities"
-        values = f"recall {_ratio(found['recall'])} and precision {_ratio(found['precision'])}"
-        lines.append(f"{values}, from scores {basis}")
-    if estimates["score_drift"] is not None:
-        lines.append(
-            f"score drift {_ratio(estimates['score_drift'])} from the baseline (KS distance)"
-        )
-    if lines:
-        yield from (
-            "",
-            "Estimates for the latest predictions, not measurements:",
-            *(f"  {line}" for line in lines),
-        )
-
-
 def _past_alarms(alarms: list[Json]) -> Table:
-    table = _grid("Earlier alarm", "Cleared", "Recall was", "Misses", "Expected")
+    table = grid("Earlier alarm", "Cleared", "Recall was", "Misses", "Expected")
     for each in alarms[-_MOST_PERIODS:]:
         table.add_row(
             moment(each["time"] or each["row"]),
             moment(each["cleared"]),
-            _ratio(each["reference_recall"]),
-            _count(each["misses"]),
+            ratio_text(each["reference_recall"]),
+            count_text(each["misses"]),
             f"{each['expected_misses']:,.1f}",
         )
     return table
@@ -224,43 +180,23 @@ def _headlines(model: Json) -> Table:
             note = note.partition(";")[0].partition(",")[0]
         said.add(note)
         if bounds := model.get(f"{key}_bounds"):
-            note = f"95% interval {_ratio(bounds['lower'])} to {_ratio(bounds['upper'])}"
+            note = f"95% interval {ratio_text(bounds['lower'])} to {ratio_text(bounds['upper'])}"
         if key == "ppv_drift" and (parts := model["ppv_drift_parts"]):
-            note = ", ".join(f"{_change(part)} from {cause}" for cause, part in parts.items())
-        table.add_row(title, (_change if key == "ppv_drift" else _ratio)(model[key]), note)
+            note = ", ".join(f"{change_text(part)} from {cause}" for cause, part in parts.items())
+        table.add_row(title, (change_text if key == "ppv_drift" else ratio_text)(model[key]), note)
     return table
 
 
 def _points(title: str, rows: Sequence[tuple[str, Json]]) -> Table:
     has_drift = any(point.get("ppv_drift") is not None for _, point in rows)
     cells = map(str.upper, CELL_NAMES)
-    table = _grid(printable(title), *cells, "Recall", "Precision", *["PPV drift"] * has_drift)
+    table = grid(printable(title), *cells, "Recall", "Precision", *["PPV drift"] * has_drift)
     for name, point in rows:
         table.add_row(
             Text(printable(name)),
-            *(_count(point["confusion"][cell]) for cell in CELL_NAMES),
-            _ratio(point["recall"]),
-            _ratio(point["precision"]),
-            *[_change(point.get("ppv_drift"))] * has_drift,
+            *(count_text(point["confusion"][cell]) for cell in CELL_NAMES),
+            ratio_text(point["recall"]),
+            ratio_text(point["precision"]),
+            *[change_text(point.get("ppv_drift"))] * has_drift,
         )
     return table
-
-
-def _grid(first: str, *numbers: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    table.add_column(Text(first), overflow="fold")
-    for title in numbers:
-        table.add_column(title, justify="right", no_wrap=True)
-    return table
-
-
-def _ratio(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4f}"
-
-
-def _change(value: float | None) -> str:
-    return "-" if value is None else f"{round(value, 4) + 0.0:+.4f}"
-
-
-def _count(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"

@@ -1,0 +1,25 @@
+"""How the terminal report lays out a table and spells its numbers."""
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+
+def grid(first: str, *numbers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table.add_column(Text(first), overflow="fold")
+    for title in numbers:
+        table.add_column(title, justify="right", no_wrap=True)
+    return table
+
+
+def ratio_text(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
+
+
+def change_text(value: float | None) -> str:
+    return "-" if value is None else f"{round(value, 4) + 0.0:+.4f}"
+
+
+def count_text(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from monitor.logs import configure_logs
 
-BENCHMARKS = ("ingest", "label_delay", "detectors", "alarm")
+BENCHMARKS = ("ingest", "label_delay", "detectors", "alarm", "estimates")
 
 configure_logs(logging.CRITICAL)
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

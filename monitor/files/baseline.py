@@ -1,13 +1,13 @@
 """Loads `baseline.file` for each model."""
 
 from functools import cache
-from typing import Any
+from itertools import islice
 
 import numpy as np
 import xxhash
 from msgspec.structs import replace
 
-from monitor.config import Config
+from monitor.config import Config, ModelSettings
 from monitor.config.schema import split_class
 from monitor.core.baseline import BaselineFile, Scores
 from monitor.core.events import NO_LABEL, UNIT_WEIGHT
@@ -16,6 +16,9 @@ from monitor.files.reader import Reading, read_batches
 
 _ANY_MODEL = ""
 _UNREAD = "(unread)"
+_READING = Reading("prediction", ids_optional=True)
+# A model's score range and classes.
+_Scale = tuple[tuple[float, float], tuple[str, ...] | None]
 
 
 class BaselineFiles:
@@ -24,19 +27,23 @@ class BaselineFiles:
     def __init__(self, config: Config) -> None:
         # Ids and times do not matter here, so they cannot be bad.
         fields = replace(config.fields, id=f"{_UNREAD} id", time=f"{_UNREAD} time")
-        bare = replace(config, segments=config.all_segments, fields=fields, models={})
+        bare = replace(config, segments=config.all_segments, fields=fields)
+        names_models = cache(lambda path: _names_models(path, bare))
 
         @cache
-        def load(
-            path: str | None, scores: tuple[float, float], classes: Any
-        ) -> dict[str, BaselineFile]:
-            return _load(path, replace(bare, score_range=scores, classes=classes))
+        def load(path: str, scale: _Scale | None) -> dict[str, BaselineFile]:
+            if scale is None:
+                return _load(path, bare)
+            return _load(path, replace(bare, score_range=scale[0], classes=scale[1], models={}))
+
+        def files_for(own: ModelSettings) -> dict[str, BaselineFile]:
+            if not (path := own.baseline.file):
+                return {}
+            # A row that names its model is read by that model's settings.
+            return load(path, None if names_models(path) else (own.score_range, own.classes))
 
         try:
-            self._shared, *own = (
-                load(each.baseline.file, each.score_range, each.classes)
-                for each in config.all_settings
-            )
+            self._shared, *own = map(files_for, config.all_settings)
             self._own = dict(zip(config.models, own, strict=True))
         except InputError as error:
             raise ConfigError(f"baseline.file: {error}") from None
@@ -47,11 +54,14 @@ class BaselineFiles:
         return files.get(model) or files.get(_ANY_MODEL + model.removeprefix(name))
 
 
-def _load(path: str | None, config: Config) -> dict[str, BaselineFile]:
-    if not path:
-        return {}
+def _names_models(path: str, config: Config) -> bool:
+    first = islice(read_batches(path, _READING, config, 0), 1)
+    return any(config.fields.model in raw.columns for _, raw in first)
+
+
+def _load(path: str, config: Config) -> dict[str, BaselineFile]:
     parts: dict[str, list[Scores]] = {}
-    for batch, raw in read_batches(path, Reading("prediction", ids_optional=True), config, 0):
+    for batch, raw in read_batches(path, _READING, config, 0):
         for row, problem in batch.errors():
             raise InputError(f"{path}, line {raw.line_of(row)}: {problem}")
         events = batch.events

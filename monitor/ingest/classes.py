@@ -4,8 +4,10 @@ A class's events have keys of their own, so the ledger never needs to know about
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from monitor.config import Config
@@ -38,6 +40,10 @@ def class_scores(
     spelled, blank = [spell_label(name) for name in classes], [ABSENT] * len(classes)
 
     def in_order(value: object) -> Column:
+        if isinstance(value, str) and value.startswith(("[", "{")):
+            # As a CSV cell holds a list or an object.
+            with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+                value = msgspec.json.decode(value)
         if isinstance(value, dict):
             by_class = {spell_label(name): each for name, each in value.items()}
             return [by_class.get(name, ABSENT) for name in spelled]
@@ -51,8 +57,13 @@ def class_scores(
     separate = list(zip(*(column(class_column(score, name)) for name in classes), strict=True))
     values: Column = []
     for row in rows.tolist():
-        given = single[row] if is_blank(listed[row]) else listed[row]
-        values += separate[row] if is_blank(given) else in_order(given)
+        if not is_blank(listed[row]):
+            values += in_order(listed[row])
+        elif all(map(is_blank, separate[row])):
+            values += in_order(single[row])
+        else:
+            # Beside these, `score` is only the winner's name or score.
+            values += separate[row]
     return to_floats(values, interpret).reshape(len(rows), len(classes))
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from monitor.clock import SECOND, iso_time
+from monitor.clock import DAY, SECOND, iso_time
 from monitor.config.schema import split_class
 from monitor.core.arrays import Array
 from monitor.core.counts import ScoreCounts
+from monitor.core.periods import period_length
 from monitor.core.ratios import (
     Ratios,
     divide,
@@ -20,22 +21,30 @@ from monitor.core.ratios import (
 from monitor.core.snapshot import ModelView, Snapshot, WindowView
 from monitor.core.words import WAITING
 from monitor.views import Json, absence, scores
-from monitor.views.advice import advise, at_prevalence
+from monitor.views.advice import GOALS, advise, at_prevalence
 from monitor.views.alarms import alarm_reports
 from monitor.views.multiclass import multiclass_report
 from monitor.views.tables import bounds, confusions, plain, points
 
 
-def build_report(snapshot: Snapshot, timed: bool = True) -> Json:
+def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[float] = ()) -> Json:
     """From a snapshot of one window. A model that lacks that window is left out."""
 
     def describe(model: ModelView) -> Json:
         ((name, window),), settings = model.windows.items(), model.settings
-        return model_report(model, name, timed) | {
+        report = model_report(model, name, timed)
+        advised = [point["threshold"] for goal in GOALS if (point := report["advice"][goal])]
+        period_lengths = {str(each): period_length(each) for each in settings.windows}
+        return report | {
+            "windows": list(period_lengths),
+            "period_seconds": period_lengths.get(name, DAY) // SECOND if timed else None,
             "baseline": baseline_report(model, timed),
             "estimates": scores.estimates(model, timed),
             "curve": scores.curve(
-                window.counts, settings.exported_thresholds, settings.score_range
+                window.counts,
+                [*settings.exported_thresholds, *advised, *curve_at],
+                settings.score_range,
+                absence.why_withheld(model, window) is not None,
             ),
         }
 
@@ -72,7 +81,9 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
     why_withheld = absence.why_withheld(model, window)
     withheld, weighted = why_withheld is not None, counts.weighted_rows > 0
     ratios = Ratios(counts.cells_at([threshold])[0], withheld)
-    baseline = _baseline_at(model, threshold)
+    baseline = (
+        Ratios(model.baseline.counts.cells_at([threshold])[0]) if model.baseline.ready else None
+    )
     numbers = _operating_point(ratios, counts) | {"ppv_drift": _drift(ratios, baseline)}
     reasons = absence.reasons(ratios, rows, why_withheld, model.baseline)
     provisional = absence.why_provisional(model, window)
@@ -105,7 +116,7 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
         "advice": advise(counts, ratios, settings.advice),
         "at_prevalence": at_prevalence(ratios, settings.advice.prevalence),
         **scores.calibration(counts, ratios),
-        "thresholds": _thresholds(model, counts, withheld or bool(ratios.one_sided)),
+        "thresholds": _thresholds(model, counts, withheld),
         "segments": {
             field: dict(sorted(zip(cells, _with_bounds(cells, withheld, weighted), strict=True)))
             for field, cells in window.segments.items()
@@ -123,7 +134,7 @@ def baseline_report(model: ModelView, timed: bool = True) -> Json:
     if not baseline.ready:
         return report | {"progress": absence.baseline_progress(baseline, timed)}
     thresholds, operating = model.settings.exported_thresholds, model.settings.operating_threshold
-    ratios = Ratios(baseline.counts.cells_at(thresholds))
+    ratios = Ratios.across(baseline.counts, thresholds)
     found = points(ratios, threshold=list(thresholds), prevalence=plain(ratios.prevalence))
     return report | found[thresholds.index(operating)] | {"thresholds": found}
 
@@ -163,13 +174,6 @@ def _floor(model: ModelView, ratios: Ratios, counts: ScoreCounts) -> Json | None
     return {"floor": floor, "breached": bool(upper < floor)}
 
 
-def _baseline_at(model: ModelView, thresholds: Any) -> Ratios | None:
-    if not model.baseline.ready:
-        return None
-    cells = model.baseline.counts.cells_at(np.atleast_1d(thresholds))
-    return Ratios(cells if np.ndim(thresholds) else cells[0])
-
-
 def _drift(ratios: Ratios, baseline: Ratios | None) -> Any:
     return plain(ratios.precision - (baseline.precision if baseline else np.nan))
 
@@ -200,13 +204,15 @@ def _recall_parts(
 
 
 def _thresholds(model: ModelView, counts: ScoreCounts, withheld: bool) -> list[Json]:
-    thresholds = model.settings.exported_thresholds
-    ratios = Ratios(counts.cells_at(thresholds), withheld)
+    thresholds, baseline = model.settings.exported_thresholds, model.baseline
+    ratios = Ratios.across(counts, thresholds, withheld)
     return points(
         ratios,
         threshold=list(thresholds),
         specificity=plain(ratios.specificity),
-        ppv_drift=_drift(ratios, _baseline_at(model, thresholds)),
+        ppv_drift=_drift(
+            ratios, Ratios.across(baseline.counts, thresholds) if baseline.ready else None
+        ),
     )
 
 

@@ -18,24 +18,31 @@ _CURVE_STEPS = 100
 _GROUPS_ON_EACH_SIDE = 20
 
 
-def curve(counts: ScoreCounts, exported: Sequence[float], score_range: tuple[float, float]) -> Json:
+def curve(
+    counts: ScoreCounts, wanted: Sequence[float], score_range: tuple[float, float], withheld: bool
+) -> Json:
     """Exact cells at enough thresholds to draw from: even steps, and each class's percentiles."""
     edges, held = counts.edges, np.flatnonzero(counts.bins.any(axis=1))
     low, high = score_range
     if len(held) and not math.isfinite(high - low):
         low, high = edges[np.clip([held[0] - 1, held[-1]], 0, len(edges) - 1)]
-    chosen = [edges.searchsorted(exported)]
+    chosen = [edges.searchsorted(wanted)]
     if math.isfinite(high - low):
-        chosen.append(
-            edges.searchsorted(np.linspace(low, high, _CURVE_STEPS + 1) - (high - low) * 1e-9)
-        )
+        steps = np.linspace(low, high, _CURVE_STEPS, endpoint=False) - (high - low) * 1e-9
+        chosen.append(edges.searchsorted([*steps, high]))
     for label in (NEGATIVE, POSITIVE):
         chosen.append(_quantile_bins(counts.bins[:, label], _CURVE_STEPS // 2))
     thresholds = edges[np.unique(np.concatenate(chosen).clip(max=len(edges) - 1))]
     thresholds = thresholds[np.isfinite(thresholds)]
-    ratios = Ratios(counts.cells_at(thresholds))
-    return {"threshold": thresholds.tolist()} | {
-        name: cases(getattr(ratios, name)) for name in CELL_NAMES
+    ratios = Ratios.across(counts, thresholds, withheld)
+    return {
+        "threshold": thresholds.tolist(),
+        **{name: cases(getattr(ratios, name)) for name in CELL_NAMES},
+        **{
+            name: plain(getattr(ratios, name))
+            for name in ("recall", "precision", "specificity", "npv")
+        },
+        "f1": plain(ratios.f_score(1)),
     }
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from monitor.core.grid import score_edges
+from monitor.core.grid import score_grid
 from tests.support.outside import public_file
 from tests.views.support import PUBLIC, calibrated, held_out_recalls, public_columns, report_on
 
@@ -26,7 +26,7 @@ def test_advice_is_the_best_threshold_to_within_the_grid(name, weighted):
     weight = np.random.default_rng(0).integers(1, 1 + 4**weighted, len(score))
     report = report_on(settings | {"advice": ADVICE}, score=score, label=label, weight=weight)
     advice = report["advice"]
-    edges = score_edges(tuple(settings.get("score_range", (0, 1))), ())
+    edges = score_grid(tuple(settings.get("score_range", (0, 1))), ()).edges
     raw = np.unique(score)
     on_grid = np.unique(edges[edges.searchsorted(raw, "right") - 1])
     cost, f2, recall, precision = brute_force(score, label, weight, on_grid)

@@ -190,6 +190,15 @@ class Model:
         period = int(self.settings.baseline.period) if timed else 0
         return self._view(now, settling, {EVERYTHING: window}, period, True)
 
+    def windows_through(self, time: int, cut_short: bool) -> dict[str, WindowView]:
+        """The windows that end at an earlier time, with every label that is held now."""
+        return {
+            str(window): WindowView(
+                *self._count(str(window), time - window, time), {}, False, cut_short
+            )
+            for window in self.settings.windows
+        }
+
     def _view(
         self,
         now: int,
@@ -210,7 +219,7 @@ class Model:
             self.baseline.view(settling.time, period, state.assumed_through),
             windows,
             self.watch.view(self._count_segments if detailed else None, max(lengths), now),
-            early=self.watch.early(now, main) if windows else None,
+            early=self.watch.early(now, main, settling.delay) if windows else None,
             latest=self._latest(now, main) if windows else None,
             active=latest > settling.time - max(lengths)
             or state.latest_arrival > now - min(lengths),

@@ -15,6 +15,7 @@ BENCHMARKS = (
     "label_delay",
     "detectors",
     "alarm",
+    "estimates",
 )
 
 configure_logs(logging.CRITICAL)

@@ -9,6 +9,7 @@ import gc
 import importlib.util
 import sys
 import time
+from functools import partial
 
 import aiohttp
 import uvloop
@@ -77,9 +78,13 @@ def as_followed_files(workload):
         for (body,), kind in zip(bodies.values(), ("prediction", "label"), strict=True):
             (folder / ".landing").write_bytes(body + b"\n")
             (folder / ".landing").rename(folder / f"{kind}s.jsonl")
-        # Asking about one id costs the server far less than a scrape would.
-        last = f"/v1/events?id={workload.labels['id'][-1]}"
-        eventually(lambda: served.get(last).get("events", [{}])[0].get("label") is not None)
+            eventually(partial(has_come, served, kind))
+
+    def has_come(served, kind):
+        """Asking about the last id costs the server far less than a scrape would."""
+        last = getattr(workload, f"{kind}s")["id"][-1]
+        events = served.get(f"/v1/events?id={last}").get("events")
+        return events and (kind == "prediction" or events[0]["label"] is not None)
 
     return send, {"sources": [{"predictions": "predictions.jsonl"}, {"labels": "labels.jsonl"}]}
 

@@ -1,91 +1,109 @@
-"""Turns messages into rows: JSON, or Avro framed by a Schema Registry."""
+"""Turns messages into batches of events, and says which were skipped."""
 
+import time
 from collections.abc import Sequence
-from datetime import date
-from json import JSONDecodeError
-from typing import Any
+from dataclasses import dataclass, replace
 
+import numpy as np
+import structlog
 from confluent_kafka import Message
 
-from monitor.config.schema import Source
-from monitor.errors import ConfigError
-from monitor.ingest.json_rows import JsonParser, parse_or_error
-from monitor.ingest.raw import RawRows
-from monitor.sources.kafka.settings import with_secrets
+from monitor.config import Config
+from monitor.config.schema import Kind, Source
+from monitor.core.batch import Batch
+from monitor.core.events import NO_TIME
+from monitor.errors import TooLargeError
+from monitor.ingest.decode import Decoder
+from monitor.ingest.json_rows import JsonParser
+from monitor.ingest.raw import ABSENT, RawRows
+from monitor.sources.kafka.registry import Registry, is_framed
+from monitor.sources.kafka.stream import Records
+from monitor.sources.kafka.survey import Place
 
-_FRAMED = b"\0"
-_SCHEMA_HEADER = "__value_schema_id"
-_NOT_FOUND = 404
-# What damaged Avro raises.
-_BAD_DATA = (ValueError, LookupError, EOFError, ArithmeticError, MemoryError, TypeError)
+_KINDS: tuple[Kind, ...] = ("prediction", "label")
+_OFFSETS_IN_A_LINE = 10
+_LINES_IN_A_MINUTE = 60
+
+log = structlog.get_logger()
 
 
-class RegistryUnavailable(Exception):
-    """The messages may be good, so they must be tried again rather than skipped."""
+@dataclass(frozen=True)
+class Decoded:
+    batch: Batch
+    # A row's line is its message's position among the records.
+    raw: RawRows
+    records: Records
 
 
 class MessageReader:
     def __init__(self, source: Source) -> None:
-        self._avro: Any = None
-        if source.schema_registry is not None:
-            from confluent_kafka.schema_registry import SchemaRegistryClient
-            from confluent_kafka.schema_registry.avro import AvroDeserializer
+        self._source = source
+        self.topics = {kind: topic for kind in _KINDS if (topic := source.location(kind))}
+        settings = source.schema_registry
+        self._registry = None if settings is None else Registry(settings)
+        self._minute, self._lines_left = 0, _LINES_IN_A_MINUTE
 
-            settings = {"max.retries": 0, "timeout": 5}
-            settings |= with_secrets(source.schema_registry, "schema_registry")
-            try:
-                self._avro = AvroDeserializer(SchemaRegistryClient(settings))
-            except (ValueError, TypeError, OSError) as error:
-                raise ConfigError(f"sources[0].schema_registry: {error}") from None
+    def decode(self, records: Records, kind: Kind, config: Config, now: int) -> Decoded:
+        """Raises TooLargeError if fewer records must be tried."""
+        decoder = Decoder(config, kind, self._source.fields)
+        try:
+            raw = self._rows(records.messages, decoder)
+            decoder.check_size(raw)
+        except TooLargeError as error:
+            if len(records) > 1:
+                raise
+            raw = decoder.parsers[False].from_documents([error])
+        batch = decoder.decode(raw, now)
+        if len(untimed := np.flatnonzero(batch.events.time == NO_TIME)):
+            times = batch.events.time.copy()
+            times[untimed] = records.times[list(map(raw.line_of, batch.rows[untimed].tolist()))]
+            batch.events = replace(batch.events, time=times)
+        return Decoded(batch, raw, records)
 
-    def rows(self, messages: Sequence[Message], parser: JsonParser) -> RawRows:
-        """A row's line is its message's position. A tombstone holds no rows."""
-        if self._avro:
-            return parser.from_documents([self._value(message) for message in messages])
+    def log_skipped(self, decoded: Decoded, place: Place) -> None:
+        raw, offsets = decoded.raw, decoded.records.offsets
+        if (minute := int(time.monotonic()) // 60) != self._minute:
+            self._minute, self._lines_left = minute, _LINES_IN_A_MINUTE
+        for rejection in decoded.batch.rejections[: self._lines_left]:
+            self._lines_left -= 1
+            rows = rejection.rows[:_OFFSETS_IN_A_LINE].tolist()
+            log.info(
+                "skipped bad messages",
+                topic=place[0],
+                partition=place[1],
+                offsets=[int(offsets[raw.line_of(row)]) for row in rows],
+                count=len(rejection.rows),
+                # A fuller description would quote the message.
+                reason=raw.unreadable.get(rows[0], rejection.reason),
+            )
+
+    def _rows(self, messages: Sequence[Message], decoder: Decoder) -> RawRows:
+        source = self._source
+        if source.predictions == source.labels:
+            wanted = Decoder(decoder.config, "prediction", source.fields).wanted
+            both = self._parse(messages, wanted.parser())
+            raw = _of_kind(both, decoder.kind, wanted.required["score"])
+        else:
+            raw = self._parse(messages, decoder.parsers[False])
+        if source.model:
+            raw.columns[decoder.fields.model] = [source.model] * raw.size
+        return raw
+
+    def _parse(self, messages: Sequence[Message], parser: JsonParser) -> RawRows:
+        if self._registry:
+            return parser.from_documents(list(map(self._registry.value_of, messages)))
+        # A tombstone holds no rows.
         values = [each or b"[]" for each in map(Message.value, messages)]
         raw = parser.parse_each(values)
         for row in raw.unreadable:
-            if values[raw.line_of(row)].startswith(_FRAMED):
+            if is_framed(values[raw.line_of(row)]):
                 raw.unreadable[row] = "is framed for a Schema Registry; set schema_registry.url"
         return raw
 
-    def _value(self, message: Message) -> Any:
-        from confluent_kafka.schema_registry.error import SchemaRegistryError
-        from confluent_kafka.serialization import (
-            MessageField,
-            SerializationContext,
-            SerializationError,
-        )
 
-        if not (value := message.value()):
-            return []
-        headers = message.headers()
-        if not value.startswith(_FRAMED) and _SCHEMA_HEADER not in dict(headers or ()):
-            return parse_or_error(value.decode(errors="surrogateescape"))
-        context = SerializationContext(message.topic() or "", MessageField.VALUE, headers)
-        try:
-            return _plain(self._avro(value, context))
-        except SchemaRegistryError as error:
-            if error.http_status_code != _NOT_FOUND:
-                raise RegistryUnavailable(f"it answered {error.http_status_code}") from None
-            return ValueError("names a schema that the registry does not have")
-        except JSONDecodeError:
-            raise RegistryUnavailable("its answer is not JSON") from None
-        except (SerializationError, *_BAD_DATA) as error:
-            return ValueError(f"is not valid Avro for its schema ({type(error).__name__})")
-        # The client's HTTP library is its own affair, and so are that library's errors.
-        except Exception as error:
-            raise RegistryUnavailable(type(error).__name__) from None
-
-
-def _plain(value: Any) -> Any:
-    """Avro's logical types, such as times, UUIDs and decimals, as text."""
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_plain(each) for each in value]
-    if isinstance(value, bytes):
-        return value.decode(errors="surrogateescape")
-    if isinstance(value, date):
-        return value.isoformat()
-    return value if isinstance(value, str | int | float | None) else str(value)
+def _of_kind(raw: RawRows, kind: Kind, score_fields: Sequence[str]) -> RawRows:
+    """A row with a score is a prediction, and any other a label."""
+    scored = np.zeros(raw.size, bool)
+    for column in filter(None, map(raw.columns.get, score_fields)):
+        scored |= [value is not ABSENT and value is not None for value in column]
+    return raw.take(np.flatnonzero(scored == (kind == "prediction")).tolist())

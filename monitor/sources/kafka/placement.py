@@ -10,21 +10,22 @@ import structlog
 from confluent_kafka import Message, consistent, fnv1a, murmur2
 
 _PARTITIONERS = {"murmur2_random": murmur2, "consistent_random": consistent, "fnv1a_random": fnv1a}
-_SAMPLED = 8
+_SAMPLED = 32
 # By then, a wrong partitioner has almost surely been ruled out.
-_KEYS_TO_BE_SURE = 24
+_KEYS_TO_BE_SURE = 40
 
 log = structlog.get_logger()
 
 
 class Placement:
     def __init__(self, topics: Sequence[str]) -> None:
+        """`topics` are those whose keys matter."""
         self.misplaced = 0
         self._possible = {topic: set(_PARTITIONERS) for topic in topics}
         self._fitted = dict.fromkeys(topics, 0)
 
     def check(self, topic: str, messages: Sequence[Message], partitions: int) -> None:
-        if partitions == 1:
+        if partitions == 1 or topic not in self._possible:
             return
         for message in messages[:: max(len(messages) // _SAMPLED, 1)]:
             if not (key := message.key()):
@@ -35,20 +36,23 @@ class Placement:
                 for name, place in _PARTITIONERS.items()
                 if place(key, partitions) == message.partition()
             }
+            for other, theirs in self._possible.items():
+                if self._fitted[other] >= _KEYS_TO_BE_SURE and not theirs & fits:
+                    self._report(
+                        "producers put the same key on different partitions, so its label cannot "
+                        "be joined; give every producer the same `partitioner` setting "
+                        "(murmur2_random matches Java)",
+                        topic=topic,
+                        partitioner=min(fits, default="another"),
+                        other_topic=other,
+                        other_partitioner=min(theirs),
+                    )
             if narrowed := self._possible[topic] & fits:
                 self._possible[topic] = narrowed
                 self._fitted[topic] += 1
             else:
                 # The producers changed their partitioner, or use one of their own.
                 self._possible[topic], self._fitted[topic] = fits or set(_PARTITIONERS), 0
-            for other, theirs in self._possible.items():
-                if other != topic and self._fitted[other] >= _KEYS_TO_BE_SURE and not theirs & fits:
-                    self._report(
-                        "the topics put the same key on different partitions, so its label cannot "
-                        "be joined; give every producer the same `partitioner` setting "
-                        "(murmur2_random matches Java)",
-                        partitioner={topic: min(fits, default="another"), other: min(theirs)},
-                    )
 
     def _report(self, problem: str, **details: object) -> None:
         self.misplaced += 1

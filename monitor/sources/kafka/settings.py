@@ -1,11 +1,15 @@
 """librdkafka's settings: the user's, with secrets filled in, and those that the join relies on."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from confluent_kafka import KafkaException
 
 from monitor.errors import ConfigError
+
+T = TypeVar("T")
 
 _FIXED = {
     # Only this assignor gives one consumer the same partition of both topics.
@@ -15,6 +19,10 @@ _FIXED = {
     "enable.auto.commit": False,
     "auto.offset.reset": "error",
     "enable.partition.eof": True,
+    # Asking after a misspelled topic must not create it.
+    "allow.auto.create.topics": False,
+    # An aborted transaction's predictions were never made.
+    "isolation.level": "read_committed",
 }
 _DEFAULTS = {
     "client.id": "threshold-monitor",
@@ -31,7 +39,20 @@ def consumer_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in _FIXED.items():
         if str(given.get(key, value)).lower() != str(value).lower():
             raise ConfigError(f"sources[0].kafka.{key}: the monitor needs {value}; remove the key")
-    return _DEFAULTS | with_secrets(given, "kafka") | _FIXED
+    return _DEFAULTS | dict(given) | _FIXED
+
+
+def configured(client: Callable[[dict[str, Any]], T], given: Mapping[str, Any], section: str) -> T:
+    """A client with these settings, whose complaints about them give no secret away."""
+    settings = with_secrets(given, section)
+    try:
+        return client(dict(settings))
+    except (KafkaException, ValueError, TypeError, OSError) as error:
+        problem = error.args[0].str() if isinstance(error, KafkaException) else str(error)
+    for key, value in settings.items():
+        if value and (isinstance(given[key], dict) or key == "url"):
+            problem = problem.replace(str(value), "...")
+    raise ConfigError(f"sources[0].{section}: {problem}")
 
 
 def with_secrets(given: Mapping[str, Any], section: str) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 from monitor.errors import MonitorError
 from monitor.sources.kafka.survey import CALL_SECONDS, Place
 
-_MOST_MESSAGES = 20_000
+# Few enough to stay in the processor's cache while their fields are read.
+_MOST_MESSAGES = 2000
 _POLL_SECONDS = 0.1
 # Brokers take 4,096 bytes by default.
 _MOST_METADATA = 4000

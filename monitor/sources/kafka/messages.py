@@ -16,8 +16,8 @@ from monitor.errors import TooLargeError
 from monitor.ingest.decode import Decoder
 from monitor.ingest.json_rows import JsonParser
 from monitor.ingest.raw import ABSENT, RawRows
-from monitor.sources.kafka.registry import Registry, is_framed
-from monitor.sources.kafka.stream import Records
+from monitor.sources.kafka.records import Records
+from monitor.sources.kafka.registry import Registry, framed_value, is_framed
 from monitor.sources.kafka.survey import Place
 
 _KINDS: tuple[Kind, ...] = ("prediction", "label")
@@ -43,11 +43,15 @@ class MessageReader:
         self._registry = None if settings is None else Registry(settings)
         self._minute, self._lines_left = 0, _LINES_IN_A_MINUTE
 
+    def records(self, messages: Sequence[Message], now: int) -> Records:
+        values = map(framed_value if self._registry else Message.value, messages)
+        return Records.of(messages, list(values), now)
+
     def decode(self, records: Records, kind: Kind, config: Config, now: int) -> Decoded:
         """Raises TooLargeError if fewer records must be tried."""
         decoder = Decoder(config, kind, self._source.fields)
         try:
-            raw = self._rows(records.messages, decoder)
+            raw = self._rows(records.values, decoder)
             decoder.check_size(raw)
         except TooLargeError as error:
             if len(records) > 1:
@@ -77,26 +81,26 @@ class MessageReader:
                 reason=raw.unreadable.get(rows[0], rejection.reason),
             )
 
-    def _rows(self, messages: Sequence[Message], decoder: Decoder) -> RawRows:
+    def _rows(self, values: Sequence[bytes | None], decoder: Decoder) -> RawRows:
         source = self._source
         if source.predictions == source.labels:
             wanted = Decoder(decoder.config, "prediction", source.fields).wanted
-            both = self._parse(messages, wanted.parser())
+            both = self._parse(values, wanted.parser())
             raw = _of_kind(both, decoder.kind, wanted.required["score"])
         else:
-            raw = self._parse(messages, decoder.parsers[False])
+            raw = self._parse(values, decoder.parsers[False])
         if source.model:
             raw.columns[decoder.fields.model] = [source.model] * raw.size
         return raw
 
-    def _parse(self, messages: Sequence[Message], parser: JsonParser) -> RawRows:
+    def _parse(self, values: Sequence[bytes | None], parser: JsonParser) -> RawRows:
         if self._registry:
-            return parser.from_documents(list(map(self._registry.value_of, messages)))
+            return parser.from_documents(list(map(self._registry.read, values)))
         # A tombstone holds no rows.
-        values = [each or b"[]" for each in map(Message.value, messages)]
-        raw = parser.parse_each(values)
+        documents = [each or b"[]" for each in values]
+        raw = parser.parse_each(documents)
         for row in raw.unreadable:
-            if is_framed(values[raw.line_of(row)]):
+            if is_framed(documents[raw.line_of(row)]):
                 raw.unreadable[row] = "is framed for a Schema Registry; set schema_registry.url"
         return raw
 

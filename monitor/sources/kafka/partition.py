@@ -15,7 +15,8 @@ from monitor.errors import TooLargeError
 from monitor.shards import Shards
 from monitor.sources.kafka.folder import Folder
 from monitor.sources.kafka.messages import MessageReader
-from monitor.sources.kafka.stream import Records, Stream
+from monitor.sources.kafka.records import Records
+from monitor.sources.kafka.stream import Stream
 from monitor.sources.kafka.survey import Place, Survey
 from monitor.sources.runner import OnEngineThread
 

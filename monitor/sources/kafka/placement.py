@@ -4,6 +4,8 @@ A replica sees only its own partitions, so it works out from a sample of keys wh
 partitioners each topic's producers use.
 """
 
+import time
+from collections import Counter
 from collections.abc import Sequence
 
 import structlog
@@ -11,6 +13,7 @@ from confluent_kafka import Message, consistent, fnv1a, murmur2
 
 _PARTITIONERS = {"murmur2_random": murmur2, "consistent_random": consistent, "fnv1a_random": fnv1a}
 _SAMPLED = 32
+_RUNS_IN_A_SECOND = 10
 # By then, a wrong partitioner has almost surely been ruled out.
 _KEYS_TO_BE_SURE = 40
 
@@ -23,9 +26,13 @@ class Placement:
         self.misplaced = 0
         self._possible = {topic: set(_PARTITIONERS) for topic in topics}
         self._fitted = dict.fromkeys(topics, 0)
+        self._second, self._runs = 0, Counter[str]()
 
     def check(self, topic: str, messages: Sequence[Message], partitions: int) -> None:
-        if partitions == 1 or topic not in self._possible:
+        if (second := int(time.monotonic())) != self._second:
+            self._second, self._runs = second, Counter()
+        self._runs[topic] += 1
+        if partitions == 1 or topic not in self._possible or self._runs[topic] > _RUNS_IN_A_SECOND:
             return
         for message in messages[:: max(len(messages) // _SAMPLED, 1)]:
             if not (key := message.key()):

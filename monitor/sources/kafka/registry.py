@@ -38,6 +38,12 @@ def is_framed(value: bytes) -> bool:
     return value[:1] in _FRAME_SIZES
 
 
+def framed_value(message: Message) -> bytes | None:
+    """Newer producers can put the frame in a header."""
+    value, header = message.value(), dict(message.headers() or ()).get(_HEADER)
+    return header + value if value and isinstance(header, bytes) else value
+
+
 class Registry:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         from confluent_kafka.schema_registry import SchemaRegistryClient
@@ -47,13 +53,10 @@ class Registry:
         )
         self._reader = lru_cache(1000)(self._fetch_reader)
 
-    def value_of(self, message: Message) -> Any:
+    def read(self, value: bytes | None) -> Any:
         """An exception stands for a bad message."""
-        if not (value := message.value()):
+        if not value:
             return []
-        header = dict(message.headers() or ()).get(_HEADER)
-        if isinstance(header, bytes):
-            value = header + value
         if not is_framed(value):
             return _read_json(value)
         if len(value) < (size := _FRAME_SIZES[value[:1]]):

@@ -68,7 +68,8 @@ class KafkaSource:
         if survey := self._surveyor.latest:
             self._check_topics(survey)
         for place, messages in self._group.poll():
-            self._streams[place].receive(messages)
+            self._streams[place].receive(self._reader.records(messages, self._shards.main.clock()))
+            self._placement.check(place[0], messages, self._count)
             self._gathered += len(messages)
         if not self._group.is_reading:
             self._release()
@@ -153,9 +154,8 @@ class KafkaSource:
             self._partitions, self._streams = {}, {}
 
     def _line_up(self, survey: Survey | None) -> None:
-        now = self._shards.main.clock()
         for place, stream in self._streams.items():
-            self._placement.check(place[0], stream.line_up(now), self._count)
+            stream.line_up()
             stream.note_delivered(self._group.ends_reached.get(place, 0))
             if survey:
                 stream.note_end(survey.end[place], survey.time)

@@ -1,28 +1,8 @@
 """One partition of one topic: the messages that wait their turn, and how far in time they reach."""
 
-from dataclasses import dataclass, field
-from operator import itemgetter
-
 import numpy as np
-from confluent_kafka import Message
 
-from monitor.core.arrays import Array
-
-
-@dataclass(frozen=True)
-class Records:
-    messages: list[Message] = field(default_factory=list)
-    offsets: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    times: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-
-    def __len__(self) -> int:
-        return len(self.messages)
-
-    def __getitem__(self, part: slice) -> "Records":
-        return Records(self.messages[part], self.offsets[part], self.times[part])
-
-    def from_offset(self, offset: int) -> "Records":
-        return self[int(self.offsets.searchsorted(offset)) :]
+from monitor.sources.kafka.records import Records
 
 
 class Stream:
@@ -33,7 +13,7 @@ class Stream:
         # The time up to which every message has been received. 0 until that is known.
         self.reached = 0
         self._received = self._end = offset
-        self._arrived: list[Message] = []
+        self._arrived: list[Records] = []
         # Each waiting message's turn is the earliest timestamp from it on, so that one producer
         # with a fast clock cannot move time forward.
         self._turns = self.waiting.times
@@ -41,7 +21,8 @@ class Stream:
     @property
     def offset(self) -> int:
         """Of the first message that is not stored yet."""
-        return int(self.waiting.offsets[0]) if self.waiting else self._received
+        held = (int(each.offsets[0]) for each in (self.waiting, *self._arrived) if each)
+        return next(held, self._received)
 
     @property
     def position(self) -> int:
@@ -52,31 +33,20 @@ class Stream:
     def unread(self) -> int:
         return len(self.waiting) + max(self._end - self._received, 0)
 
-    def receive(self, messages: list[Message]) -> None:
-        self._arrived += messages
-
-    def line_up(self, now: int) -> list[Message]:
-        """Give the messages that have arrived their turns, and return them."""
-        messages, self._arrived = self._arrived, []
-        if not messages:
-            return messages
-        offsets = np.fromiter(map(Message.offset, messages), np.int64, len(messages))
+    def receive(self, records: Records) -> None:
         # After a pause, messages can come a second time.
-        seen = np.maximum.accumulate(np.append(self._received - 1, offsets))
-        if not (fresh := seen[1:] > seen[:-1]).all():
-            messages, offsets = [messages[n] for n in np.flatnonzero(fresh)], offsets[fresh]
-        stamps = map(itemgetter(1), map(Message.timestamp, messages))
-        times = np.fromiter(stamps, np.int64, len(messages))
-        self._received = int(seen[-1]) + 1
-        self.waiting = Records(
-            self.waiting.messages + messages,
-            np.append(self.waiting.offsets, offsets),
-            np.append(self.waiting.times, np.where(times > 0, np.minimum(times, now), now)),
-        )
+        if fresh := records.from_offset(self._received):
+            self._arrived.append(fresh)
+            self._received = int(fresh.offsets[-1]) + 1
+
+    def line_up(self) -> None:
+        """Give the messages that have arrived their turns."""
+        if not self._arrived:
+            return
+        self.waiting, self._arrived = Records.joined([self.waiting, *self._arrived]), []
         self._turns = np.minimum.accumulate(self.waiting.times[::-1])[::-1]
         # The last message's timestamp has no later one to vouch for it.
         self.reached = int(self._turns[-2:-1].max(initial=self.reached))
-        return messages
 
     def note_delivered(self, offset: int) -> None:
         """A transaction's marker takes an offset, but is no message."""

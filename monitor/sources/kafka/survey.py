@@ -70,8 +70,11 @@ class Surveyor:
         self._thread.join()
 
     def _run(self) -> None:
-        while not self._stopping.wait(_EVERY_SECONDS):
-            self.latest = self._survey()
+        try:
+            while not self._stopping.wait(_EVERY_SECONDS):
+                self.latest = self._survey()
+        finally:
+            self.latest = None
 
     def _survey(self) -> Survey | None:
         time, ids, counts = self._clock(), {}, {}

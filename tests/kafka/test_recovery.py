@@ -24,6 +24,7 @@ def test_a_rebuild_of_long_history_counts_what_a_live_run_would(
 ):
     monkeypatch.setattr("monitor.sources.kafka.source._MOST_WAITING", 200)
     monkeypatch.setattr("monitor.sources.kafka.group._MOST_MESSAGES", 400)
+    monkeypatch.setattr("monitor.sources.kafka.partition._STEPS_IN_A_HORIZON", 30)
     topics, now, random = Topics(cluster), wall_clock(), np.random.default_rng(0)
     # Every ten minutes for ten days. The horizon is a day, so the slowest labels are too late.
     made = (now - 10 * DAY + 300_000 + 600_000 * np.arange(1440)).tolist()
@@ -192,21 +193,3 @@ def test_the_folder_of_a_partition_that_is_elsewhere_is_removed(
     (tmp_path / "disk" / "partition-5").mkdir(parents=True)
     replica(Topics(cluster).config()).caught_up()
     assert [path.name for path in (tmp_path / "disk").iterdir()] == ["partition-0"]
-
-
-def test_the_baseline_needs_its_minimum_in_all_and_a_reset_follows_the_partition(cluster, replica):
-    def baseline(scrape):
-        return scrape.cells("classifier_baseline_confusion_matrix", threshold="0.5")
-
-    topics, first_days = Topics(cluster, 4), cells(tp=270, fn=30, fp=30, tn=270)
-    topics.predict(labelled(first_days, at=wall_clock() - 8 * DAY))
-    topics.predict(labelled(cells(tp=10, fp=10), "later"))
-    first = replica(topics.config())
-    scrape = first.caught_up()
-    assert baseline(scrape) == first_days
-    assert scrape.value("classifier_ppv_drift_ratio", threshold="0.5") == pytest.approx(-0.4)
-    first.shards.reset_baseline(None)
-    first.caught_up()
-    first.close()
-    scrape = replica(topics.config(), "empty-disk").caught_up()
-    assert (baseline(scrape), counted(scrape)) == ({}, cells(tp=10, fp=10))

@@ -18,24 +18,31 @@ _CURVE_STEPS = 100
 _GROUPS_ON_EACH_SIDE = 20
 
 
-def curve(counts: ScoreCounts, exported: Sequence[float], score_range: tuple[float, float]) -> Json:
+def curve(
+    counts: ScoreCounts, wanted: Sequence[float], score_range: tuple[float, float], withheld: bool
+) -> Json:
     """Exact cells at enough thresholds to draw from: even steps, and each class's percentiles."""
     edges, held = counts.edges, np.flatnonzero(counts.bins.any(axis=1))
     low, high = score_range
     if len(held) and not math.isfinite(high - low):
         low, high = edges[np.clip([held[0] - 1, held[-1]], 0, len(edges) - 1)]
-    chosen = [edges.searchsorted(exported)]
+    chosen = [edges.searchsorted(wanted)]
     if math.isfinite(high - low):
-        chosen.append(
-            edges.searchsorted(np.linspace(low, high, _CURVE_STEPS + 1) - (high - low) * 1e-9)
-        )
+        steps = np.linspace(low, high, _CURVE_STEPS, endpoint=False) - (high - low) * 1e-9
+        chosen.append(edges.searchsorted([*steps, high]))
     for label in (NEGATIVE, POSITIVE):
         chosen.append(_quantile_bins(counts.bins[:, label], _CURVE_STEPS // 2))
     thresholds = edges[np.unique(np.concatenate(chosen).clip(max=len(edges) - 1))]
     thresholds = thresholds[np.isfinite(thresholds)]
-    ratios = Ratios(counts.cells_at(thresholds))
-    return {"threshold": thresholds.tolist()} | {
-        name: cases(getattr(ratios, name)) for name in CELL_NAMES
+    ratios = Ratios.across(counts, thresholds, withheld)
+    return {
+        "threshold": thresholds.tolist(),
+        **{name: cases(getattr(ratios, name)) for name in CELL_NAMES},
+        **{
+            name: plain(getattr(ratios, name))
+            for name in ("recall", "precision", "specificity", "npv")
+        },
+        "f1": plain(ratios.f_score(1)),
     }
 
 
@@ -45,8 +52,9 @@ def calibration(counts: ScoreCounts, ratios: Ratios) -> Json:
         each[:WAITING].astype(float) for each in (counts.deciles, counts.decile_scores.sum(axis=0))
     )
     total, positives, mean = weight.sum(axis=0), weight[POSITIVE], scores.sum(axis=0)
-    squared_error = (
-        counts.squared_scores[:WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum()
+    # The sums are rounded, which could take a near-perfect model's error under 0.
+    squared_error = np.maximum(
+        counts.squared_scores[:WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum(), 0
     )
     shares = plain(ratios.unless_skewed(divide(positives, total)))
     bins = zip(
@@ -72,14 +80,21 @@ def calibration(counts: ScoreCounts, ratios: Ratios) -> Json:
 
 def estimates(model: ModelView, timed: bool) -> Json:
     """Early numbers. They rest on assumptions that a real fault can break, so none may page."""
-    latest, baseline = model.latest, model.baseline.counts if model.baseline.ready else None
-    early = model.early if timed and model.settling.delay_source != "horizon" else None
+    settling, baseline = model.settling, model.baseline.counts if model.baseline.ready else None
+    knows_delay = timed and settling.delay_source != "horizon" and not settling.too_few_misses
+    early = model.early if knows_delay else None
+    latest, usual = _as_traffic(model.latest), _as_traffic(baseline)
     return {
         "early_recall": early
         and {"recall": early.hits / (early.hits + early.misses), "since": iso_time(early.since)},
         "from_scores": latest and _from_scores(latest, baseline),
-        "score_drift": latest and baseline and _score_drift(latest, baseline),
+        "score_drift": latest and usual and _score_drift(latest, usual),
     }
+
+
+def _as_traffic(counts: ScoreCounts | None) -> ScoreCounts | None:
+    """A weight says what a row stands for once labelled, and most of an audit's never will be."""
+    return None if counts and counts.weighted_rows and counts.rows[:, WAITING].any() else counts
 
 
 def _from_scores(latest: ScoreCounts, baseline: ScoreCounts | None) -> Json | None:

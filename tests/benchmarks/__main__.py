@@ -16,6 +16,7 @@ BENCHMARKS = (
     "detectors",
     "alarm",
     "estimates",
+    "kafka",
 )
 
 configure_logs(logging.CRITICAL)

@@ -46,5 +46,5 @@ $(BIN)/python:
 .venv/.bench: .venv/.dev
 	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
 	$(PYTHON) -m venv .venv/peers
-	.venv/peers/bin/pip install -q evidently==0.7.23 nannyml==0.13.1
+	.venv/peers/bin/pip install -q evidently==0.7.23 nannyml==0.13.1 'pandas<2.3'
 	@touch $@

@@ -1,6 +1,7 @@
 """Gives a detector the events of a file in the order, and at the times, that they happened."""
 
 import math
+from collections import defaultdict
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from monitor.core.arrays import Array, run_ends
 # Judging every step of a long file would take minutes, so quiet stretches are stridden over.
 _LONGEST_STRIDE = 72
 _STRIDE_WHILE_FIRING = 12
+_RECORDED = ("time", "wait", "cell", "weight")
 _BURST_FACTORS = np.array([[1.5], [4]])
 
 
@@ -19,22 +21,24 @@ class Recording:
 
     def __init__(self) -> None:
         self._predictions: list[tuple[Array, Array]] = []
-        self._labels: list[Labelled] = []
+        # By sign, and then by column.
+        self._labels = {sign: defaultdict[str, list[Array]](list) for sign in (1, -1)}
 
     def note_predictions(self, time: Array, flagged: Array, now: int) -> None:
         self._predictions.append((time, flagged))
 
     def note_labels(self, batch: Labelled, now: int) -> None:
-        self._labels.append(batch)
+        for name in _RECORDED:
+            self._labels[batch.sign][name].append(getattr(batch, name))
 
     def replay(self, detector: Detector, timed: bool, end: int) -> None:
-        if not self._labels:
+        if not self._labels[1]:
             return
+        streams = [_Stream(columns, sign, timed) for sign, columns in self._labels.items()]
         made, flagged = map(np.concatenate, zip(*self._predictions, strict=True))
+        self._predictions = []
         order = np.argsort(made, kind="stable")
         made, flagged = made[order], flagged[order]
-        streams = [_Stream(self._labels, sign, timed) for sign in (1, -1)]
-        self._predictions, self._labels = [], []
         cell = streams[0].labels.cell
         positive = (cell == FN) | (cell == TP)
         steps = streams[0].labels.known[positive] // detector.step
@@ -53,17 +57,19 @@ class Recording:
 
 
 class _Stream:
-    def __init__(self, batches: list[Labelled], sign: int, timed: bool) -> None:
-        own = [each for each in batches if each.sign == sign]
-        time, wait, cell, weight = (
-            np.concatenate([getattr(each, name) for each in own] or [np.zeros(0, np.int64)])
-            for name in ("time", "wait", "cell", "weight")
-        )
-        wait *= timed
+    def __init__(self, columns: dict[str, list[Array]], sign: int, timed: bool) -> None:
+        """Takes the columns out one at a time, so that they are never all held twice."""
+
+        def take(name: str) -> Array:
+            return np.concatenate(columns.pop(name, [np.zeros(0, np.int64)]))
+
+        time = take("time")
         # In a file, a label without a time has no arrival either, and so no wait.
-        known = time + wait
-        self.labels = Labelled(time, known, wait, cell, weight, sign).take(
-            np.argsort(known, kind="stable")
+        known = time + take("wait") * timed
+        order = np.argsort(known, kind="stable")
+        time, known = time[order], known[order]
+        self.labels = Labelled(
+            time, known, known - time, take("cell")[order], take("weight")[order], sign
         )
         self._sent = 0
 

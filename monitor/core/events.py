@@ -37,6 +37,9 @@ class Coded:
     def take(self, rows: Array | slice) -> "Coded":
         return Coded(self.names, self.codes[rows])
 
+    def narrowed(self) -> "Coded":
+        return Coded(self.names, self.codes.astype(np.min_scalar_type(len(self.names))))
+
 
 @dataclass(frozen=True)
 class Events:

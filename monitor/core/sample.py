@@ -51,7 +51,7 @@ class Sample:
     @cached_property
     def weight(self) -> Array:
         if EXTRA_WEIGHT not in self.rows:
-            return np.full(len(self), UNIT_WEIGHT)
+            return np.broadcast_to(np.int64(UNIT_WEIGHT), len(self))
         return self.rows[EXTRA_WEIGHT].take(self.address) + UNIT_WEIGHT
 
     def segment(self, name: str) -> Array:

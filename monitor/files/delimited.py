@@ -19,8 +19,11 @@ _MOST_REREADINGS = 20
 csv.field_size_limit(1 << 20)
 
 
-def lines_of(text: str) -> list[str]:
-    return io.StringIO(text, newline="").readlines()
+def _lines_of(text: str) -> list[str]:
+    mark = "\n" if "\n" in text else "\r"
+    lines = text.removesuffix(mark).split(mark) if text else []
+    # Only within quotes does a line's break matter.
+    return [line + mark for line in lines] if '"' in text else lines
 
 
 class Delimited:
@@ -43,39 +46,28 @@ class Delimited:
     def is_whole_row(self, line: str) -> bool:
         return len(_cells(line, self._separator)) >= len(self.header.cells)
 
-    def parse(self, text: str, first_line: int, more_to_come: bool) -> tuple[RawRows, str]:
-        """The rows in whole lines of text, and the unfinished quoted row, if any, at its end."""
-        lines, header = lines_of(text), self.header.cells
+    def parse(self, text: str, first_line: int, more_to_come: bool) -> tuple[RawRows, int, str]:
+        """The rows in whole lines of text, the lines they took, and any unfinished quoted row."""
+        lines = _lines_of(text)
+        header, rows, unreadable = self.header.cells, list[list[str]](), dict[int, str]()
         width, blank = len(header), [""] * len(header)
-        rows: list[list[str]] = []
-        starts: list[int] = []
-        unreadable: dict[int, str] = {}
-        start = reread = 0
-        while start < len(lines):
-            offset = start
+        # The line that each row starts on, and then the first line that is in no row yet.
+        starts, reread = [0], 0
+        while (offset := starts[-1]) < len(lines):
             reader = csv.reader(
-                map(lines.__getitem__, range(start, len(lines))) if start else lines,
+                map(lines.__getitem__, range(offset, len(lines))) if offset else lines,
                 delimiter=self._separator,
                 skipinitialspace=True,
                 strict=True,
             )
             try:
                 for row in reader:
-                    if len(row) != width:
-                        if any(map(str.strip, row[width:])):
-                            unreadable[len(rows)] = (
-                                f"has {len(row)} cells where the header has {width}; put quotes "
-                                f"around a value that holds {self._separator!r}"
-                            )
-                        row = (row + blank)[:width]
-                    # Files that were joined end to end repeat their header.
-                    if (row != blank and row != header) or len(rows) in unreadable:
-                        rows.append(row)
-                        starts.append(start)
-                    start = offset + reader.line_num
+                    rows.append(row)
+                    starts.append(offset + reader.line_num)
             except csv.Error as error:
                 if more_to_come and "end of data" in str(error):
                     break
+                start = starts[-1]
                 reread += offset + reader.line_num - start
                 if reread > _MOST_REREADINGS * len(lines):
                     raise InputError(
@@ -85,11 +77,23 @@ class Delimited:
                 if len(row := self._padded_cells(lines[start])) != width:
                     unreadable[len(rows)] = f"not valid CSV ({error}); check this line's quotes"
                 rows.append(row if len(row) == width else blank)
-                starts.append(start)
-                start += 1
-        raw = RawRows(len(rows), self.header.columns(rows), lambda row: first_line + starts[row])
-        raw.unreadable = unreadable
-        return raw, "".join(lines[start:])
+                starts.append(start + 1)
+        for number in [n for n, row in enumerate(rows) if len(row) != width]:
+            if any(map(str.strip, rows[number][width:])):
+                unreadable[number] = (
+                    f"has {len(rows[number])} cells where the header has {width}; put quotes "
+                    f"around a value that holds {self._separator!r}"
+                )
+            rows[number] = (rows[number] + blank)[:width]
+        raw = RawRows(
+            len(rows), self.header.columns(rows), lambda row: first_line + starts[row], unreadable
+        )
+        # Files that were joined end to end repeat their header.
+        if blank in rows or header in rows:
+            raw = raw.take(
+                [n for n, row in enumerate(rows) if row not in (blank, header) or n in unreadable]
+            )
+        return raw, starts[-1], "".join(lines[starts[-1] :])
 
     def _padded_cells(self, line: str) -> list[str]:
         """The cells of a line that has spaces after its closing quotes. Otherwise no cells."""

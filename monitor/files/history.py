@@ -1,5 +1,6 @@
 """Runs whole files through the engine, as if the latest time in them were now."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -79,11 +80,7 @@ def _read(
     ):
         observer.note_rejections(name, batch, raw)
         seen.update(raw.columns)
-        # Only a positive's id is ever shown again, and the text is most of the memory.
-        ids = np.full(len(batch.events), "", object)
-        positives = np.flatnonzero(batch.events.label == 1).tolist()
-        ids[positives] = [batch.events.ids[n] for n in positives]
-        batches.append(Batch(kind, replace(batch.events, ids=ids), batch.rows))  # type: ignore[arg-type]
+        batches.append(_slimmed(batch))
     if kind == "prediction" and seen:
         for segment in set(config.segments) - seen:
             raise InputError(
@@ -92,8 +89,22 @@ def _read(
     return batches
 
 
+def _slimmed(batch: Batch) -> Batch:
+    """Whole files wait in memory until their latest time is known."""
+    events = batch.events
+    # Only a positive's id is ever shown again.
+    ids = {n: events.ids[n] for n in np.flatnonzero(events.label == 1).tolist()}
+    events = replace(
+        events,
+        ids=defaultdict(str, ids),  # type: ignore[arg-type]
+        model=events.model and events.model.narrowed(),
+        segments={name: column.narrowed() for name, column in events.segments.items()},
+    )
+    return Batch(batch.kind, events, batch.rows.astype(np.int32))
+
+
 def _number_rows(batches: list[Batch]) -> None:
     first = 1
     for batch in batches:
-        batch.events = replace(batch.events, time=first + batch.rows)
+        batch.events = replace(batch.events, time=first + batch.rows.astype(np.int64))
         first += int(batch.rows.max(initial=-1)) + 1

@@ -105,9 +105,7 @@ class TextTable:
             except TooLargeError:
                 raise TooLargeError(_ARRAY_TOO_LARGE) from None
         text = self._decode(whole)
-        raw, rest = self._csv.parse(text, line, more_to_come)
-        taken = text.removesuffix(rest)
-        lines = taken.count("\n") + taken.count("\r") - taken.count("\r\n")
+        raw, lines, rest = self._csv.parse(text, line, more_to_come)
         return raw, len(whole) - len(self._encode(rest)), lines
 
     def _last_break(self, block: bytes) -> int:

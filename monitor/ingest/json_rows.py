@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
@@ -25,7 +25,6 @@ class JsonParser:
 
         A key with dots is taken as it stands or, failing that, as a path into nested values.
         """
-        self._fields = fields
         keys = list(dict.fromkeys(part for _, key in fields for part in (key, key.split(".")[0])))
         self._row_type = msgspec.defstruct(
             "Row",
@@ -34,6 +33,11 @@ class JsonParser:
             gc=False,
         )
         self._getters = {key: _column_getter(n) for n, key in enumerate(keys)}
+        self._fields = [
+            (name, self._getters[key], self._getters[root], path)
+            for name, key in fields
+            for root, *path in [key.split(".")]
+        ]
         self._decoder = msgspec.json.Decoder(self._row_type)
         self._array_decoder = msgspec.json.Decoder(list[self._row_type])  # type: ignore[name-defined]
 
@@ -50,7 +54,7 @@ class JsonParser:
             if _ARRAY_START.match(body):
                 return self._columns(self._array_decoder.decode(body), lambda row: row + 1)
             rows = self._decoder.decode_lines(body)
-            return self._columns(rows, _line_finder(body, len(rows), first_line))
+            return self._columns(rows, _Lines(body, len(rows), first_line))
         except _NOT_PARSED:
             pass
         found = list(values_one_by_one(body, first_line))
@@ -91,11 +95,10 @@ class JsonParser:
         if len(rows) > MOST_ROWS:
             raise _too_many_rows()
         columns, nothing = {}, [ABSENT] * len(rows)
-        for name, key in self._fields:
-            column = self._getters[key](rows)
-            root, *path = key.split(".")
+        for name, get, get_root, path in self._fields:
+            column = get(rows)
             if path:
-                pairs = zip(column, self._getters[root](rows), strict=True)
+                pairs = zip(column, get_root(rows), strict=True)
                 column = [
                     follow_path(nested, path) if own is ABSENT else own for own, nested in pairs
                 ]
@@ -130,13 +133,19 @@ def follow_path(value: Any, path: list[str]) -> Any:
     return value
 
 
-def _line_finder(body: bytes, rows: int, first_line: int) -> Callable[[int], int]:
-    @cache
-    def lines() -> Sequence[int]:
-        filled = [n for n, line in enumerate(body.split(b"\n"), first_line) if line.strip()]
-        return filled if len(filled) == rows else range(first_line, first_line + rows)
+class _Lines:
+    """Finds rows' lines only if an error calls for them."""
 
-    return lambda row: lines()[row]
+    def __init__(self, body: bytes, rows: int, first_line: int) -> None:
+        self._body, self._rows, self._first = body, rows, first_line
+
+    def __call__(self, row: int) -> int:
+        return self._numbers[row]
+
+    @cached_property
+    def _numbers(self) -> Sequence[int]:
+        filled = [n for n, line in enumerate(self._body.split(b"\n"), self._first) if line.strip()]
+        return filled if len(filled) == self._rows else range(self._first, self._first + self._rows)
 
 
 def values_one_by_one(body: bytes, first_line: int) -> Iterator[tuple[int, Any]]:

@@ -36,7 +36,8 @@ def concatenate(parts: Sequence[RawRows]) -> RawRows:
     for part in parts:
         for name, column in whole.columns.items():
             column += part.columns.get(name) or [ABSENT] * part.size
-        whole.unreadable.update({whole.size + row: why for row, why in part.unreadable.items()})
+        for row, why in part.unreadable.items():
+            whole.unreadable[whole.size + row] = why
         whole.size += part.size
     return whole
 

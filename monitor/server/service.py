@@ -30,6 +30,7 @@ from monitor.sources.opening import check_sources, open_source
 from monitor.sources.runner import Runner
 from monitor.state.directory import DataDirectory
 from monitor.state.store import Store
+from monitor.tuning import tune_for_batches
 
 _SPARE_FILES = 256
 _SUSPECT_ABSENCE = DAY
@@ -87,7 +88,7 @@ class _Service:
             stack.push_async_callback(asyncio.to_thread, self._stop_sources)
             await asyncio.to_thread(self._start_sources, writer, loop)
             self._routes.writer = writer
-            gc.freeze()
+            tune_for_batches()
             log.info(
                 "ready", url=url, tracked_ids=shards.main.ledger.state.tracked, version=__version__
             )
@@ -148,6 +149,8 @@ class _Service:
                 await writer.run(writer.shards.tick)
             except StorageError as error:
                 log.warning("cannot write a checkpoint", error=str(error))
+            # The collector seldom runs by itself now, and a failed request can hold its body.
+            gc.collect()
             await asyncio.sleep(1)
 
     async def _reloads(self, writer: Writer) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import ParamSpec, TypeVar
 
 from monitor.server.posts import Post, Reply, take_posts
@@ -14,6 +15,7 @@ T = TypeVar("T")
 
 # Small enough to stay in the processor's cache, and to keep a scrape from waiting.
 _GATHERED_BYTES = 1 << 20
+_GATHER_SECONDS = 0.005
 
 
 class Writer:
@@ -21,6 +23,10 @@ class Writer:
         self.shards = shards
         self._thread = ThreadPoolExecutor(1, "engine")
         self._waiting: deque[tuple[Post, asyncio.Future[Reply]]] = deque()
+        self._waiting_bytes = 0
+        # How many senders were last seen at work at once.
+        self._senders = 1
+        self._all_here = asyncio.Event()
         self._draining: asyncio.Task[None] | None = None
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -33,6 +39,9 @@ class Writer:
         """Requests that come while one batch is being committed share the next commit."""
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._waiting.append((post, reply))
+        self._waiting_bytes += len(post.body)
+        if self._is_enough():
+            self._all_here.set()
         if not self._draining:
             self._draining = asyncio.create_task(self._drain())
         return reply
@@ -45,12 +54,22 @@ class Writer:
         finally:
             self._thread.shutdown()
 
+    def _is_enough(self) -> bool:
+        return len(self._waiting) >= self._senders or self._waiting_bytes >= _GATHERED_BYTES
+
     async def _drain(self) -> None:
         while self._waiting:
+            if not self._is_enough():
+                # A moment's wait halves the commits, and the two threads' fights for the GIL.
+                self._all_here.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_GATHER_SECONDS):
+                        await self._all_here.wait()
             gathered, size = [], 0
             while self._waiting and size < _GATHERED_BYTES:
                 gathered.append(self._waiting.popleft())
                 size += len(gathered[-1][0].body)
+            self._waiting_bytes -= size
             posts, futures = zip(*gathered, strict=True)
             try:
                 replies = await self.run(take_posts, self.shards, posts)
@@ -59,6 +78,7 @@ class Writer:
                     if not future.done():
                         future.set_exception(error)
                 continue
+            self._senders = len(posts) + len(self._waiting)
             for future, reply in zip(futures, replies, strict=True):
                 if not future.done():
                     future.set_result(reply)

@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench generated pins
+.PHONY: demo test test-install lint bench generated pins
 
 demo: .venv/.run
 	@$(BIN)/threshold-monitor demo
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-install: .venv/.dev
+	$(BIN)/pytest -q tests/install/test_install.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -91,7 +91,7 @@ def _check_source(config: Config, source: Source, key: str) -> None:
         raise SettingError(f"{key}.label", "must be in labels.positive, labels.negative or classes")
     if source.label is not None and source.predictions:
         raise SettingError(
-            f"{key}.label", "is for a source of labels alone; give that its own entry"
+            f"{key}.label", "is for files of labels, in an entry without predictions"
         )
     if source.kafka is None:
         if source.schema_registry is not None:

@@ -36,7 +36,8 @@ class SheetTable:
             file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
             for name in book.sheet_names:
-                self._rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                self._rows = sheet.to_python(skip_empty_area=False)
                 ranks = [header_rank(row, wanted) for row in self._rows[:ROWS_SEARCHED]]
                 if any(ranks):
                     break

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
+import numpy as np
+
 from monitor.errors import InputError, TooLargeError
 from monitor.files.delimited import Delimited
 from monitor.files.json_lines import ConvertLine, JsonLines
@@ -17,7 +19,10 @@ from monitor.ingest.wanted import Wanted
 LONGEST_LINE = 16 << 20
 LARGEST_JSON_ARRAY = 256 << 20
 _ARRAY_TOO_LARGE = "the JSON has too many bytes, rows or values to read at once; write JSON Lines"
-_BLOCK = 1 << 19
+# A CSV block's cells should stay in the processor's cache.
+# JSON keeps few of its values, and gains more from fewer commits.
+_CSV_BLOCK = 1 << 19
+_JSON_BLOCK = 1 << 22
 _HEAD = 1 << 18
 _USUAL_LINE = 1 << 12
 _BYTE_ORDER = {"utf-16": codecs.BOM_UTF16_LE, "utf-32": codecs.BOM_UTF32_LE}
@@ -53,6 +58,7 @@ class TextTable:
         self._csv = None if is_json else Delimited(text, wanted)
         self.is_json = not self._csv
         self._json = JsonLines("" if self._csv else text, wanted, convert, forced)
+        self._block = (_CSV_BLOCK if self._csv else _JSON_BLOCK) // wanted.events_per_row
         skipped = mark + (self._csv.preamble if self._csv else "")
         self.start = Position(len(self._encode(skipped)), self._csv.first_line if self._csv else 1)
 
@@ -73,7 +79,7 @@ class TextTable:
         end = self._size
         if self._is_document and end > LARGEST_JSON_ARRAY:
             raise TooLargeError(_ARRAY_TOO_LARGE)
-        size = end if self._is_document else _BLOCK
+        size = end if self._is_document else self._block
         while position.offset < end:
             self._file.seek(position.offset)
             block = self._file.read(min(size, end - position.offset))
@@ -90,7 +96,7 @@ class TextTable:
                 yield raw, position
             elif at_end:
                 return
-            size = _BLOCK if used else min(4 * size, LONGEST_LINE)
+            size = self._block if used else min(4 * size, LONGEST_LINE)
 
     def _parse(self, whole: bytes, line: int, more_to_come: bool) -> tuple[RawRows, int, int]:
         """The rows, and the bytes and lines that they took up."""
@@ -101,7 +107,8 @@ class TextTable:
                 else self._decode(whole).encode(errors="surrogatepass")
             )
             try:
-                return self._json.parse(body, line), len(whole), body.count(b"\n")
+                lines = int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")))
+                return self._json.parse(body, line), len(whole), lines
             except TooLargeError:
                 raise TooLargeError(_ARRAY_TOO_LARGE) from None
         text = self._decode(whole)
@@ -122,7 +129,7 @@ class TextTable:
     def _skip_line(self, offset: int) -> int:
         mark = self._encode("\n")
         self._file.seek(offset)
-        while block := self._file.read(min(_BLOCK, self._size - offset)):
+        while block := self._file.read(min(_JSON_BLOCK, self._size - offset)):
             if (found := block.find(mark)) >= 0:
                 return offset + found + len(mark)
             offset += len(block)

@@ -58,16 +58,15 @@ class Decoder:
         self.wanted = Wanted.of(config, kind, self.fields)
         # By whether rows use the default field names.
         self.parsers = {each: self.wanted.parser(each) for each in (False, True)}
-        self.most_classes = max(len(each.classes or ()) for each in config.all_settings)
 
     def decode(self, raw: RawRows, now: int) -> Batch:
         return _Decoding(self, raw).run(now)
 
     def check_size(self, raw: RawRows) -> int:
         """The most events that the rows could become."""
-        if (size := raw.size * (self.most_classes + 1)) > _MOST_EVENTS:
+        if (size := raw.size * self.wanted.events_per_row) > _MOST_EVENTS:
             raise TooLargeError(
-                f"{raw.size:,} rows are too many for {self.most_classes} classes; "
+                f"{raw.size:,} rows are too many for {len(self.config.all_classes)} classes; "
                 "send smaller batches"
             )
         return size

@@ -16,6 +16,8 @@ class Wanted:
     default_names: Mapping[str, str]
     # For each role that a table is of no use without, the names that would do.
     required: Mapping[str, tuple[str, ...]]
+    # At most. A multiclass row becomes an event for each class.
+    events_per_row: int = 1
 
     @classmethod
     def of(cls, config: Config, kind: Kind, fields: Fields | None = None) -> Self:
@@ -23,7 +25,9 @@ class Wanted:
         roles = ("id", "label", "time") if kind == "label" else Fields.__struct_fields__
         names = {getattr(fields, role): role for role in roles}
         if kind == "label":
-            return cls(names, {"id": (fields.id,), "label": (fields.label,)})
+            return cls(
+                names, {"id": (fields.id,), "label": (fields.label,)}, len(config.all_classes) + 1
+            )
         by_class = {
             class_column(fields.score, name): class_column("score", name)
             for settings in config.all_settings
@@ -31,7 +35,11 @@ class Wanted:
         }
         by_class |= {SCORES: SCORES} if by_class else {}
         segments = {name: name for name in config.all_segments}
-        return cls(segments | by_class | names, {"score": (fields.score, *by_class)})
+        return cls(
+            segments | by_class | names,
+            {"score": (fields.score, *by_class)},
+            len(config.all_classes) + 1,
+        )
 
     @property
     def names(self) -> tuple[str, ...]:

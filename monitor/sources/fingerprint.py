@@ -6,17 +6,20 @@ from itertools import accumulate
 from typing import IO
 
 from msgspec import Struct
+from xxhash import xxh3_64_intdigest
 
 from monitor.files.position import size_of
 
 _EDGE = 1024
-_BLOCK = 1 << 20
+_BLOCK = 1 << 16
 
 
 class Fingerprint(Struct, frozen=True, array_like=True):
     """Checksums of a file's first `size` bytes."""
 
     size: int = 0
+    # Of the whole blocks, from which a longer file's can go on, and of every byte.
+    blocks: int = 0
     whole: int = 0
     # From the start to the end of each line in the first kilobyte.
     heads: tuple[int, ...] = (0,)
@@ -24,15 +27,14 @@ class Fingerprint(Struct, frozen=True, array_like=True):
 
     def extended(self, file: IO[bytes], size: int) -> "Fingerprint":
         heads = _running(_opening(file, size).splitlines(keepends=True))
-        return Fingerprint(
-            size, _checksum(file, self.size, size, self.whole), heads, _tail(file, size)
-        )
+        blocks, whole = _checksums(file, self.size // _BLOCK, size, self.blocks)
+        return Fingerprint(size, blocks, whole, heads, _tail(file, size))
 
     def fits_edges(self, file: IO[bytes]) -> bool:
         return (head_of(file, self.size), _tail(file, self.size)) == (self.heads[-1], self.tail)
 
     def fits_whole(self, file: IO[bytes]) -> bool:
-        return _checksum(file, 0, self.size) == self.whole
+        return _checksums(file, 0, self.size)[1] == self.whole
 
     def goes_past(self, file: IO[bytes]) -> bool:
         """Whether the file is shorter, and begins the same way."""
@@ -59,11 +61,13 @@ def _running(pieces: Iterable[bytes]) -> tuple[int, ...]:
 
 
 def _tail(file: IO[bytes], size: int) -> int:
-    return _checksum(file, max(size - _EDGE, 0), size)
+    file.seek(start := max(size - _EDGE, 0))
+    return zlib.crc32(file.read(size - start))
 
 
-def _checksum(file: IO[bytes], start: int, stop: int, so_far: int = 0) -> int:
-    file.seek(start)
-    for at in range(start, stop, _BLOCK):
-        so_far = zlib.crc32(file.read(min(_BLOCK, stop - at)), so_far)
-    return so_far
+def _checksums(file: IO[bytes], blocks_done: int, size: int, so_far: int = 0) -> tuple[int, int]:
+    """Each block's hash seeds the next. A running CRC would be simpler, and ten times slower."""
+    file.seek(blocks_done * _BLOCK)
+    for _ in range(blocks_done, size // _BLOCK):
+        so_far = xxh3_64_intdigest(file.read(_BLOCK), so_far)
+    return so_far, xxh3_64_intdigest(file.read(size % _BLOCK), so_far)

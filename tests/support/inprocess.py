@@ -20,9 +20,9 @@ START = 20_500 * DAY  # 2026-02-16T00:00:00Z
 
 
 class Monitor:
-    def __init__(self, folder=None, block_bits=10, **settings):
+    def __init__(self, folder=None, block_bits=10, now=START, **settings):
         """With a folder it is durable. Small blocks bring a big ledger's cases to small tests."""
-        self.now, self.settings, self._folder = START, settings, folder
+        self.now, self.settings, self._folder = now, settings, folder
         self._start = Checkpoint(LedgerState(Layout(block_bits)))
         self._open()
 

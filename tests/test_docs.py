@@ -1,0 +1,54 @@
+"""The README's examples run as written, and the manual's links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.outside import PROJECT, program
+
+README = (PROJECT / "README.md").read_text()
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+
+
+def test_the_examples_run_and_print_what_the_readme_shows(serve, tmp_path):
+    program("curl")
+    # tests/install covers the commands that come before this heading.
+    blocks = re.findall(r"```(\w+)\n(.*?)```", README.partition("## Monitor a")[2], re.DOTALL)
+    assert blocks.pop(0) == ("sh", "threshold-monitor serve &\n")
+    served, printed = serve(), ""
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for language, text in blocks:
+        if language == "text":
+            assert printed == text
+            continue
+        command = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}[language]
+        script = text.replace("127.0.0.1:19464", served.address)
+        printed = subprocess.check_output(
+            [*command, script], cwd=tmp_path, env=environment, text=True
+        )
+    assert served.get("/v1/report")["models"]["spam"]["recall"] == 1
+    assert "TP 1" in printed
+    assert all(
+        (tmp_path / name).stat().st_size for name in ("rules.yaml", "dashboard.json", "report.html")
+    )
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in README] == []

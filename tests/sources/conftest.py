@@ -16,3 +16,9 @@ def follow(tmp_path):
     for each in made:
         each.source.close()
         each.monitor.store.close()
+
+
+@pytest.fixture(autouse=True)
+def _small_blocks(monkeypatch):
+    """So that a small file makes a backlog of several chunks."""
+    monkeypatch.setattr("monitor.files.text._JSON_BLOCK", 1 << 19)

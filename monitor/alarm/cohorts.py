@@ -17,6 +17,9 @@ TN, FN, FP, TP = range(4)  # a cell is 2 * flagged + label
 _COHORTS_PER_DOUBLING = 6
 _STEPS_AHEAD = 8
 _WAITS_PER_DOUBLING = 4
+_LONGEST_OUTAGE_STEPS = 15 * 288  # 15 days, at five minutes a step
+_FEW_HIDDEN = 0.01
+_WEAR = 2
 _LONGEST_GAP_STEPS = 1 << 15
 
 
@@ -46,9 +49,9 @@ class Cohorts(Struct):
     labels: Array = field(default_factory=lambda: np.zeros((0, 1, 4)))
     weight: Array = field(default_factory=lambda: np.zeros((0, 4)))
     latest_known: int = LONG_AGO
-    # For each cell, the last two steps in which it had a label, by their start.
-    latest_steps: Array = field(default_factory=lambda: np.full((2, 4), LONG_AGO))
-    longest_without_miss: int = 0
+    # For each cell, the start of the last step in which it had a label, and the silence before.
+    latest_step: Array = field(default_factory=lambda: np.full(4, LONG_AGO))
+    latest_silence: Array = field(default_factory=lambda: np.zeros(4, np.int64))
 
     def cover(self, first: int, now: int, step: int, keep: Sequence[int]) -> None:
         """Reach from `first` to `now`, merging older cohorts except across the times in `keep`."""
@@ -92,11 +95,16 @@ class Cohorts(Struct):
         self.predictions[within] = self.labels[within] = self.weight[within] = 0
 
     def misses_known_through(self, step: int) -> int:
-        """Between nightly batches, a lack of misses says nothing. A much longer lack does."""
-        latest_miss = int(self.latest_steps[-1, FN])
-        if self.latest_known - latest_miss > 2 * self.longest_without_miss + step:
-            return self.latest_known
-        return latest_miss
+        """A lack of misses may be a late batch or a broken feed, and so says nothing for a while.
+
+        It does count if nearly every unflagged prediction since is labelled, and so hides none.
+        """
+        latest_miss = int(self.latest_step[FN])
+        since = self.start > latest_miss
+        labels = self.labels[since].sum(axis=(0, 1))
+        hidden = self.predictions[since, 0].sum() - labels[TN] - labels[FN]
+        is_long = self.latest_known - latest_miss > _LONGEST_OUTAGE_STEPS * step
+        return self.latest_known if is_long or hidden <= _FEW_HIDDEN * labels[TP] else latest_miss
 
     def index(self, time: Array) -> Array:
         return self.start.searchsorted(time, "right") - 1
@@ -121,9 +129,19 @@ class Cohorts(Struct):
         for cell in np.flatnonzero(seen.any(axis=0)).tolist():
             own = seen[:, cell].nonzero()[0]
             times = (own + first) * step
-            every = np.union1d(times, self.latest_steps[:, cell])
-            previous = every.take(every.searchsorted(times) - 1, mode="clip")
-            silence[own, cell] = np.maximum(times - np.maximum(previous + step, self.start[0]), 0)
-            self.latest_steps[:, cell] = every[-2:]
-        self.longest_without_miss = max(self.longest_without_miss, int(silence[:, FN].max()))
+            silence[own, cell] = self._silence_at(times, cell, step)
         return np.asarray(silence.reshape(-1).take(place))
+
+    def _silence_at(self, times: Array, cell: int, step: int) -> Array:
+        """A batch can take a while to arrive, so a silence wears off rather than ending."""
+        latest, carried = self.latest_step[cell], self.latest_silence[cell]
+        previous = np.append(self.start[0] - step, times[:-1])
+        previous = np.where(times >= latest, np.maximum(previous, latest), previous)
+        wear = _WEAR * (times - times[0])
+        silence = np.maximum.accumulate(np.maximum(times - previous - step, 0) + wear) - wear
+        silence = np.where(
+            times >= latest, np.maximum(silence, carried - _WEAR * (times - latest)), silence
+        )
+        if times[-1] >= latest:
+            self.latest_step[cell], self.latest_silence[cell] = times[-1], silence[-1]
+        return np.asarray(silence)

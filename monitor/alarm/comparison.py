@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.alarm.cohorts import FN, FP, TN, TP, Cohorts
-from monitor.clock import LONG_AGO
 from monitor.core.arrays import Array
 from monitor.core.events import UNIT_WEIGHT
 
@@ -98,7 +97,8 @@ class Early:
 class History:
     """The cohorts that hold anything, each at its age when the labels' clock read `clock`."""
 
-    def __init__(self, cohorts: Cohorts, clock: int, step: int) -> None:
+    def __init__(self, cohorts: Cohorts, clock: int, step: int, head_start: int = 0) -> None:
+        """With a `head_start`, each is set against what others had shown that much younger."""
         self._step = step
         end = np.append(cohorts.start[1:], cohorts.end)
         held = np.flatnonzero(cohorts.predictions.any(axis=1) & (end <= clock + step))
@@ -106,15 +106,18 @@ class History:
         self._predictions = cohorts.predictions[held]
         by_age = np.maximum(cohorts.labels[held].cumsum(axis=1), 0)
         # The last bucket of waits that all of a cohort's rows have lived through.
-        self._age = np.clip(cohorts.wait_bucket(clock - self.end) - 1, 0, by_age.shape[1] - 1)
-        self._seen = by_age[np.arange(len(held)), self._age]
+        lived, self._age = (
+            np.clip(cohorts.wait_bucket(time - self.end) - 1, 0, by_age.shape[1] - 1)
+            for time in (clock, clock - head_start)
+        )
+        self._seen = by_age[np.arange(len(held)), lived]
         self._labels_before = _before(by_age)
         self._predictions_before = _before(self._predictions)
         self._weight_before = _before(np.maximum(cohorts.weight[held], 0) / UNIT_WEIGHT)
         # Predictions, each counted by the share of its hits' or misses' labels that are due by now.
         made = self._predictions.sum(axis=1, keepdims=True)
         self._made_before = _before(made)
-        self._due_before = _before(made * _share_due(by_age, self._age)[self._age])
+        self._due_before = _before(made * _share_due(by_age, lived)[lived])
         self.positives_before = self._labels_before[:, -1, FN] + self._labels_before[:, -1, TP]
         self.has_positives = self._seen[:, FN] + self._seen[:, TP] > 0
 
@@ -175,12 +178,12 @@ class History:
             )
         )
         weight = (self._weight_before[until] - self._weight_before[first]) / self._due(first, until)
+        prior = _PRIOR * (weight[:, TP] + weight[:, FN] + _TINY) / rows[:, -1]
         per_ms = _MOST_POSITIVES_PER_STEP / self._step
         return Comparison(
             misses=seen[:, FN],
             hits=seen[:, TP],
-            reference_recall=(weight[:, TP] + _PRIOR)
-            / (weight[:, TP] + weight[:, FN] + 2 * _PRIOR),
+            reference_recall=(weight[:, TP] + prior) / (weight[:, TP] + weight[:, FN] + 2 * prior),
             usual_share=(mix * (reference[..., FN] + _PRIOR) / rows).sum(axis=1),
             reference_rows=np.minimum(
                 (mix * rows).sum(axis=1),
@@ -198,8 +201,7 @@ def early_estimate(cohorts: Cohorts, now: int, step: int, length: int, delay: in
     A batched label's wait is kept as if it had been ready when the gap began. So the latest
     cohorts look too complete at one end of the gap, and too empty at the other.
     """
-    previous, latest = cohorts.latest_steps[:, FN].tolist()
-    gap = 0 if previous == LONG_AGO else latest - previous - step
+    gap = int(cohorts.latest_silence[FN])
     clock = min(now, cohorts.misses_known_through(step))
     looks = min(gap // (_STEPS_BETWEEN_LOOKS * step) + 1, _MOST_LOOKS)
     clocks = (clock - gap * (2 * n + 1) // (2 * looks) for n in range(looks))

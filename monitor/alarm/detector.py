@@ -10,9 +10,9 @@ import math
 import numpy as np
 from msgspec import Struct, field
 
-from monitor.alarm.cohorts import Cohorts, Labelled
+from monitor.alarm.cohorts import FN, Cohorts, Labelled
 from monitor.alarm.comparison import Comparison, History
-from monitor.clock import LONG_AGO
+from monitor.clock import DAY, LONG_AGO
 from monitor.core.arrays import Array
 
 # Every length of time is a share of alerts.false_alarm_every. The comments are for 365 days.
@@ -26,6 +26,8 @@ _RISE_IS_EASIER_BY = 10
 _RECOVERY_ODDS = 20
 _EPISODES_KEPT = 100
 _ROUNDS = 8
+# Cohorts that were laid out this far ahead have merged the present into one.
+_WRONG_CLOCK = 30 * DAY
 
 
 class Episode(Struct):
@@ -107,7 +109,9 @@ class Detector:
             if not episode:
                 break
             clock = min(now, cohorts.misses_known_through(self.step))
-            if not self._has_recovered(History(cohorts, clock, self.step), episode):
+            # Taking silences off the waits flatters young cohorts, which here must be undone.
+            history = History(cohorts, clock, self.step, int(cohorts.latest_silence[FN]))
+            if not self._has_recovered(history, episode):
                 break
             episode.cleared, changed = now, True
         del state.episodes[:-_EPISODES_KEPT]
@@ -115,7 +119,8 @@ class Detector:
 
     def _cohorts(self, times: Array, now: int) -> Cohorts:
         state = self.state
-        state.cohorts = state.cohorts or Cohorts(self.step)
+        if not state.cohorts or state.cohorts.end > now + max(_WRONG_CLOCK, 16 * self.step):
+            state.cohorts = Cohorts(self.step)
         keep = [
             time
             for each in state.episodes

@@ -5,7 +5,7 @@ import pytest
 
 from monitor.clock import DAY, HOUR
 from tests.support.alarm_runs import CHANGE_DAY, alarm_days, from_then, harmless_changes
-from tests.support.traffic import nightly, simulate
+from tests.support.traffic import nightly, outage, simulate
 
 STEP = 6 * HOUR
 FALL = {"recall": from_then(0.9, 0.7)}
@@ -67,6 +67,42 @@ def test_the_hours_between_nightly_misses_do_not_clear_it():
     traffic = simulate(0, 16, recall=from_then(0.9, 0.7, day=10), miss_wait=HOUR)
     ((fired, cleared),) = alarm_days(0, 0, {}, False, STEP, one_feed(traffic, "misses", nightly))
     assert (fired, cleared) == (11, None)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_lasting_fall_stays_one_alarm_under_nightly_batches(seed):
+    options = {"recall": from_then(0.9, 0.8), "delivery": nightly}
+    assert [cleared for _, cleared in alarm_days(seed, 48, options, False, STEP)] == [None]
+
+
+def test_a_nightly_batch_that_takes_an_hour_to_arrive_raises_no_alarm():
+    def slowly(known):
+        return nightly(known) + np.random.default_rng(0).random(len(known)) * HOUR
+
+    options = {"positives": lambda day: 20_000, "delivery": slowly}
+    assert alarm_days(0, 9, options, False, HOUR // 4) == []
+
+
+def weekly(known):
+    return np.ceil(known / (7 * DAY)) * 7 * DAY
+
+
+@pytest.mark.parametrize("label_times", [True, False])
+@pytest.mark.parametrize("delivery", [weekly, outage(50, days=10)], ids=["weekly", "outage"])
+def test_misses_that_come_late_do_not_clear_it(delivery, label_times):
+    few = dict.fromkeys(("positives", "negatives"), lambda day: 200)
+    traffic = one_feed(
+        simulate(1, 75, recall=from_then(0.9, 0.6, day=40), **few), "misses", delivery
+    )
+    assert [cleared for _, cleared in alarm_days(0, 0, {}, label_times, DAY // 2, traffic)] == [
+        None
+    ]
+
+
+def test_a_model_that_never_misses_clears_without_waiting_for_a_miss():
+    options = {"recall": lambda day: 0.5 if 20 <= day < 21 else 1, "miss_wait": 60_000}
+    ((fired, cleared),) = alarm_days(1, 28, options, step=STEP)
+    assert 20 < fired < 21 < cleared < 26
 
 
 def test_auditing_more_of_the_unflagged_raises_no_alarm():

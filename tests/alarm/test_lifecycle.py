@@ -105,3 +105,11 @@ def test_history_posted_at_once_alarms_only_if_recall_is_still_down(last_days, e
         ]
     )
     assert gauge(monitor) == expected
+
+
+def test_tiny_weights_leave_the_reference_as_it_is():
+    monitor = Monitor()
+    for hour in range(28):
+        monitor.predict(labelled(USUAL if hour < 24 else FALLEN, f"{hour}-", weight=0.0001))
+        monitor.wait(HOUR)
+    assert monitor.report()["alarm"]["reference_recall"] == pytest.approx(0.9, abs=0.001)

@@ -3,7 +3,8 @@
 # Let a random 1 in 20 of the flagged payments through with "weight": 20, to see the hits.
 #
 #   {"payment_id": "p-1", "risk": 912, "weight": 0, "country": "SE"}
-#   {"payment_id": "p-2", "label": "chargeback", "time": "2026-03-05"}
+#   {"payment_id": "p-2", "risk": 870, "weight": 20, "country": "NO"}
+#   {"payment_id": "p-2", "label": "chargeback"}
 
 score_range: [0, 1000]
 threshold: 800

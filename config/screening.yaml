@@ -2,7 +2,7 @@
 # PPV moves with how common the condition is: classifier_ppv_drift_part_ratio tells a changed
 # population from a changed test.
 #
-#   {"sample": "s-1", "concentration": 0.31, "time": "2026-03-05 09:30", "site": "north"}
+#   {"sample": "s-1", "concentration": 0.31, "site": "north"}
 #   {"sample": "s-1", "diagnosis": "confirmed"}
 
 score_range: [0, .inf]

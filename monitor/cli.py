@@ -19,7 +19,11 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    parser = _parser()
+    if not (sys.argv[1:] if argv is None else argv):
+        parser.print_help(sys.stderr)
+        return 2
+    args = parser.parse_args(argv)
     # Names come from users' data, which the locale's encoding may be unable to spell.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
@@ -58,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_listen(serve)
     serve.add_argument("--data-dir", metavar="D", help="default: ./threshold-monitor-data")
 
-    report = command("report", "give the same numbers for files")
+    report = command("report", "give the numbers for files")
     _add_inputs(report, predictions_required=True)
     _add_shortcuts(report)
     report.add_argument("--json", action="store_true", help="print JSON rather than tables")
@@ -93,7 +97,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_remote(send)
 
     check = command("check", "validate a configuration, and size the monitor for it")
-    _add_config(check, required=True)
+    _add_config(check)
     check.add_argument("--rate", type=_rate, metavar="N", help="predictions a second")
 
     _add_config(command("rules", "print the Prometheus recording and alerting rules"))
@@ -109,8 +113,8 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_config(parser: argparse.ArgumentParser, required: bool = False) -> None:
-    parser.add_argument("--config", type=Path, required=required, metavar="F", help="a YAML file")
+def _add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, metavar="F", help="a YAML file")
 
 
 def _add_listen(parser: argparse.ArgumentParser) -> None:
@@ -164,6 +168,7 @@ def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
         "--score-range", nargs=2, type=float, metavar=("LO", "HI"), help="default: 0 1"
     )
     group.add_argument("--classes", nargs="+", metavar="CLASS", help="for a multiclass model")
+    group.add_argument("--label-delay", metavar="D", help="sets labels.delay, as in 3d")
     _add_field(group)
     for name, value, meaning in (
         ("--positive", "LABEL", "a label that means positive"),
@@ -175,6 +180,7 @@ def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
         ("--miss-cost", "C", "for the cheapest threshold; default: 1"),
         ("--false-positive-cost", "C", "likewise"),
         ("--min-recall", "R", "find the best threshold that keeps this recall"),
+        ("--recall-floor", "R", "the least recall that --check accepts"),
         ("--prevalence", "P", "also give PPV and NPV at this share of positives"),
     ):
         group.add_argument(name, type=float, metavar=value, help=meaning)

@@ -54,8 +54,7 @@ class Engine:
         self.ledger = Ledger(store.columns, self._state.ledger)
         self._models: dict[int, Model] = {}
         self._backlog = Backlog(self.ledger.rows, self._models)
-        # Set while the clock is in doubt, since expiry cannot be undone.
-        self.holds_expiry = False
+        self._holds_expiry = False
         self._advanced_at = LONG_AGO
         self._checkpointed_at = clock()
         # While set, memory holds something that the journal cannot replay.
@@ -85,6 +84,11 @@ class Engine:
     @property
     def last_active(self) -> int:
         return self._state.last_active
+
+    def hold_expiry(self, hold: bool) -> None:
+        """For while the clock is in doubt. Neither expiry nor an assumed negative can be undone."""
+        if hold != self._holds_expiry:
+            self._holds_expiry, self._advanced_at = hold, LONG_AGO
 
     def configure(self, config: Config, baseline_files: BaselineFiles) -> None:
         self._backlog.hand_over()
@@ -142,7 +146,8 @@ class Engine:
             # A reload may have changed the model's classes, and left this one behind.
             if split_class(model.name)[1] not in (model.settings.classes or [None]):
                 continue
-            model.advance(now)
+            if not self._holds_expiry:
+                model.advance(now)
             was_open = model.state.baseline.last is None
             views.append(view(model, min(now, no_later_than or now)))
             self._checkpoint_owed |= was_open and model.state.baseline.last is not None
@@ -172,7 +177,7 @@ class Engine:
         self._checkpoint_owed = True
         now = self._advance()
         self._backlog.hand_over()
-        if self._live and not self.holds_expiry:
+        if self._live and not self._holds_expiry:
             self._state.last_active = now
             # In steps, so that a quiet model's baseline is archived in few parts.
             step = min(HOUR, self.config.retention // 10)
@@ -213,14 +218,14 @@ class Engine:
     def _advance(self) -> int:
         """Bring expiry and assumed negatives up to the clock, at most once a second."""
         now = self.clock()
-        if now // SECOND == self._advanced_at // SECOND:
+        if self._holds_expiry or now // SECOND == self._advanced_at // SECOND:
             return now
         self._advanced_at = now
         assumed_through = np.full(len(self.ledger.state.expired_through), LONG_AGO)
         for code, model in self._models.items():
             model.advance(now)
             assumed_through[code] = model.state.assumed_through
-        if self._live and not self.holds_expiry:
+        if self._live:
             settings = self._admission.settings_by_code({})
             horizons = np.array([int(each.labels.horizon) for each in settings])
             horizons[:FIRST_NAME] = self.config.longest_horizon
@@ -246,7 +251,7 @@ class Engine:
             model.view(now, (), history=False)
             archived.append(model.baseline.archive_through(through, model.state.assumed_through))
         for model, parts in zip(self._models.values(), archived, strict=True):
-            model.baseline.keep(parts, through)
+            model.baseline.keep(parts, through, model.settings.baseline.period)
             model.drop_through(through)
         self.ledger.forget(through)
         names = self.ledger.state.models

@@ -38,15 +38,21 @@ def configure_logs(least: int = logging.INFO) -> None:
         structlog.processors.format_exc_info,
         structlog.processors.JSONRenderer(),
     ]
-    if sys.stderr.isatty():
+    if is_terminal := sys.stderr.isatty():
         # A rich traceback would print local variables, which hold users' data.
         plain = structlog.dev.plain_traceback
-        renderer = [structlog.dev.ConsoleRenderer(exception_formatter=plain, repr_native_str=True)]
+        renderer = [
+            structlog.dev.ConsoleRenderer(
+                exception_formatter=plain, repr_native_str=True, pad_event_to=0, pad_level=False
+            )
+        ]
     structlog.configure(
         processors=[
             _Throttle(),
             structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.TimeStamper(
+                "%H:%M:%S" if is_terminal else "iso", utc=not is_terminal
+            ),
             *renderer,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(least),

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 from monitor.client import Client
 
-# Written and labelled by a language model, only to have something to train on.
+# Made-up, model-labelled messages, only to have something to train on.
 SPAM = [
     "Claim your free prize now",
     "You have won cash, click this link to claim it",

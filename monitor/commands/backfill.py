@@ -115,6 +115,8 @@ def _notes(hindsight: Hindsight, backfill: Backfill, times: range) -> Iterator[s
                 f"Model {class_title(*split_class(model.name))!r} is settled up to "
                 f"{iso_time(model.settling.time)} ({describe_delay(model)})."
             )
+        if model.settling.time < hindsight.final.now and model.settling.delay_source == "horizon":
+            yield "It has no recall until the delay is known; pass --label-delay."
     if backfill.passed_series_limit:
         yield "Some segments or thresholds were left out to keep within limits.series."
     if times.step > _LOOKBACK:

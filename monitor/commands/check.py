@@ -1,3 +1,4 @@
+import glob
 from argparse import Namespace
 
 from monitor.clock import SECOND
@@ -23,7 +24,7 @@ def run(args: Namespace) -> int:
         tls_context(config.server.tls)
     except ConfigError as error:
         raise ConfigError(f"{args.config}: {error}") from None
-    print(f"{args.config} is valid.")
+    print(f"{args.config or 'The default configuration'} is valid.")
     others = "any other model" if config.models else "every model"
     for name, own in [*config.models.items(), (others, config)]:
         print(
@@ -31,6 +32,10 @@ def run(args: Namespace) -> int:
             f"({len(own.exported_thresholds)} exported), "
             f"windows {' '.join(map(str, own.windows))}, horizon {own.labels.horizon}"
         )
+    for source in () if config.kafka else config.sources:
+        for pattern in filter(None, (source.predictions, source.labels)):
+            if not next(glob.iglob(pattern, recursive=True), None):  # noqa: PTH207 (it may be absolute)
+                print(f"  No file matches {printable(pattern)} yet.")
     return _size(config, args.rate) if args.rate else 0
 
 

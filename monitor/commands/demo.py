@@ -32,7 +32,7 @@ class _Feed:
 
     async def run(self, writer: Writer, url: str) -> None:
         print(
-            f"A simulated spam filter is running. In {simulation.DROP_AFTER // SECOND} seconds, "
+            f"A simulated spam filter is running.\nIn {simulation.DROP_AFTER // SECOND} seconds, "
             "spam by SMS starts to get through.\n"
             f"  Page:    {url}/\n"
             f"  Metrics: {url}/metrics\n"

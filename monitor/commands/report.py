@@ -33,7 +33,7 @@ def run(args: Namespace) -> int:
     with FileProgress() as progress:
         history = load_history(config, args.predictions, args.labels, progress)
     snapshot = history.totals()
-    report = build_report(snapshot, history.timed) | {"rejected": progress.rejected}
+    report: Json = build_report(snapshot, history.timed) | {"rejected": progress.rejected}
     _note_oddities(snapshot, history.engine.ledger.lone_labels())
     if args.html:
         misses = history.engine.cases().latest_misses(None)
@@ -44,11 +44,16 @@ def run(args: Namespace) -> int:
         from monitor.views.terminal import print_report
 
         print_report(report, config.timezone)
+        if progress.rejected and report["models"]:
+            print(f"\nThese numbers leave out the rejected rows: {progress.rejected:,}.")
     if not report["models"] and not report["rejected"]:
         raise InputError(f"{', '.join(args.predictions)}: there are no predictions in it")
     if args.check and (failures := list(_failures(history, report))):
         print(*failures, sep="\n", file=sys.stderr)
         return _CHECK_FAILED
+    if args.check and all(each["recall"] is None for _, each in each_class(report["models"])):
+        reasons = [each["absent"]["recall"] for _, each in each_class(report["models"])]
+        raise InputError(f"there is no recall to check: {reasons[0] if reasons else 'no rows'}")
     return 1 if report["rejected"] else 0
 
 

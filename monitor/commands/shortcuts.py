@@ -18,13 +18,14 @@ def field_shortcuts(args: Namespace) -> dict[str, str]:
 
 
 def config_from(args: Namespace) -> Config:
-    labels = {"positive": args.positive, "negative": args.negative}
+    labels = {"positive": args.positive, "negative": args.negative, "delay": args.label_delay}
     advice = {
         key: getattr(args, key)
         for key in ("miss_cost", "false_positive_cost", "min_recall", "prevalence")
     }
     shortcuts: dict[str, Any] = {
         "advice": {key: value for key, value in advice.items() if value is not None},
+        "alerts": {} if args.recall_floor is None else {"recall_floor": args.recall_floor},
         "threshold": args.threshold,
         "score_range": args.score_range,
         "segments": args.segment,

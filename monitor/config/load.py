@@ -117,10 +117,18 @@ def _tidy(value: Any, kind: msgspec.inspect.Type, key: str) -> Any:
         for name, item in (value or {}).items():
             inner = f"{key}.{name}".lstrip(".")
             if name not in known:
-                raise SettingError(inner, f"is not a setting here; {_nearest(name, tuple(known))}")
+                raise SettingError(inner, f"is not a setting here; {_meant(name, known)}")
             tidied[name] = _tidy(item, known[name], inner)
         return tidied
     return value
+
+
+def _meant(name: str, known: Mapping[str, msgspec.inspect.Type]) -> str:
+    """A setting of that name one level down, or else the nearest on this one."""
+    for section, kind in known.items():
+        if isinstance(kind, msgspec.inspect.StructType) and name in kind.cls.__struct_fields__:
+            return f"did you mean {section}.{name}?"
+    return _nearest(name, tuple(known))
 
 
 def _nearest(given: object, choices: tuple[Any, ...]) -> str:

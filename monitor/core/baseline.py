@@ -21,6 +21,7 @@ from monitor.core.segments import Segments, by_value, sum_segments
 from monitor.core.span import Span
 
 MINIMUM_PER_CLASS = 200
+_MOST_ROWS_UNFINISHED = 500_000_000
 
 
 class Scores(Struct):
@@ -57,12 +58,17 @@ class Archive(Protocol):
     def get_scores(self, name: str, part: int) -> Scores: ...
 
 
+def _new_name() -> str:
+    return secrets.token_hex(8)
+
+
 class BaselineState(Struct):
     reset_at: int = LONG_AGO
     first: int = FAR_AHEAD
     last: int | None = None
-    archive_name: str = field(default_factory=lambda: secrets.token_hex(8))
+    archive_name: str = field(default_factory=_new_name)
     archived_parts: int = 0
+    earlier_rows: int = 0
     # A reset sets the configured file aside until its contents change.
     file_set_aside: str | None = None
 
@@ -100,9 +106,12 @@ class Baseline:
 
     def note_predictions(self, time: Array) -> None:
         state = self._state
-        first = int(time.min(initial=state.first, where=time > state.reset_at))
-        if first < state.first and not state.archived_parts:
-            state.first, state.last = first, None
+        earlier = time[(time > state.reset_at) & (time < state.first)]
+        if len(earlier) and not state.archived_parts:
+            state.earlier_rows += len(earlier)
+            # Older history starts a finished baseline again, but a few stragglers do not.
+            if state.last is None or state.earlier_rows >= self._minimum // 2:
+                state.first, state.last, state.earlier_rows = int(earlier.min()), None, 0
 
     def view(self, settled: int, period: int, assumed_through: int) -> BaselineView:
         if self._from_file:
@@ -150,11 +159,18 @@ class Baseline:
             parts.append(scores)
         return parts
 
-    def keep(self, parts: list[Scores], forgotten_through: int) -> None:
+    def keep(self, parts: list[Scores], forgotten_through: int, period: int) -> None:
         state = self._state
         for scores in parts:
             self._archived.add(scores)
         state.archived_parts += len(parts)
+        rows = (self._archived.counts.rows + self.span.counts.rows).sum(axis=0)
+        is_hopeless = not rows[: words.WAITING].all() or rows.sum() > _MOST_ROWS_UNFINISHED
+        if is_hopeless and state.last is None and forgotten_through >= state.first + period:
+            # Otherwise, a model that never gets both labels would archive all its rows for good.
+            self._archived = _Counted(self.span.counts)
+            state.archive_name, state.archived_parts = _new_name(), 0
+            state.first = forgotten_through + 1
         if self._from_file and not state.archived_parts and state.first <= forgotten_through:
             # Should the file be taken out of the configuration, learn from what is still held.
             state.first, state.last = forgotten_through + 1, None

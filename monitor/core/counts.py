@@ -88,6 +88,8 @@ class ScoreCounts:
             excess = np.bincount(cell, weight * (weight - float(UNIT_WEIGHT)), _CELL_COUNT)
             self.excess_weight += sign * excess.reshape(CELLS)
         if self._are_probabilities:
+            # Rows from before a change of score_range can lie outside it.
+            score = np.clip(score, 0, 1)
             decile = np.minimum(score * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.intp)
             # The product rounds 0.8999999999999999 up, though `bins` has it under 0.9.
             decile -= score < decile / CALIBRATION_BINS

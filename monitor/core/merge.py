@@ -81,4 +81,5 @@ def _window(views: Sequence[WindowView]) -> WindowView:
         segments=sum_segments([each.segments for each in views]),
         periods=sum_tables(each.periods for each in views),
         cut_short=any(each.cut_short for each in views),
+        may_omit_flags=any(each.may_omit_flags for each in views),
     )

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import structlog
 from msgspec import Struct, field
 
 from monitor.alarm.detector import AlarmState
 from monitor.alarm.watch import Watch
 from monitor.clock import DAY, FAR_AHEAD, LONG_AGO
 from monitor.config import Config
+from monitor.config.schema import split_class
 from monitor.core import words
 from monitor.core.arrays import Array
 from monitor.core.baseline import MINIMUM_PER_CLASS, Archive, Baseline, BaselineFile, BaselineState
@@ -31,14 +33,18 @@ EVERYTHING = "all"
 FEW_PREDICTIONS = 100
 FEW_MISSES = 5
 
+log = structlog.get_logger()
+
 
 class ModelState(Struct):
     threshold: float
     predictions: list[int] = field(default_factory=lambda: [0, 0])
+    score_range: tuple[float, ...] = ()
     misses: int = 0
     first_time: int = FAR_AHEAD
     latest_arrival: int = LONG_AGO
     latest_label: int = LONG_AGO
+    latest_weightless_flag: int = LONG_AGO
     # Outlives the setting, which applies to the predictions that came while it was in force.
     assume_after: int | None = None
     assumed_through: int = LONG_AGO
@@ -92,6 +98,14 @@ class Model:
         if self.state.threshold != self.settings.operating_threshold:
             self.state.threshold = self.settings.operating_threshold
             self.state.alarm.restart(now)
+        scale = self.settings.score_range
+        if self.state.score_range not in ((), scale):
+            log.error(
+                "score_range changed, but the scores that are held keep their old scale; if the "
+                "scale really changed, give the model a new name",
+                model=split_class(self.name)[0],
+            )
+        self.state.score_range = scale
         if (age := self.settings.labels.assume_negative_after) is not None:
             self.state.assume_after = int(age)
 
@@ -107,7 +121,10 @@ class Model:
         state.first_time = min(state.first_time, int(sample.time.min()))
         state.latest_arrival = now
         self.baseline.note_predictions(sample.time)
-        sample = sample.where(sample.state != words.UNWEIGHTED)
+        if (weightless := sample.state == words.UNWEIGHTED).any():
+            times = sample.time[weightless & (sample.score >= state.threshold)]
+            state.latest_weightless_flag = int(times.max(initial=state.latest_weightless_flag))
+            sample = sample.where(~weightless)
         for span in self._spans():
             span.count(sample, 1)
         self.watch.note_predictions(sample, state.threshold, now)
@@ -159,20 +176,10 @@ class Model:
     def view(self, now: int, windows: Sequence[str] | None, history: bool) -> ModelView:
         """The named windows that this model has, or all of them."""
         settling = self.settle(now)
-        lengths = {str(window): int(window) for window in self.settings.windows}
         cut_short = (
             settling.provisional and settling.delay_source == "horizon" and settling.time < now
         )
-        views = {
-            name: WindowView(
-                *self._count(name, settling.time - length, settling.time),
-                self._history(length, settling.time) if history else {},
-                holds_unsettled=False,
-                cut_short=cut_short,
-            )
-            for name, length in lengths.items()
-            if windows is None or name in windows
-        }
+        views = self.windows_through(settling.time, cut_short, windows, history)
         return self._view(now, settling, views, int(self.settings.baseline.period), history)
 
     def view_everything(self, now: int, timed: bool) -> ModelView:
@@ -181,22 +188,32 @@ class Model:
         self.watch.replay(now, None if timed else sum(self.state.predictions))
         if not timed:
             settling = Settling(now, 0, "configured", settling.provisional, settling.too_few_misses)
+        has_both = settling.time < now and settling.delay_source != "horizon"
         window = WindowView(
             *self._count(EVERYTHING, LONG_AGO, now),
             self._history(FAR_AHEAD, now) if timed else {},
             holds_unsettled=settling.time < now,
             cut_short=False,
+            may_omit_flags=self.state.latest_weightless_flag > LONG_AGO,
+            settled_counts=self._count("settled", LONG_AGO, settling.time)[0] if has_both else None,
         )
         period = int(self.settings.baseline.period) if timed else 0
         return self._view(now, settling, {EVERYTHING: window}, period, True)
 
-    def windows_through(self, time: int, cut_short: bool) -> dict[str, WindowView]:
-        """The windows that end at an earlier time, with every label that is held now."""
+    def windows_through(
+        self, time: int, cut_short: bool, names: Sequence[str] | None = None, history: bool = False
+    ) -> dict[str, WindowView]:
+        """The windows that end at a time, with every label that is held now."""
         return {
             str(window): WindowView(
-                *self._count(str(window), time - window, time), {}, False, cut_short
+                *self._count(str(window), time - window, time),
+                self._history(window, time) if history else {},
+                holds_unsettled=False,
+                cut_short=cut_short,
+                may_omit_flags=self.state.latest_weightless_flag > time - window,
             )
             for window in self.settings.windows
+            if names is None or str(window) in names
         }
 
     def _view(

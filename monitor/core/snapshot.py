@@ -32,6 +32,10 @@ class WindowView:
     # Ended at the first unlabelled prediction, for want of a delay. Its rows are all labelled,
     # but only because it stops short of the first slow label.
     cut_short: bool
+    # Flagged rows of weight 0 have come since the window began, and are in no cell.
+    may_omit_flags: bool
+    # Of a window that holds unsettled rows, the settled ones, if the delay is known.
+    settled_counts: ScoreCounts | None = None
 
 
 @dataclass(frozen=True)

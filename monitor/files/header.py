@@ -64,10 +64,14 @@ def no_header(rows: Sequence[Sequence[Any]], wanted: Wanted) -> InputError:
         if present.isdisjoint(map(_plain, names))
     )
     close = get_close_matches(name, cells, 1, 0.5)
+    column = close[0] if close else "COLUMN"
+    remedy = f"name the right one with --field {role}={column}, or in fields.{role}"
+    classes = [cell.removeprefix(f"{name}_") for cell in cells if cell.startswith(f"{name}_")]
+    if role == "score" and len(classes) > 1:
+        remedy += f"; for a multiclass model, pass --classes {' '.join(map(quoted, classes[:20]))}"
     error = NoColumnError(
         f"no column is named {name!r} (found {', '.join(map(quoted, cells[:20])) or 'none'}); "
-        f"name the right one with --field {role}={close[0] if close else 'COLUMN'}, "
-        f"or in fields.{role}"
+        f"{remedy}"
     )
     error.without_cells = f"no column is named {name!r}; add a header, or set fields.{role}"
     return error

@@ -119,10 +119,14 @@ class _Decoding:
     def _column(self, name: str) -> Column:
         return self._raw.columns.get(name) or [ABSENT] * self._raw.size
 
-    def _distinct(self, name: str) -> tuple[Column, Array]:
-        if not (values := self._raw.columns.get(name)):
+    def _distinct(self, name: str, true_is_1: bool = False) -> tuple[Column, Array]:
+        if not (column := self._raw.columns.get(name)):
             return [ABSENT], np.zeros(self._raw.size, np.intp)
-        return distinct(values)
+        values, codes = distinct(column)
+        # As keys, true and 1 are the same value.
+        if not true_is_1 and (0 in values or 1 in values) and bool in map(type, column):
+            return distinct([as_text(each) if isinstance(each, bool) else each for each in column])
+        return values, codes
 
     def _missing(self, role: str) -> str:
         name = getattr(self._fields, role)
@@ -151,8 +155,9 @@ class _Decoding:
 
     def _labels(self, by_class: ClassScores | None = None) -> tuple[Array, Array]:
         """Each row's label as positive or negative, and as a number among all the classes."""
-        values, codes = self._distinct(self._fields.label)
         classes = self._config.all_classes
+        true_is_1 = not classes and all(self._truth(bool(n)) == self._truth(n) >= 0 for n in (0, 1))
+        values, codes = self._distinct(self._fields.label, true_is_1)
         spelled = [spell_label(as_text(value) or "") for value in values] if classes else []
         numbers = [classes.index(each) if each in classes else NO_CLASS for each in spelled]
         label = np.array([self._truth(value) for value in values], np.int8).take(codes)
@@ -268,9 +273,6 @@ class _Decoding:
 
     def _names(self, reason: str, field: str, default: str) -> Coded:
         values, codes = self._distinct(field)
-        if (0 in values or 1 in values) and bool in map(type, column := self._column(field)):
-            # As keys, true and 1 are the same value.
-            values, codes = distinct([as_text(v) if isinstance(v, bool) else v for v in column])
         texts = [default if is_blank(value) else as_text(value) for value in values]
         names = [(text or "").strip() for text in texts]
         unusable = np.array(

@@ -198,5 +198,5 @@ class Routes:
     async def _reset_baseline(self, request: web.BaseRequest) -> web.Response:
         writer, name = self._running(), await self._model_named(request)
         await writer.run(writer.shards.reset_baseline, name)
-        log.info("baseline reset", model=name)
+        log.info("baseline reset", model=name or "every model")
         return await self._baseline(request)

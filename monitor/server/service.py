@@ -107,7 +107,8 @@ class _Service:
                 "over a day has passed since the last run; nothing expires for an hour, in case "
                 "the clock is wrong"
             )
-            engine.holds_expiry, self._clock.doubts_jumps = True, False
+            engine.hold_expiry(True)
+            self._clock.doubts_jumps = False
         shards = Shards(engine, self._baseline_files, wall_clock)
         if feed:
             feed.prepare(shards)
@@ -144,7 +145,8 @@ class _Service:
         trusted_from = time.monotonic() + SteadyClock.DOUBT / SECOND
         while True:
             if time.monotonic() > trusted_from:
-                writer.shards.main.holds_expiry, self._clock.doubts_jumps = False, True
+                await writer.run(writer.shards.main.hold_expiry, False)
+                self._clock.doubts_jumps = True
             try:
                 await writer.run(writer.shards.tick)
             except StorageError as error:

@@ -9,6 +9,7 @@ import numpy as np
 from monitor.core.arrays import Array
 from monitor.errors import StorageError
 
+RESTORE = "Restore the data directory from a backup, or move it aside to start afresh"
 _ZEROS = bytes(1 << 19)
 _LEAST_MAPPED = 1 << 24
 
@@ -22,10 +23,7 @@ class MappedColumns:
         width = np.dtype(dtype).itemsize
         path = self._folder / f"column-{column}"
         if held and not (path.exists() and path.stat().st_size >= held * width):
-            raise StorageError(
-                f"{path} is missing or cut short. Restore the data directory from a backup, "
-                "or move it aside to start afresh"
-            )
+            raise StorageError(f"{path} is missing or cut short. {RESTORE}")
         try:
             path.touch(0o600)
             with path.open("r+b") as file:

@@ -16,13 +16,12 @@ from monitor.core.baseline import Scores
 from monitor.core.delta import Delta
 from monitor.errors import StorageError
 from monitor.state import codec
-from monitor.state.columns import MappedColumns
+from monitor.state.columns import RESTORE, MappedColumns
 from monitor.state.store import Checkpoint
 
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
-_RESTORE = "Restore the data directory from a backup, or move it aside to start afresh"
 _TABLES = (
     "CREATE TABLE checkpoint (position INTEGER NOT NULL, state BLOB NOT NULL)",
     "CREATE TABLE journal (position INTEGER PRIMARY KEY, delta BLOB NOT NULL)",
@@ -102,7 +101,7 @@ class DataDirectory:
         return self._one("a baseline", Scores, query, name, part)
 
     def damaged(self, part: str) -> StorageError:
-        return StorageError(f"{self.path}: {part} is damaged or from another time. {_RESTORE}")
+        return StorageError(f"{self.path}: {part} is damaged or from another time. {RESTORE}")
 
     def _lock(self, opened: ExitStack) -> None:
         self._lock_file = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
@@ -125,7 +124,7 @@ class DataDirectory:
                 f"{FORMAT_VERSION}. Upgrade threshold-monitor; the data was left untouched"
             )
         if not version and any(self.path.glob("column-*")):
-            raise StorageError(f"{self.path / 'monitor.db'} is missing or empty. {_RESTORE}")
+            raise StorageError(f"{self.path / 'monitor.db'} is missing or empty. {RESTORE}")
         for setting in (
             "page_size = 16384",
             "journal_mode = WAL",
@@ -152,14 +151,14 @@ class DataDirectory:
         with self._explained("read"):
             found = self._db.execute(query, parameters).fetchone()
         if not found:
-            raise StorageError(f"{self.path}: {what} is missing. {_RESTORE}")
+            raise StorageError(f"{self.path}: {what} is missing. {RESTORE}")
         return self._decode(what, found[0], kind)
 
     def _decode(self, what: str, blob: bytes, kind: type[T]) -> T:
         try:
             return codec.decode(blob, kind)
         except ValueError as error:
-            raise StorageError(f"{self.path}: {what} is damaged ({error}). {_RESTORE}") from None
+            raise StorageError(f"{self.path}: {what} is damaged ({error}). {RESTORE}") from None
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
@@ -169,6 +168,4 @@ class DataDirectory:
             cause = error.strerror if isinstance(error, OSError) else error
             raise StorageError(f"cannot {action} {self.path}: {cause}") from error
         except sqlite3.DatabaseError as error:
-            raise StorageError(
-                f"{self.path}/monitor.db is damaged ({error}). {_RESTORE}"
-            ) from error
+            raise StorageError(f"{self.path}/monitor.db is damaged ({error}). {RESTORE}") from error

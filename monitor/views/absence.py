@@ -55,7 +55,9 @@ def reasons(
 
 
 def why_withheld(model: ModelView, window: WindowView) -> str | None:
-    """The reason to hold back a recall that slow misses would flatter."""
+    """The reason to hold back a recall that the cells alone would give."""
+    if window.may_omit_flags and not window.counts.rows[1].any():
+        return "every flagged prediction has weight 0; let a random share through, weighted up"
     if window.cut_short:
         return f"it is too early to tell how long misses take to be labelled; {_SET_DELAY}"
     if model.settling.too_few_misses and window.counts.rows[:, WAITING].any():
@@ -65,10 +67,18 @@ def why_withheld(model: ModelView, window: WindowView) -> str | None:
 
 def why_provisional(model: ModelView, window: WindowView) -> str | None:
     unlabelled = window.counts.rows[:, WAITING].any()
+    if unlabelled and window.holds_unsettled:
+        reason = "the totals include predictions whose slow labels are still to come"
+        if not (settled := window.settled_counts):
+            return f"{reason}; {_SET_DELAY}"
+        ratios = Ratios(settled.cells_at([settled.threshold])[0])
+        numbers = {"recall": float(ratios.recall), "precision": float(ratios.precision)}
+        known = " and ".join(
+            f"{name} {value:.4f}" for name, value in numbers.items() if value == value
+        )
+        return f"{reason}. The {settled.rows.sum():,} settled ones alone give {known or 'no ratio'}"
     if window.cut_short or (unlabelled and model.settling.provisional):
         return f"labels slower than any seen so far may still come; {_SET_DELAY}"
-    if unlabelled and window.holds_unsettled:
-        return "it includes predictions after the settled time, whose labels are still to come"
     return None
 
 
@@ -77,7 +87,7 @@ def describe_delay(model: ModelView) -> str:
     return {
         "configured": f"label delay {delay}",
         "learned": f"label delay {delay}, learned",
-        "horizon": f"label delay not learned yet, so the {delay} horizon stands in",
+        "horizon": f"label delay not learned yet, so taken to be {delay}",
     }[model.settling.delay_source]
 
 
@@ -90,4 +100,6 @@ def baseline_progress(baseline: BaselineView, timed: bool) -> str:
     if not timed or baseline.last is None:
         return counts
     end = iso_time(baseline.last // SECOND * SECOND)
+    if min(rows[POSITIVE], rows[NEGATIVE]) >= MINIMUM_PER_CLASS:
+        return f"it has enough labels, and needs predictions settled up to {end}"
     return f"{counts}; it also needs predictions settled up to {end}"

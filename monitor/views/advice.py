@@ -59,7 +59,7 @@ def _why_absent(counts: ScoreCounts, ratios: Ratios) -> str | None:
     if not counts.weighted_rows and coverage.max() > _MOST_COVERAGE_SKEW * coverage.min():
         return (
             "one side of the threshold is labelled far more often than the other; "
-            "give the audited side a weight"
+            "if that side is audited, give its rows a weight"
         )
     return None
 

@@ -89,6 +89,7 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
     provisional = absence.why_provisional(model, window)
     by_side = counts.rows.sum(axis=1)
     unflagged, flagged = plain(divide(by_side - counts.rows[:, WAITING], by_side))
+    settled = window.settled_counts
     alarms = alarm_reports(model.alarm, timed)
     delay = {
         "seconds": settling.delay / SECOND,
@@ -108,6 +109,7 @@ def model_report(model: ModelView, name: str, timed: bool = True) -> Json:
         "ppv_drift_parts": _drift_parts(ratios, baseline),
         "recall_change_parts": _recall_parts(model, window, ratios, baseline),
         "settled": iso_time(settling.time) if timed else None,
+        "settled_only": settled and points(Ratios(settled.cells_at([threshold])))[0],
         "label_delay": delay if timed else None,
         "provisional": provisional is not None,
         "provisional_reason": provisional,

@@ -26,7 +26,7 @@ def advice_lines(model: Json) -> Iterator[RenderableType]:
         f"Best F{settings['beta']:g}": advice["best_f_score"],
     }
     if settings["min_recall"]:
-        goals[f"Recall surely over {settings['min_recall']:g}"] = advice["min_recall"]
+        goals[f"Recall's lower bound over {settings['min_recall']:g}"] = advice["min_recall"]
     table = grid("Advice", "Threshold", "Recall", "Precision", "Cost")
     for goal, point in goals.items():
         if point:

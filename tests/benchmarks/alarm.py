@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from monitor.clock import HOUR
 from tests.benchmarks.tables import print_table
 from tests.support.alarm_runs import CHANGE_DAY, alarm_days, harmless_changes
 from tests.support.traffic import nightly
 
-DAYS = 60
-RUNS_AT_RATE = {20: 6, 1000: 6, 100_000: 1}
+DAYS = 45
+RUNS_AT_RATE = {20: 8, 1000: 8, 100_000: 1}
 
 
 def detection():
@@ -17,7 +18,7 @@ def detection():
         ("Every label within an hour", {"miss_wait": 600_000}, True),
     ):
         options["recall"] = lambda day: 0.7 if CHANGE_DAY <= day < CHANGE_DAY + 10 else 0.9
-        runs = [alarm_days(seed, CHANGE_DAY + 25, options, label_times) for seed in range(15)]
+        runs = [alarm_days(seed, CHANGE_DAY + 25, options, label_times) for seed in range(11)]
         fired, cleared = np.array([run[0] if run else (None, None) for run in runs], float).T
         days = (
             np.nan_to_num(each, nan=np.inf)
@@ -31,7 +32,12 @@ def false_alarms():
         counts = []
         for rate, runs in RUNS_AT_RATE.items():
             options, label_times = harmless_changes(rate)[name]
-            alarms = sum(len(alarm_days(seed, DAYS, options, label_times)) for seed in range(runs))
+            if rate > 1000:
+                # Negatives hardly bear on the alarm, and millions would only take time.
+                options["negatives"] = lambda day: 1000
+            alarms = sum(
+                len(alarm_days(seed, DAYS, options, label_times, 4 * HOUR)) for seed in range(runs)
+            )
             counts.append(f"{alarms} in {runs * DAYS} days")
         yield name.capitalize(), *counts
 

@@ -122,3 +122,19 @@ def test_a_terminal_gets_a_progress_bar_on_long_work(tmp_path):
     ).stdout
     assert b"Reading p.csv" in os.read(screen, 10_000)
     assert out.startswith(b"{")
+
+
+def test_totals_with_unsettled_rows_also_give_the_settled_ones(cli):
+    settled = labelled(cells(tp=60, fn=40, tn=100), "old", time="2026-01-01")
+    recent = labelled(cells(tp=60), "new", time="2026-01-09")
+    waiting = [{"id": n, "score": 0.1, "time": "2026-01-09"} for n in range(140)]
+    files = {"p.jsonl": json_lines(settled + recent + waiting)}
+    report = cli("report --predictions p.jsonl --label-delay 5d --json", files).models["default"]
+    assert (report["recall"], report["settled_only"]["recall"]) == (0.75, 0.6)
+    assert "The 200 settled ones alone give recall 0.6000" in report["provisional_reason"]
+
+
+def test_check_fails_when_no_label_joins(cli):
+    files = {"p.csv": "id,score\na,0.9\n", "l.jsonl": json_lines([{"id": "b", "label": 1}])}
+    result = cli(f"{JOIN} --check --recall-floor 0.99", files)
+    assert (result.status, "no recall to check: no labels yet" in result.err) == (1, True)

@@ -22,6 +22,7 @@ def load(tmp_path, text):
             "line 2: labels.horizn: is not a setting here; did you mean horizon?",
         ),
         ("models: {a: {timezone: UTC}}", "models.a.timezone: is not a setting here; choose from"),
+        ("horizon: 3d", "did you mean labels.horizon?"),
         ("threshold: high", "threshold: expected a number, got text"),
         ("threshold: 1.5", "threshold: 1.5 is outside score_range [0, 1]"),
         ("threshold: .nan", "threshold: nan is outside"),

@@ -71,3 +71,9 @@ def test_bounds_are_wilsons():
         assert report[f"{name}_bounds"] == pytest.approx(
             {"lower": expected.low, "upper": expected.high}
         )
+
+
+def test_blocking_everything_that_is_flagged_does_not_read_as_recall_zero():
+    monitor = Monitor()
+    monitor.predict([{"id": "blocked", "score": 0.9, "weight": 0}, *labelled(cells(fn=5, tn=50))])
+    assert "weight 0" in monitor.report()["absent"]["recall"]

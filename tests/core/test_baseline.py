@@ -107,3 +107,18 @@ def test_a_file_with_a_model_column_serves_only_the_models_it_names(tmp_path):
     monitor.predict([{"score": 1, "label": 1, "model": model} for model in "abc"])
     found = {name: each["baseline"].get("confusion") for name, each in monitor.models().items()}
     assert found == {"a": cells(tp=1), "b": cells(fn=1), "c": None}
+
+
+def test_one_straggler_does_not_start_a_finished_baseline_again():
+    monitor = Monitor()
+    run_days(monitor, 9)
+    before = monitor.report()["baseline"]
+    monitor.predict({"score": 0.1, "label": 0, "time": START - 10 * DAY})
+    assert monitor.report()["baseline"] == before
+
+
+def test_one_that_never_gets_both_labels_does_not_grow_for_good():
+    monitor = Monitor(labels={"horizon": "2d"})
+    run_days(monitor, 60, cells(tp=50))
+    (model,) = monitor.shards.snapshot().models
+    assert model.baseline.counts.rows.sum() <= 50 * (2 + 7 + 7)

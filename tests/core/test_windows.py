@@ -148,3 +148,11 @@ def test_models_past_the_cap_are_rejected_until_one_is_long_gone():
     assert {name: each["confusion"] for name, each in monitor.models().items()} == {
         "c": cells(fn=1)
     }
+
+
+def test_a_change_of_scale_is_logged_and_leaves_the_old_scores_as_they_were(capsys):
+    monitor = Monitor(score_range=["-inf", "inf"], threshold=0)
+    monitor.predict([{"score": -8.0, "label": 0}, {"score": 3, "label": 1}])
+    monitor.reload(score_range=[0, 1], threshold=0.5)
+    assert monitor.report()["confusion"] == cells(tp=1, tn=1)
+    assert "score_range changed" in capsys.readouterr().err

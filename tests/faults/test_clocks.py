@@ -59,3 +59,19 @@ def test_a_start_with_the_clock_a_year_ahead_loses_nothing(serve):
     served = serve()
     served.label(rows)
     assert served.scrape().cells(window="1h", threshold="0.5") == TEXTBOOK
+
+
+def test_a_held_wrong_clock_assumes_no_negatives_and_leaves_the_alarm_working(tmp_path):
+    monitor = Monitor(tmp_path, labels={"assume_negative_after": "7d"})
+    monitor.predict({"id": "first", "score": 0.9})
+    monitor.engine.hold_expiry(True)
+    monitor.wait(365 * DAY)
+    monitor.predict({"id": "stamped wrongly", "score": 0.9})
+    monitor.engine.checkpoint()
+    monitor.now = START + HOUR
+    monitor.crash_and_restart()
+    assert monitor.report()["confusion"] == cells()
+    for hour in range(14):
+        monitor.predict(labelled(cells(tp=45, fn=5 if hour < 12 else 45), f"{hour}-"))
+        monitor.wait(HOUR)
+    assert monitor.report()["alarm"]

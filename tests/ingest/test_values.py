@@ -238,3 +238,12 @@ def test_lines_are_numbered_as_sent():
 )
 def test_an_object_or_an_array_may_span_lines(body):
     assert Monitor().predict(body) == {"status": 200, "accepted": 1, "rejected": 0}
+
+
+def test_true_is_not_taken_for_1_when_only_one_of_them_is_listed():
+    monitor = Monitor(labels={"positive": [True], "negative": [False]})
+    assert (
+        monitor.predict([{"score": 0.9, "label": label} for label in (True, False)])["accepted"]
+        == 2
+    )
+    assert monitor.predict({"score": 0.9, "label": 1})["rejected"] == 1

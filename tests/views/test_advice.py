@@ -105,4 +105,4 @@ def test_published_predictive_values_and_brier_score(cli):
     assert model["brier_score"] == pytest.approx(0.105619, abs=5e-7)
     table = cli(f"{command} --min-recall 0.9").out
     assert "At prevalence 0.7: PPV 0.90" in table
-    assert "Recall surely over 0.9" in table
+    assert "Recall's lower bound over 0.9" in table

@@ -24,7 +24,7 @@ function adviceTable(report, price, tryThreshold) {
     ["Now", report],
     ["Lowest cost", price && (price.configured ? advice.lowest_cost : cheapest(report, price))],
     [`Best F${beta}`, advice.best_f_score],
-    ...(required ? [[`Recall surely over ${percent(required)}`, advice.min_recall]] : []),
+    ...(required ? [[`Recall's lower bound over ${percent(required)}`, advice.min_recall]] : []),
   ];
   const rows = goals.map(([goal, found]) => {
     if (!found) return [goal, ABSENT, ABSENT, ABSENT, ABSENT];

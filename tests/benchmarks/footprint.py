@@ -72,6 +72,8 @@ def growth():
             first = send(served, 0, MILLION)
             rate = 10 / (1 / first + 9 / send(served, MILLION, 10 * MILLION))
             yield "CPU for 10M predictions, against 1M", f"{10 * first / rate:.1f}x"
+            # Reading the rows brings back the pages that a remapping dropped.
+            served.scrape()
             resident = megabytes(served.process.pid, "VmRSS") - empty
             yield "Resident memory for a tracked prediction, at 10M", f"{resident / 10:.1f} bytes"
         began = time.perf_counter()
@@ -93,7 +95,7 @@ def growth():
 
 def scrapes():
     with scratch() as folder, Served(folder, CONFIG) as served:
-        for model in range(20):
+        for model in range(21):
             served.predict(
                 labelled(cells(tp=9, fp=1, fn=1, tn=9), model=f"model-{model}", region="eu")
             )

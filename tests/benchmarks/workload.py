@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
 import numpy as np
-import orjson
 
 from tests.support.served import Served
 
@@ -84,7 +84,7 @@ class Workload:
             ]
             columns = columns | {"time": times}
         return [
-            orjson.dumps(dict(zip(columns, row, strict=True)))
+            msgspec.json.encode(dict(zip(columns, row, strict=True)))
             for row in zip(*columns.values(), strict=True)
         ]
 

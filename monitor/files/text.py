@@ -22,7 +22,7 @@ _ARRAY_TOO_LARGE = "the JSON has too many bytes, rows or values to read at once;
 # A CSV block's cells should stay in the processor's cache.
 # JSON keeps few of its values, and gains more from fewer commits.
 _CSV_BLOCK = 1 << 19
-_JSON_BLOCK = 1 << 22
+_JSON_BLOCK = 7 << 18
 _HEAD = 1 << 18
 _USUAL_LINE = 1 << 12
 _BYTE_ORDER = {"utf-16": codecs.BOM_UTF16_LE, "utf-32": codecs.BOM_UTF32_LE}

@@ -81,7 +81,8 @@ def as_followed_files(workload):
             eventually(partial(has_come, served, kind))
 
     def has_come(served, kind):
-        """Asking about the last id costs the server far less than a scrape would."""
+        """Asking now and then about the last id costs the server less than a scrape would."""
+        time.sleep(0.15)
         last = getattr(workload, f"{kind}s")["id"][-1]
         events = served.get(f"/v1/events?id={last}").get("events")
         return events and (kind == "prediction" or events[0]["label"] is not None)

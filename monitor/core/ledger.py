@@ -94,9 +94,7 @@ class Ledger:
         for block in sorted(blocks):
             if not self._census[block, model : model + 1].any():
                 continue
-            span = self.rows.span(block)
-            found = (self.rows["model"][span] == model).nonzero()[0] + span.start
-            times = self.rows["time"].take(found)
+            found, times = self._rows_in(block, model)
             wanted = np.zeros(len(found), bool)
             for after, through in ranges:
                 wanted |= (times > after) & (times <= through)
@@ -117,9 +115,7 @@ class Ledger:
         for block in blocks[np.argsort(layout.earliest[blocks])].tolist():
             if layout.earliest[block] >= oldest:
                 break
-            span = self.rows.span(block)
-            found = (self.rows["model"][span] == model).nonzero()[0] + span.start
-            times = self.rows["time"].take(found)
+            found, times = self._rows_in(block, model)
             wanted = (words.state_of(self.rows["word"].take(found)) == state) & (times > after)
             oldest = int(times[wanted].min(initial=oldest))
         return oldest
@@ -160,6 +156,12 @@ class Ledger:
         for values in self.state.values.values():
             for name in values.unused_since(through):
                 del values.codes[name]
+
+    def _rows_in(self, block: int, model: int) -> tuple[Array, Array]:
+        """A model's rows in one block, and their times."""
+        span = self.rows.span(block)
+        found = (self.rows["model"][span] == model).nonzero()[0] + span.start
+        return found, self.rows["time"].take(found)
 
     def _count(self, rows: Array, models: Array, before: Array | None, after: Array) -> None:
         shape = (len(self.state.layout.filled), len(self.state.models.latest))

@@ -144,7 +144,7 @@ class _Service:
     async def _tick(self, writer: Writer) -> None:
         trusted_from = time.monotonic() + SteadyClock.DOUBT / SECOND
         while True:
-            if time.monotonic() > trusted_from:
+            if not self._clock.doubts_jumps and time.monotonic() > trusted_from:
                 await writer.run(writer.shards.main.hold_expiry, False)
                 self._clock.doubts_jumps = True
             try:

@@ -110,7 +110,9 @@ class Engine:
             self.checkpoint()
         room = self.config.limits.tracked_ids - self.ledger.state.tracked - reserved
         plan = self._admission.plan(batch, now, room)
-        delta, batch.refused = plan.delta, np.unique(batch.rows[plan.refused])
+        delta = plan.delta
+        if len(plan.refused):
+            batch.refused = np.unique(batch.rows[plan.refused])
         if not positions or not len(batch.refused):
             delta.positions = positions or {}
             for reason, count in batch.rejected_by_reason().items():

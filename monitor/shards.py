@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from monitor.clock import Clock
 from monitor.config import Config
@@ -12,6 +13,7 @@ from monitor.core.merge import merge_snapshots
 from monitor.core.misses import MISSES_KEPT
 from monitor.core.snapshot import Snapshot
 from monitor.engine import BaselineFiles, Engine, Viewer
+from monitor.ingest.decode import Decoder
 
 
 @dataclass
@@ -24,6 +26,7 @@ class Shard:
 class Shards:
     def __init__(self, main: Engine, baseline_files: BaselineFiles, other_clock: Clock) -> None:
         self.main, self.baseline_files, self._other_clock = main, baseline_files, other_clock
+        self.decoder = cache(partial(Decoder, main.config))
         self.partitions: dict[int, Shard] = {}
         # The time that followed files have reached, while they lag.
         self.files_reached: int | None = None
@@ -44,7 +47,7 @@ class Shards:
         into.ingest(batch, positions, reserved)
 
     def configure(self, config: Config, baseline_files: BaselineFiles) -> None:
-        self.baseline_files = baseline_files
+        self.baseline_files, self.decoder = baseline_files, cache(partial(Decoder, config))
         for engine in self._all():
             engine.configure(config, baseline_files)
 

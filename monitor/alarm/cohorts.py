@@ -107,7 +107,9 @@ class Cohorts(Struct):
         return self.latest_known if is_long or hidden <= _FEW_HIDDEN * labels[TP] else latest_miss
 
     def index(self, time: Array) -> Array:
-        return self.start.searchsorted(time, "right") - 1
+        # A batch spans few cohorts, so the search is among those alone.
+        first, last = self.start.searchsorted([time.min(), time.max()], "right")
+        return np.asarray(self.start[first:last].searchsorted(time, "right") + (first - 1))
 
     def wait_bucket(self, wait: Array) -> Array:
         doublings = np.log2(np.maximum(wait, 1, dtype=np.float32) / self.shortest_wait)

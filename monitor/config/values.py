@@ -8,6 +8,7 @@ from monitor.clock import DAY, HOUR, MINUTE, SECOND
 
 _UNITS = {"ms": 1, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
 _PART = r"(\d+(?:\.\d+)?)(ms|[smhdwy])"
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d++)(?:[.,]0*+)?")
 _LONGEST = 100 * _UNITS["y"]
 
 
@@ -78,4 +79,4 @@ def spell_number(number: float) -> str:
 def spell_label(value: object) -> str:
     """One spelling for each label, so that true and "True", or 1.0 and " 1 ", are the same."""
     text = str(value).strip().casefold()
-    return re.sub(r"^\+?(-?\d++)(?:[.,]0*+)?$", r"\1", text)
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text

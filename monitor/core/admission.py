@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.clock import iso_time
 from monitor.config import Config, ModelSettings
-from monitor.core.arrays import Array
+from monitor.core.arrays import Array, spread
 from monitor.core.batch import Batch
 from monitor.core.events import NO_TIME, Coded, Events
 from monitor.core.join import Join, Plan, Rules
@@ -50,7 +50,7 @@ class Admission:
                 f"({horizon}). Lengthen the horizon, or use `report` for history"
             )
 
-        limit = np.array([*map(expired_through, models.names)], np.int64).take(models.codes)
+        limit = spread(np.array([*map(expired_through, models.names)], np.int64), models.codes)
         if (old := (batch.events.time <= limit) & (batch.events.time != NO_TIME)).any():
             batch.reject("too_old", old, describe)
 

@@ -1,17 +1,32 @@
 """Array types, and the grouping steps that numpy lacks."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Selection = Array | slice
+EVERY, NONE = slice(None), slice(0)
+
+
+def select(wanted: Array) -> Selection:
+    """Where a mask holds. Mostly that is everywhere, and then indexing by it copies nothing."""
+    return EVERY if wanted.all() else wanted.nonzero()[0]
+
+
+def spread(table: Array, codes: Array) -> Array:
+    """Each code's entry in a small table. Mostly they are all the same, and need no looking up."""
+    if len(set(table.tolist())) == 1:
+        return np.full(len(codes), table[0])
+    return table.take(codes)
 
 
 def first_seen(values: Array) -> Array:
     """For each value, the position of its first occurrence."""
-    ordered = np.sort(values)
+    ordered = np.sort(values) if (values[1:] < values[:-1]).any() else values
     if not (ordered[1:] == ordered[:-1]).any():
         return np.arange(len(values))
     _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
@@ -21,24 +36,26 @@ def first_seen(values: Array) -> Array:
 def run_starts(ordered: Array) -> Array:
     """True where a run of equal values begins."""
     starts = np.ones(len(ordered), bool)
-    starts[1:] = ordered[1:] != ordered[:-1]
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
     return starts
 
 
 def run_ends(ordered: Array) -> Array:
-    return run_starts(ordered[::-1])[::-1]
+    starts = run_starts(ordered)
+    return np.concatenate([starts[1:], starts[:1]])
 
 
-def split_by(codes: Array) -> Iterator[tuple[int, Array | slice]]:
+def split_by(codes: Array) -> Iterator[tuple[int, Selection]]:
     """Each distinct code, with the positions that hold it, in order."""
     if not len(codes):
         return
     if codes.min() == codes.max():
-        yield int(codes[0]), slice(None)
+        yield int(codes[0]), EVERY
         return
     order = np.argsort(codes, kind="stable")
-    for positions in np.split(order, np.flatnonzero(run_starts(codes[order]))[1:]):
-        yield int(codes[positions[0]]), positions
+    starts = run_starts(codes.take(order)).nonzero()[0].tolist()
+    for start, stop in pairwise([*starts, len(order)]):
+        yield int(codes[order[start]]), order[start:stop]
 
 
 def grown(array: Array, shape: tuple[int, ...], fill: int = 0) -> Array:

@@ -49,7 +49,6 @@ class Backlog:
                     self._models[code].note_predictions(sample, now)
         parts = zip(*(astuple(delta.changes) for _, delta in held), strict=True)
         row, before, word, wait = map(np.concatenate, parts)
-        row = row.astype(np.intp, copy=False)
         for code, own in split_by(rows["model"].take(row)):
             self._models[code].note_labels(
                 Changes(row[own], before[own], word[own], wait[own]), now

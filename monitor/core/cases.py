@@ -12,7 +12,7 @@ from monitor.core.events import UNIT_WEIGHT, class_salts, hash_ids
 from monitor.core.ledger import Ledger
 from monitor.core.model import Model
 from monitor.core.names import CLAIMED_LABEL
-from monitor.core.rows import EXTRA_WEIGHT, SEGMENT
+from monitor.core.rows import SEGMENT
 
 Case = dict[str, Any]
 
@@ -53,7 +53,7 @@ class Cases:
     def _prediction(self, row: int, threshold: float, assumed_through: int) -> Case:
         rows = self._rows
         score, time = float(rows["score"][row]), int(rows["time"][row])
-        weight = 1 + (int(rows[EXTRA_WEIGHT][row]) / UNIT_WEIGHT if EXTRA_WEIGHT in rows else 0)
+        weight = int(rows.weights(np.array([row]))[0]) / UNIT_WEIGHT
         label, flagged = self._label(row), score >= threshold
         if not weight:
             fate = "traffic_only"

@@ -4,6 +4,7 @@ A table of cells is indexed by [flagged, state], where the state is negative, po
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,10 +18,24 @@ STATES = 3
 CALIBRATION_BINS = 10
 CELLS = (2, STATES)
 _CELL_COUNT = 2 * STATES
+_TENTHS = np.arange(CALIBRATION_BINS) / CALIBRATION_BINS
 
 
 def _cell(score: Array, state: Array, threshold: float) -> Array:
     return np.asarray((score >= threshold) * STATES + state)
+
+
+def _rounded(values: Array) -> Array:
+    return np.rint(values).astype(np.int64)
+
+
+@lru_cache(maxsize=64)
+def _coarser_places(grid: Grid, threshold: float) -> tuple[Array, Array]:
+    """For each bin and state: its cell, and its place in a table by cell and tenth."""
+    lowest = np.append(-np.inf, grid.edges)[:, None]
+    cell = _cell(lowest, np.arange(STATES), threshold)
+    tenth = _TENTHS[1:].searchsorted(lowest, "right")
+    return cell.ravel(), (cell * CALIBRATION_BINS + tenth).ravel()
 
 
 class ScoreCounts:
@@ -38,10 +53,10 @@ class ScoreCounts:
         self.excess_weight = np.zeros(CELLS)
         self.segments = {name: np.zeros((0, *CELLS), np.int64) for name in segments}
         # For calibration, which only scores from 0 to 1 can have: weight times score, by cell and
-        # tenth of the range, and weight times its square, by state.
+        # tenth of the range, and weight times its square, by cell.
         self._are_probabilities = (edges[0], edges[-1]) == (0, 1)
         self.decile_scores = np.zeros((*CELLS, CALIBRATION_BINS), np.int64)
-        self.squared_scores = np.zeros(STATES, np.int64)
+        self.squared_scores = np.zeros(CELLS, np.int64)
 
     def emptied(self) -> "ScoreCounts":
         return ScoreCounts(self._grid, self.threshold, list(self.segments))
@@ -58,7 +73,7 @@ class ScoreCounts:
         """Weight by state and tenth of the range."""
         if not self._are_probabilities:
             return np.zeros((STATES, CALIBRATION_BINS), np.int64)
-        starts = self.edges.searchsorted(np.arange(CALIBRATION_BINS) / CALIBRATION_BINS) + 1
+        starts = self.edges.searchsorted(_TENTHS) + 1
         return np.add.reduceat(self.bins, starts).T
 
     @property
@@ -79,31 +94,22 @@ class ScoreCounts:
             np.add.at(table.reshape(-1), value * _CELL_COUNT + cell, sign * sample.weight)
 
     def add_scores(self, score: Array, state: Array, weight: Array, sign: int = 1) -> Array:
-        state, signed = state.astype(np.intp), sign * weight
-        np.add.at(self.bins.reshape(-1), self._grid.bins(score) * STATES + state, signed)
-        cell = _cell(score, state, self.threshold)
+        """Returns each row's cell."""
+        place, signed = self._grid.bins(score) * STATES + state, sign * weight
+        np.add.at(self.bins.reshape(-1), place, signed)
+        cells, deciles = _coarser_places(self._grid, self.threshold)
+        cell: Array = cells.take(place)
         self.rows += sign * np.bincount(cell, minlength=_CELL_COUNT).reshape(CELLS)
-        if weighted := int(np.count_nonzero(weight != UNIT_WEIGHT)):
+        if weighted := int(np.count_nonzero(signed != sign * UNIT_WEIGHT)):
             self.weighted_rows += sign * weighted
             excess = np.bincount(cell, weight * (weight - float(UNIT_WEIGHT)), _CELL_COUNT)
             self.excess_weight += sign * excess.reshape(CELLS)
         if self._are_probabilities:
             # Rows from before a change of score_range can lie outside it.
-            score = np.clip(score, 0, 1)
-            decile = np.minimum(score * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.intp)
-            # The product rounds 0.8999999999999999 up, though `bins` has it under 0.9.
-            decile -= score < decile / CALIBRATION_BINS
+            score = score.clip(0, 1)
             weighed = signed * score
-            np.add.at(
-                self.decile_scores.reshape(-1),
-                cell * CALIBRATION_BINS + decile,
-                np.rint(weighed).astype(np.int64),
-            )
-            np.add.at(
-                self.squared_scores,
-                state,
-                np.rint(weighed * score).astype(np.int64),
-            )
+            np.add.at(self.decile_scores.reshape(-1), deciles.take(place), _rounded(weighed))
+            np.add.at(self.squared_scores.reshape(-1), cell, _rounded(weighed * score))
         return cell
 
     def cells_at(self, thresholds: Sequence[float] | Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import DAY, FAR_AHEAD, LONG_AGO, MINUTE
-from monitor.core.arrays import Array
+from monitor.core.arrays import Array, select, spread
 
 _DAYS_KEPT = 30
 _MOST_DAYS_DROPPED = 3
@@ -40,16 +40,17 @@ class Waits(Struct):
         self.first_began = min(self.first_began, int((label_time - wait).min()))
         self.last_came = now
         day = label_time // DAY
-        for number in range(max(day.min(), day.max() - _DAYS_KEPT + 1), day.max() + 1):
-            slot = number % _DAYS_KEPT
-            if self.day[slot] < number:
-                self.day[slot], self.labels[slot], self.longest[slot] = number, 0, 0
-        slots = day - day // _DAYS_KEPT * _DAYS_KEPT
-        if not (kept := self.day.take(slots) == day).all():
-            slots, wait, cell = slots[kept], wait[kept], cell[kept]
-        scaled = np.log(np.maximum(wait, 1) / _NEGLIGIBLE) / math.log(_BUCKET_RATIO) + 1
-        bucket = np.clip(scaled, 0, _BUCKETS - 1).astype(np.intp)
-        place = slots * _CONFUSION_CELLS + cell
+        last = int(day.max())
+        days = np.arange(max(int(day.min()), last - _DAYS_KEPT + 1), last + 1)
+        slots = days % _DAYS_KEPT
+        stale = slots[self.day[slots] < days]
+        self.labels[stale], self.longest[stale] = 0, 0
+        self.day[slots] = np.maximum(self.day[slots], days)
+        kept = select(day > self.day.max() - _DAYS_KEPT)
+        wait, cell, slot = wait[kept], cell[kept], spread(slots, day[kept] - days[0])
+        scaled = np.log(np.maximum(wait.astype(np.float32) / _NEGLIGIBLE, 1 / 2))
+        bucket = (scaled / math.log(_BUCKET_RATIO) + 1).clip(0, _BUCKETS - 1).astype(np.intp)
+        place = slot * _CONFUSION_CELLS + cell
         np.add.at(self.labels.reshape(-1), place * _BUCKETS + bucket, np.uint32(1))
         np.maximum.at(self.longest.reshape(-1), place, wait)
 

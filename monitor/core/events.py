@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import mmh3
 import numpy as np
-import xxhash
 
 from monitor.core.arrays import Array
 
@@ -14,12 +14,9 @@ NO_LABEL = -1
 UNIT_WEIGHT = 1_000_000
 
 
-def hash_ids(ids: Sequence[str]) -> Array:
-    return hash_encoded_ids(map(str.encode, ids))
-
-
-def hash_encoded_ids(ids: Iterable[bytes]) -> Array:
-    return np.frombuffer(b"".join(map(xxhash.xxh3_64_digest, ids)), "<u8")
+def hash_ids(ids: Iterable[str | bytes]) -> Array:
+    """Half of each id's 128-bit MurmurHash3, which unlike xxhash takes text with no copy."""
+    return np.frombuffer(b"".join(map(mmh3.hash_bytes, ids)), "<u8")[::2].copy()
 
 
 def class_salts(classes: Sequence[str]) -> Array:

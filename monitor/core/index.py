@@ -7,7 +7,7 @@ it is rebuilt from the keys at every start.
 import numpy as np
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
-from monitor.core.arrays import Array, run_ends, run_starts
+from monitor.core.arrays import Array
 from monitor.core.rows import Rows
 
 _END = -1
@@ -27,17 +27,15 @@ class Index:
 
     def find(self, keys: Array) -> tuple[Array, Array]:
         """Every match, as its position in `keys` and its row."""
-        stored, link = self._rows["key"], self._rows["link"]
-        asking = np.arange(len(keys))
-        row = self._heads.take(self._bucket(keys)).astype(np.intp)
-        positions, rows = [asking[:0]], [row[:0]]
+        asking, row = np.arange(len(keys)), self._heads.take(self._bucket(keys))
+        askers, candidates = [asking[:0]], [asking[:0]]
         while len(going := (row != _END).nonzero()[0]):
-            asking, row = asking.take(going), row.take(going)
-            found = (stored.take(row) == keys.take(asking)).nonzero()[0]
-            positions.append(asking.take(found))
-            rows.append(row.take(found))
-            row = link.take(row).astype(np.intp)
-        return np.concatenate(positions), np.concatenate(rows)
+            askers.append(asking := asking.take(going))
+            candidates.append(row.take(going).astype(np.intp))
+            row = self._rows["link"].take(candidates[-1])
+        asking, row = np.concatenate(askers), np.concatenate(candidates)
+        found = (self._rows["key"].take(row) == keys.take(asking)).nonzero()[0]
+        return asking.take(found), row.take(found)
 
     def add(self, addresses: Array) -> None:
         if len(self._rows) > _rows_served(len(self._heads)):
@@ -63,13 +61,14 @@ class Index:
                 row[doomed] = table[at[doomed]] = link[row[doomed]]
             table, at = link, row[row != _END]
 
-    def _link(self, addresses: Array) -> None:
-        packed = np.sort(self._bucket(self._rows["key"].take(addresses)) << 32 | addresses)
-        bucket, row = packed >> 32, packed & 0xFFFFFFFF
-        following = np.where(run_starts(bucket), self._heads.take(bucket), np.roll(row, 1))
-        self._rows["link"][row] = following
-        newest = run_ends(bucket).nonzero()[0]
-        self._heads[bucket.take(newest)] = row.take(newest)
+    def _link(self, rows: Array) -> None:
+        bucket = self._bucket(self._rows["key"].take(rows))
+        # Of the rows that want one bucket, one gets it in each round.
+        while len(rows):
+            self._rows["link"][rows] = self._heads.take(bucket)
+            self._heads[bucket] = rows.astype(np.int32)
+            beaten = (self._heads.take(bucket) != rows).nonzero()[0]
+            rows, bucket = rows.take(beaten), bucket.take(beaten)
 
     def _bucket(self, keys: Array) -> Array:
         return keys.view(np.int64) & (len(self._heads) - 1)

@@ -8,7 +8,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor.core import words
-from monitor.core.arrays import Array, first_seen, run_ends, run_starts
+from monitor.core.arrays import (
+    NONE,
+    Array,
+    Selection,
+    first_seen,
+    run_ends,
+    run_starts,
+    select,
+    spread,
+)
 from monitor.core.delta import Changes, Delta
 from monitor.core.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Events
 from monitor.core.ledger import Ledger
@@ -59,71 +68,66 @@ class Join:
     def __init__(self, ledger: Ledger, events: Events, now: int, rules: Rules) -> None:
         self._ledger, self._events, self._rules = ledger, events, rules
         self._plan = Plan(Delta(now))
-        self._time = np.where(events.time == NO_TIME, now, events.time)
+        self._is_timed = events.time != NO_TIME
+        self._time = events.time.copy()
+        self._time[~self._is_timed] = now
         self._group = first_seen(events.key)
-        leaders = (self._group == np.arange(len(events))).nonzero()[0]
-        found, rows, models = ledger.find_tracked(events.key.take(leaders))
-        self._held = _Members(
-            leaders.take(found),
-            rows,
-            models,
-            ledger.rows["word"].take(rows),
-            ledger.rows["time"].take(rows),
-        )
+        leaders = select(self._group == np.arange(len(events)))
+        found, rows, models, times = ledger.find_tracked(events.key[leaders])
+        group = self._group[leaders].take(found)
+        self._held = _Members(group, rows, models, ledger.rows["word"].take(rows), times)
 
     def plan_predictions(self, models: Array, score: Array) -> Plan:
         held, rows = self._held, self._ledger.rows
         slots = np.concatenate([held.group << 16 | held.model, self._group << 16 | models])
         standing = first_seen(slots)[len(held.row) :]
         is_new = standing == np.arange(len(held.row), len(slots))
-        new = self._admit(is_new.nonzero()[0], is_new)
-        scores = np.concatenate([rows["score"].take(held.row), score])
-        differs = scores.take(standing) != score
-        differs[self._plan.refused] = False
-        self._plan.conflicts = differs.nonzero()[0]
-        repeats = len(score) - len(new) - len(self._plan.refused)
-        conflicts = len(self._plan.conflicts)
-        self._count("prediction", accepted=len(new), duplicate=repeats - conflicts)
-        self._count("prediction", conflict=conflicts)
-
-        added = self._add_predictions(new, models.take(new), score.take(new))
-        predicted = np.zeros(len(score), bool)
-        predicted[added.group] = True
-        self._plan.delta.claimed = held.row[(held.model == LONE_LABEL) & predicted[held.group]]
+        new = select(is_new) if self._has_room(int(np.count_nonzero(is_new)), is_new) else NONE
+        added = self._add_predictions(new, models[new], score[new])
+        self._count("prediction", accepted=len(added.row))
+        if repeats := len(score) - len(added.row) - len(self._plan.refused):
+            differs = np.concatenate([rows["score"].take(held.row), score]).take(standing) != score
+            differs[self._plan.refused] = False
+            self._plan.conflicts = differs.nonzero()[0]
+            conflicts = len(self._plan.conflicts)
+            self._count("prediction", duplicate=repeats - conflicts, conflict=conflicts)
+        if len(lone := (held.model == LONE_LABEL).nonzero()[0]):
+            self._plan.delta.claimed = held.row[lone[np.isin(held.group[lone], added.group)]]
         self._label(held + added)
         return self._plan
 
     def plan_labels(self) -> Plan:
-        known = np.zeros(len(self._events), bool)
-        known[self._held.group] = True
-        lone = ~known.take(self._group) & (self._events.label != NO_LABEL)
-        new = self._admit(np.unique(self._group[lone]), lone)
-        # The label itself is written by the same step as any other.
-        word = words.pack(self._plan.delta.now, np.full(len(new), words.UNWEIGHTED))
-        # While history is replayed, a label can be read long before the clock reaches it.
-        arrival = np.maximum(self._time.take(new), self._plan.delta.now)
-        self._label(self._held + self._add(new, np.full(len(new), LONE_LABEL), word, arrival))
+        members = self._held
+        unknown = np.ones(len(self._events), bool)
+        unknown[members.group] = False
+        lone = unknown.take(self._group) & (self._events.label != NO_LABEL)
+        if lone.any() and self._has_room(len(new := np.unique(self._group[lone])), lone):
+            # The label itself is written by the same step as any other.
+            word = words.pack(self._plan.delta.now, np.full(len(new), words.UNWEIGHTED))
+            # While history is replayed, a label can be read long before the clock reaches it.
+            arrival = np.maximum(self._time[new], self._plan.delta.now)
+            members += self._add(new, np.full(len(new), LONE_LABEL), word, arrival)
+        self._label(members)
         return self._plan
 
-    def _admit(self, new: Array, needs_row: Array) -> Array:
-        """All the new rows or none, so that a refused request can safely be sent again."""
-        if len(new) <= max(self._rules.room, 0):
-            return new
-        self._plan.refused = np.flatnonzero(np.isin(self._group, self._group[needs_row]))
-        return new[:0]
+    def _has_room(self, count: int, needs_row: Array) -> bool:
+        """For all the new rows or none, so that a refused request can safely be sent again."""
+        if count > max(self._rules.room, 0):
+            self._plan.refused = np.flatnonzero(np.isin(self._group, self._group[needs_row]))
+        return not len(self._plan.refused)
 
-    def _add(self, new: Array, models: Array, word: Array, time: Array) -> _Members:
-        if len(new):
+    def _add(self, new: Selection, models: Array, word: Array, time: Array) -> _Members:
+        if len(word):
             self._plan.delta.new_rows.update(
-                key=self._events.key.take(new), time=time, word=word, model=models.astype(np.uint16)
+                key=self._events.key[new], time=time, word=word, model=models.astype(np.uint16)
             )
-        addresses = self._ledger.rows.next_addresses(len(new))
-        return _Members(self._group.take(new), addresses, models, word, time)
+        addresses = self._ledger.rows.next_addresses(len(word))
+        return _Members(self._group[new], addresses, models, word, time)
 
-    def _add_predictions(self, new: Array, models: Array, score: Array) -> _Members:
+    def _add_predictions(self, new: Selection, models: Array, score: Array) -> _Members:
         events, delta = self._events, self._plan.delta
-        state = words.WAITING + self._rules.assumes_negative.take(models).astype(np.uint8)
-        if len(new):
+        state = words.WAITING + spread(self._rules.assumes_negative, models).astype(np.uint8)
+        if len(score):
             delta.new_rows["score"] = score
             if events.weight is not None and ((weight := events.weight[new]) != UNIT_WEIGHT).any():
                 delta.new_rows[EXTRA_WEIGHT] = weight - UNIT_WEIGHT
@@ -133,86 +137,84 @@ class Join:
                 codes, added = values.propose(column.take(new), self._rules.segment_values)
                 delta.new_rows[SEGMENT + name], delta.new_values[name] = codes, added
                 self._count("pooled", **{name: int(np.count_nonzero(codes == POOLED))})
-        return self._add(new, models, words.pack(delta.now, state), self._time.take(new))
+        return self._add(new, models, words.pack(delta.now, state), self._time[new])
 
     def _label(self, members: _Members) -> None:
         """Bring every member up to its group's label, noting each change of state on the way."""
-        standing = np.full(len(self._events), words.NO_WORD)
         labelled = (words.state_of(members.word) <= words.POSITIVE).nonzero()[0]
         given = self._events.label != NO_LABEL
         given[self._plan.refused] = False
         if not len(labelled) and not given.any():
             return
+        standing = np.full(len(self._events), words.NO_WORD)
         standing[members.group.take(labelled)] = members.word.take(labelled)
         final = standing.copy()
-        group, word, before = self._decide(given.nonzero()[0], standing, final)
-
-        # A prediction that arrives after its label first takes the label as it stood.
-        inherited = standing.take(members.group)
-        heirs = ((inherited != words.NO_WORD) & (inherited != members.word)).nonzero()[0]
-        member, step = _pair_up(members.group, group, len(standing))
-        who = np.concatenate([heirs, member])
-        word = np.concatenate([inherited.take(heirs), word.take(step)])
-        before = np.concatenate([np.full(len(heirs), words.WAITING, np.uint8), before.take(step)])
-        counted = self._counts_in_cells(members).take(who)
-        if not counted.all():
-            who, word, before = who[counted], word[counted], before[counted]
-        self._record_changes(members, who, word, before)
+        group, word, before = self._decide(select(given), standing, final)
+        who, step = _pair_up(members.group, group, len(standing))
+        word, before = word.take(step), before.take(step)
+        if len(labelled):
+            # A prediction that arrives after its label first takes the label as it stood.
+            inherited = standing.take(members.group)
+            heirs = ((inherited != words.NO_WORD) & (inherited != members.word)).nonzero()[0]
+            who, word = np.concatenate([heirs, who]), np.concatenate([inherited[heirs], word])
+            before = np.concatenate([np.full(len(heirs), words.WAITING, np.uint8), before])
+        counted = select(self._counts_in_cells(members).take(who))
+        who, word = who[counted], word[counted]
+        self._record_changes(members, who, word, before[counted])
 
         written = members.word.copy()
         written[who] = word
         wanted = final.take(members.group)
-        wanted = np.where(wanted == words.NO_WORD, members.word, wanted)
+        np.copyto(wanted, members.word, where=wanted == words.NO_WORD)
         self._plan.delta.word_checksum_change = checksum(wanted - members.word)
         quiet = (wanted != written).nonzero()[0]
         self._plan.delta.quiet_rows = members.row.take(quiet)
         self._plan.delta.quiet_words = wanted.take(quiet)
 
-    def _decide(self, given: Array, standing: Array, final: Array) -> tuple[Array, Array, Array]:
+    def _decide(
+        self, given: Selection, standing: Array, final: Array
+    ) -> tuple[Array, Array, Array]:
         """The labels that change a group's truth, in order. Leaves each last word in `final`."""
-        group = self._group.take(given)
+        group, time, label = self._group[given], self._time[given], self._events.label[given]
+        word, offered = words.pack(time, label, self._is_timed[given]), len(group)
         if (group[1:] < group[:-1]).any():
             order = np.argsort(group, kind="stable")
-            given, group = given.take(order), group.take(order)
-        time, label = self._time.take(given), self._events.label.take(given)
-        word = words.pack(time, label, self._events.time.take(given) != NO_TIME)
+            group, time, label, word = group[order], time[order], label[order], word[order]
         previous = standing.take(group)
 
         # The latest time decides, and on a tie the later arrival.
-        rank = group.astype(np.uint64) << _TIME_BITS | time.astype(np.uint64)
-        decides = (rank == np.maximum.accumulate(rank)) & (time >= words.time_of(previous))
-        stale_group, stale_label = group[~decides], label[~decides]
-        if len(stale_group):
-            group, word, previous = group[decides], word[decides], previous[decides]
-        last = run_ends(group).nonzero()[0]
-        final[group.take(last)] = word.take(last)
+        rank = group.view(np.uint64) << _TIME_BITS | time.view(np.uint64)
+        is_stale = (rank < np.maximum.accumulate(rank)) | (time < words.time_of(previous))
+        stale, decides = is_stale.nonzero()[0], select(~is_stale)
+        stale_group, stale_label = group[stale], label[stale]
+        group, word = group[decides], word[decides]
+        last = select(run_ends(group))
+        final[group[last]] = word[last]
 
-        before = words.state_of(np.where(run_starts(group), previous, np.roll(word, 1)))
-        changed = (before != words.state_of(word)).nonzero()[0]
+        before, after = words.state_of(previous[decides]), words.state_of(word)
+        following = (~run_starts(group)).nonzero()[0]
+        before[following] = after[following - 1]
+        changed = select(before != after)
+        group, word, before = group[changed], word[changed], before[changed]
         first = int(np.count_nonzero(before == words.WAITING))
-        overruled = int((words.state_of(final[stale_group]) != stale_label).sum())
-        self._count("label", accepted=first, corrected=len(changed) - first, conflict=overruled)
-        self._count("label", duplicate=len(given) - len(changed) - overruled)
-        return group.take(changed), word.take(changed), before.take(changed)
+        overruled = int(np.count_nonzero(words.state_of(final[stale_group]) != stale_label))
+        self._count("label", accepted=first, corrected=len(group) - first, conflict=overruled)
+        self._count("label", duplicate=offered - len(group) - overruled)
+        return group, word, before
 
     def _counts_in_cells(self, members: _Members) -> Array:
         counted = (members.model >= FIRST_NAME) & (words.state_of(members.word) != words.UNWEIGHTED)
-        if EXTRA_WEIGHT in self._ledger.rows:
-            held = self._held.row
-            counted[: len(held)] &= self._ledger.rows[EXTRA_WEIGHT].take(held) != -UNIT_WEIGHT
+        held = self._held.row
+        counted[: len(held)] &= self._ledger.rows.has_weight(held)
         return np.asarray(counted)
 
     def _record_changes(self, members: _Members, who: Array, word: Array, before: Array) -> None:
-        own_word = members.word.take(who)
+        own_word, began = members.word.take(who), members.time.take(who)
         is_first = before == words.WAITING
-        from_arrival = is_first & ~words.is_timed(word)
-        began = np.where(from_arrival, words.time_of(own_word), members.time.take(who))
-        self._plan.delta.changes = Changes(
-            members.row.take(who).astype(np.int32),
-            np.where(is_first, words.state_of(own_word), before),
-            word,
-            np.maximum(words.time_of(word) - began, 0),
-        )
+        np.copyto(began, words.time_of(own_word), where=is_first & ~words.is_timed(word))
+        np.copyto(before, words.state_of(own_word), where=is_first)
+        wait = np.maximum(words.time_of(word) - began, 0)
+        self._plan.delta.changes = Changes(members.row.take(who), before, word, wait)
         self._record_misses(members, who[words.state_of(word) == words.POSITIVE])
 
     def _record_misses(self, members: _Members, positives: Array) -> None:

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.core import words
-from monitor.core.arrays import Array, grown
+from monitor.core.arrays import Array, grown, select, spread
 from monitor.core.delta import Delta
 from monitor.core.index import Index
 from monitor.core.names import CLAIMED_LABEL, FIRST_NAME, LONE_LABEL, Names
@@ -38,10 +38,13 @@ class Ledger:
     def write(self, delta: Delta) -> Array:
         """Put a delta into the rows, and return the new rows' addresses."""
         state, rows, new = self.state, self.rows, delta.new_rows
-        state.models.add(delta.new_models)
-        state.expired_through = grown(state.expired_through, state.models.latest.shape, LONG_AGO)
-        state.expired_through[list(delta.new_models.values())] = state.forgotten_through
-        addresses = rows.next_addresses(0)
+        if delta.new_models:
+            state.models.add(delta.new_models)
+            state.expired_through = grown(
+                state.expired_through, state.models.latest.shape, LONG_AGO
+            )
+            state.expired_through[list(delta.new_models.values())] = state.forgotten_through
+        addresses = np.zeros(0, np.intp)
         if new:
             addresses = rows.append(new)
             state.tracked += len(addresses)
@@ -77,14 +80,12 @@ class Ledger:
             states = words.state_of(self.rows["word"][span])
             self._count(np.full(1, span.start), self.rows["model"][span], None, states)
 
-    def find_tracked(self, keys: Array) -> tuple[Array, Array, Array]:
-        """Each tracked row with one of the keys: the key's position, the row and its model."""
+    def find_tracked(self, keys: Array) -> tuple[Array, Array, Array, Array]:
+        """Each tracked row with one of the keys: its key's position, address, model and time."""
         positions, rows = self.index.find(keys)
-        models = self.rows["model"].take(rows)
-        tracked = self.rows["time"].take(rows) > self.state.expired_through.take(models)
-        if tracked.all():
-            return positions, rows, models
-        return positions[tracked], rows[tracked], models[tracked]
+        models, times = self.rows["model"].take(rows), self.rows["time"].take(rows)
+        tracked = select(times > spread(self.state.expired_through, models))
+        return positions[tracked], rows[tracked], models[tracked], times[tracked]
 
     def scan(self, model: int, ranges: Sequence[tuple[int, int]]) -> Iterator[Array]:
         """The model's rows in any range of after < time <= through, in batches."""

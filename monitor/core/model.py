@@ -15,7 +15,7 @@ from monitor.clock import DAY, FAR_AHEAD, LONG_AGO
 from monitor.config import Config
 from monitor.config.schema import split_class
 from monitor.core import words
-from monitor.core.arrays import Array
+from monitor.core.arrays import Array, select
 from monitor.core.baseline import MINIMUM_PER_CLASS, Archive, Baseline, BaselineFile, BaselineState
 from monitor.core.counts import PeriodCounts, ScoreCounts
 from monitor.core.delay import Waits
@@ -142,8 +142,9 @@ class Model:
         state.misses += int(np.count_nonzero(~flagged & (label == words.POSITIVE)))
         state.misses -= int(np.count_nonzero(~flagged & (changes.before == words.POSITIVE)))
         state.latest_label = max(state.latest_label, int(label_time.max()))
-        first = changes.before >= words.WAITING
-        state.waits.add(label_time[first], changes.wait[first], (flagged * 2 + label)[first], now)
+        first = select(changes.before >= words.WAITING)
+        cell = 2 * flagged.view(np.uint8) + label
+        state.waits.add(label_time[first], changes.wait[first], cell[first], now)
 
     def drop_through(self, time: int) -> None:
         for span in self._spans():

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import LONG_AGO
-from monitor.core.arrays import Array, grown
+from monitor.core.arrays import Array, grown, spread
 from monitor.core.events import Coded
 
 # Codes below FIRST_NAME are reserved. In the model column:
@@ -34,11 +34,12 @@ class Names(Struct):
                 if name not in self.codes and name not in added and len(taken) + len(added) < limit:
                     added[name] = next(free)
         table = [self.codes.get(name) or added.get(name, NO_ROOM) for name in column.names]
-        return np.array(table, np.uint16).take(column.codes), added
+        return spread(np.array(table, np.uint16), column.codes), added
 
     def add(self, added: dict[str, int]) -> None:
-        self.codes.update(added)
-        self.latest = grown(self.latest, (max(added.values(), default=0) + 1,), LONG_AGO)
+        if added:
+            self.codes.update(added)
+            self.latest = grown(self.latest, (max(added.values()) + 1,), LONG_AGO)
 
     def note_use(self, codes: Array, times: Array) -> None:
         np.maximum.at(self.latest, codes.astype(np.intp), times)

@@ -1,13 +1,15 @@
 """The ledger's rows: one flat array for each column, filled and reused a block at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
-from monitor.core.arrays import Array, grown
+from monitor.core.arrays import Array
+from monitor.core.events import UNIT_WEIGHT
 
 COLUMN_TYPES = {
     "key": "<u8",
@@ -28,6 +30,10 @@ def checksum(values: Array) -> int:
 
 def bytes_per_row(segments: int) -> int:
     return sum(np.dtype(dtype).itemsize for dtype in COLUMN_TYPES.values()) + 2 * segments
+
+
+def _addresses(spans: list[slice]) -> Array:
+    return np.concatenate([np.arange(span.start, span.stop) for span in spans or [slice(0, 0)]])
 
 
 class Storage(Protocol):
@@ -82,6 +88,15 @@ class Rows:
         start = block * self.block_size
         return slice(start, start + int(self.layout.filled[block]))
 
+    def weights(self, addresses: Array) -> Array:
+        if EXTRA_WEIGHT not in self:
+            return np.broadcast_to(np.int64(UNIT_WEIGHT), len(addresses))
+        return self[EXTRA_WEIGHT].take(addresses) + UNIT_WEIGHT
+
+    def has_weight(self, addresses: Array) -> Array:
+        """A row of weight 0 counts only as traffic."""
+        return np.asarray(self.weights(addresses) != 0)
+
     def blocks_between(self, after: int, through: int) -> list[int]:
         """The blocks that may hold a row with after < time <= through."""
         if through <= after:
@@ -90,13 +105,12 @@ class Rows:
         return [int(block) for block in np.flatnonzero(overlaps)]
 
     def next_addresses(self, count: int) -> Array:
-        spans = [np.arange(span.start, span.stop) for span in self._free_spans(count)]
-        return np.concatenate(spans) if spans else np.zeros(0, np.int64)
+        return _addresses(self._free_spans(count))
 
-    def make_room(self, new: Mapping[str, Array]) -> None:
+    def make_room(self, new: Mapping[str, Array]) -> list[slice]:
         """Allocate what appending needs, so that a full disk shows before anything is promised."""
-        last = max((span.start for span in self._free_spans(len(new["key"]))), default=-1)
-        wanted = last // self.block_size + 1
+        spans = self._free_spans(len(new["key"]))
+        wanted = max(span.start for span in spans) // self.block_size + 1
         if wanted > self._blocks_allocated:
             for name in self._columns:
                 self._extend(name, self._blocks_allocated, wanted)
@@ -105,26 +119,26 @@ class Rows:
             if name not in self._columns:
                 self._extend(name, 0, self._blocks_allocated)
                 self.layout.columns.append(name)
+        return spans
 
     def append(self, new: Mapping[str, Array]) -> Array:
-        self.make_room(new)
+        spans = self.make_room(new)
         layout, done = self.layout, 0
-        addresses = self.next_addresses(len(new["key"]))
         for name, values in new.items():
             self.adjust_checksum(name, checksum(values))
-        for span in list(self._free_spans(len(addresses))):
+        for span in spans:
             part = slice(done, done + span.stop - span.start)
             for name, column in self._columns.items():
                 column[span] = new[name][part] if name in new else 0
-            block = span.start // self.block_size
-            layout.filled = grown(layout.filled, (block + 1,))
-            layout.earliest = grown(layout.earliest, (block + 1,), FAR_AHEAD)
-            layout.latest = grown(layout.latest, (block + 1,), LONG_AGO)
+            if (block := span.start // self.block_size) == len(layout.filled):
+                layout.filled = np.append(layout.filled, 0)
+                layout.earliest = np.append(layout.earliest, FAR_AHEAD)
+                layout.latest = np.append(layout.latest, LONG_AGO)
             layout.filled[block] += part.stop - part.start
             layout.earliest[block] = min(layout.earliest[block], new["time"][part].min())
             layout.latest[block] = max(layout.latest[block], new["time"][part].max())
             done = part.stop
-        return addresses
+        return _addresses(spans)
 
     def adjust_checksum(self, name: str, change: int) -> None:
         self.layout.checksums[name] = (self.layout.checksums.get(name, 0) + change) % (1 << 64)
@@ -144,18 +158,17 @@ class Rows:
         self.layout.earliest[block] = FAR_AHEAD
         self.layout.latest[block] = LONG_AGO
 
-    def _free_spans(self, count: int) -> Iterator[slice]:
+    def _free_spans(self, count: int) -> list[slice]:
         """Where the next rows go: the block being filled, then released blocks, then new ones."""
-        filled, size = self.layout.filled, self.block_size
-        with_room = sorted(np.flatnonzero(filled < size).tolist(), key=lambda b: not filled[b])
+        filled, size, spans = self.layout.filled, self.block_size, list[slice]()
+        with_room = sorted((filled < size).nonzero()[0].tolist(), key=lambda b: not filled[b])
         starts = [block * size + int(filled[block]) for block in with_room]
-        starts += range(len(filled) * size, len(filled) * size + count, size)
-        for start in starts:
-            if count <= 0:
-                return
-            stop = min(start + count, (start // size + 1) * size)
-            yield slice(start, stop)
-            count -= stop - start
+        for start in chain(starts, range(len(filled) * size, len(filled) * size + count, size)):
+            if not count:
+                break
+            spans.append(slice(start, min(start + count, (start // size + 1) * size)))
+            count -= spans[-1].stop - start
+        return spans
 
     def _extend(self, name: str, held_blocks: int, wanted_blocks: int) -> None:
         names = self.layout.columns

@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from monitor.core import words
-from monitor.core.arrays import Array
-from monitor.core.events import UNIT_WEIGHT
-from monitor.core.rows import EXTRA_WEIGHT, SEGMENT, Rows
+from monitor.core.arrays import EVERY, Array, select
+from monitor.core.rows import SEGMENT, Rows
 
 
 @dataclass
@@ -20,9 +19,8 @@ class Sample:
 
     @classmethod
     def as_stored(cls, rows: Rows, address: Array) -> "Sample":
-        """The rows as they stand, less those of weight 0, which count only as traffic."""
-        if EXTRA_WEIGHT in rows:
-            address = address[rows[EXTRA_WEIGHT].take(address) != -UNIT_WEIGHT]
+        """The rows as they stand, less those that count only as traffic."""
+        address = address[select(rows.has_weight(address))]
         state = words.state_of(rows["word"].take(address))
         return cls(rows, address, state, rows["time"].take(address))
 
@@ -30,11 +28,9 @@ class Sample:
         return len(self.address)
 
     def where(self, wanted: Array) -> "Sample":
-        chosen = wanted.nonzero()[0]
-        if len(chosen) == len(self):
+        if (chosen := select(wanted)) is EVERY:
             return self
-        parts = (self.address, self.state, self.time)
-        return Sample(self.rows, *(part.take(chosen) for part in parts))
+        return Sample(self.rows, self.address[chosen], self.state[chosen], self.time[chosen])
 
     def assuming(self, assumed_through: int) -> "Sample":
         """The same rows as negative, positive or waiting."""
@@ -50,9 +46,7 @@ class Sample:
 
     @cached_property
     def weight(self) -> Array:
-        if EXTRA_WEIGHT not in self.rows:
-            return np.broadcast_to(np.int64(UNIT_WEIGHT), len(self))
-        return self.rows[EXTRA_WEIGHT].take(self.address) + UNIT_WEIGHT
+        return self.rows.weights(self.address)
 
     def segment(self, name: str) -> Array:
         if SEGMENT + name not in self.rows:

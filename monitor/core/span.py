@@ -14,6 +14,8 @@ from monitor.core.names import Names
 from monitor.core.sample import Sample
 from monitor.core.segments import Segments, by_value
 
+_ROWS_IN_CACHE = 1 << 14
+
 
 class Counter(Protocol):
     def add(self, sample: Sample, sign: int) -> None: ...
@@ -61,7 +63,8 @@ class Span(Generic[C]):
 
     def scan(self, ranges: Sequence[tuple[int, int]]) -> Iterator[Sample]:
         for address in self._ledger.scan(self._model, ranges):
-            yield Sample.as_stored(self._ledger.rows, address)
+            for start in range(0, len(address), _ROWS_IN_CACHE):
+                yield Sample.as_stored(self._ledger.rows, address[start : start + _ROWS_IN_CACHE])
 
     def value_names(self, segment: str) -> list[str]:
         return self._ledger.state.values.get(segment, Names()).by_code()

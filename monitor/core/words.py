@@ -15,13 +15,14 @@ UNWEIGHTED = 4  # weight 0: traffic only
 
 _STATE_MASK = 0b111
 _TIMED = 0b1000  # the label gave its own time, rather than taking its arrival's
-_TIME_SHIFT = 20
+_TIME_SHIFT = 4
 
 NO_WORD = (-1 << _TIME_SHIFT) | WAITING
 
 
 def pack(time: Array | int, state: Array, timed: Array | bool = False) -> Array:
-    return np.asarray((np.int64(1 << _TIME_SHIFT) * time) | (timed * _TIMED) | state)
+    flags = state.astype(np.uint8) | (np.uint8(_TIMED) * timed)
+    return np.asarray(np.left_shift(time, _TIME_SHIFT) | flags.astype(np.int64))
 
 
 def state_of(words: Array) -> Array:
@@ -33,4 +34,4 @@ def time_of(words: Array) -> Array:
 
 
 def is_timed(words: Array) -> Array:
-    return np.asarray(words & _TIMED != 0)
+    return np.asarray(words.astype(np.uint8) & _TIMED != 0)

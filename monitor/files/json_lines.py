@@ -8,7 +8,7 @@ from typing import Any
 from monitor.files.header import ROWS_SEARCHED, spelled_among
 from monitor.formats.events import Converted
 from monitor.formats.sagemaker import is_sagemaker
-from monitor.ingest.json_rows import parser_for, values_one_by_one
+from monitor.ingest.json_rows import values_one_by_one
 from monitor.ingest.raw import RawRows
 from monitor.ingest.wanted import Wanted
 
@@ -24,7 +24,7 @@ class JsonLines:
         self._parser = (
             wanted.parser(default_names=True)
             if self._convert
-            else parser_for(tuple((name, spelled_among(name, keys)) for name in wanted.names))
+            else wanted.parser_by(lambda name: spelled_among(name, keys))
         )
 
     def parse(self, body: bytes, first_line: int) -> RawRows:

@@ -9,8 +9,8 @@ import numpy as np
 from monitor.clock import MINUTE, iso_time
 from monitor.config import Config
 from monitor.config.schema import CLASS_MARK, DEFAULT_MODEL, Fields, Kind
-from monitor.config.values import spell_label, spell_number
-from monitor.core.arrays import Array
+from monitor.config.values import spell_number
+from monitor.core.arrays import Array, spread
 from monitor.core.batch import Batch, Rejection
 from monitor.core.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Coded, Events
 from monitor.core.names import MISSING_NAME
@@ -24,6 +24,7 @@ from monitor.ingest.classes import (
     expand_labels,
     expand_predictions,
 )
+from monitor.ingest.labels import BAD_LABEL, LabelReader
 from monitor.ingest.numbers import is_ambiguous_number, read_number, to_floats
 from monitor.ingest.raw import ABSENT, Column, RawRows, is_blank, quoted
 from monitor.ingest.text import as_text, distinct, id_keys
@@ -35,8 +36,8 @@ LONGEST_NAME = 200
 HEAVIEST = 1_000_000
 
 _MOST_EVENTS = 2_000_000
-_BAD_LABEL = -2
-_NOT_GIVEN = {"na", "n/a", "#n/a", "nan", "null", "none"}
+_NOT_A_CLASS = "is not a class; list it under classes"
+_NOT_A_SIDE = "is neither positive nor negative; list it under labels.positive or labels.negative"
 
 
 class Decoder:
@@ -52,9 +53,7 @@ class Decoder:
         self.config, self.kind, self.ids_optional = config, kind, ids_optional
         self.fields = fields or config.fields
         self.times = TimeReader(ZoneInfo(config.timezone), day_order)
-        self.truths = dict.fromkeys(_NOT_GIVEN, NO_LABEL)
-        self.truths |= {spell_label(each): 0 for each in config.labels.negative}
-        self.truths |= {spell_label(each): 1 for each in config.labels.positive}
+        self.labels = LabelReader(config)
         self.wanted = Wanted.of(config, kind, self.fields)
         # By whether rows use the default field names.
         self.parsers = {each: self.wanted.parser(each) for each in (False, True)}
@@ -88,7 +87,7 @@ class _Decoding:
                 "syntax", np.isin(range(raw.size), list(raw.unreadable)), raw.unreadable.__getitem__
             )
         if kind == "label":
-            label, truth = self._labels()
+            label, truth = self._labels({})
             ids, key = self._ids(np.zeros(raw.size, bool))
             events = Events(ids, key, self._times(now), label)
         else:
@@ -105,7 +104,7 @@ class _Decoding:
         elif kind == "prediction" and by_class:
             events, rows = expand_predictions(self._config, events, truth, by_class, self._good)
         else:
-            rows = np.flatnonzero(self._good)
+            rows = self._good.nonzero()[0]
             events = events.take(rows) if self._rejections else events
         # Rejections refer to this object. In a cycle, the rows would stay until a collection.
         rejections, self._rejections = self._rejections, []
@@ -148,42 +147,33 @@ class _Decoding:
             key = np.where(unusable, random, key)
         return ids, key
 
-    def _truth(self, value: object) -> int:
-        if is_blank(value):
-            return NO_LABEL
-        return self._decoder.truths.get(spell_label(as_text(value) or "\0"), _BAD_LABEL)
-
-    def _labels(self, by_class: ClassScores | None = None) -> tuple[Array, Array]:
+    def _labels(self, by_class: ClassScores) -> tuple[Array, Array]:
         """Each row's label as positive or negative, and as a number among all the classes."""
-        classes = self._config.all_classes
-        true_is_1 = not classes and all(self._truth(bool(n)) == self._truth(n) >= 0 for n in (0, 1))
-        values, codes = self._distinct(self._fields.label, true_is_1)
-        spelled = [spell_label(as_text(value) or "") for value in values] if classes else []
-        numbers = [classes.index(each) if each in classes else NO_CLASS for each in spelled]
-        label = np.array([self._truth(value) for value in values], np.int8).take(codes)
-        truth = np.array(numbers).take(codes) if classes else np.full(len(codes), NO_CLASS)
-        # Whether a row may be positive or negative, as opposed to naming a class.
-        two_sided = np.full(len(codes), not all(each.classes for each in self._config.all_settings))
-        bad = (label == _BAD_LABEL) & ((truth == NO_CLASS) | (by_class is not None))
-        for rows, _ in (by_class or {}).values():
-            two_sided[rows], bad[rows] = False, False
-        if classes:
-            bad |= ~two_sided & (label != NO_LABEL) & (truth == NO_CLASS)
-            label[~two_sided | (label == _BAD_LABEL)] = NO_LABEL
+        reader, is_label = self._decoder.labels, self._decoder.kind == "label"
+        values, codes = self._distinct(self._fields.label, reader.true_is_1)
+        label = spread(np.array([*map(reader.side, values)], np.int8), codes)
+        truth = spread(np.array([*map(reader.class_number, values)], np.int32), codes)
 
-        def describe(row: int) -> str:
-            unknown = (values[code] for code in np.unique(codes[bad])[:6] if code != codes[row])
-            others = ", ".join(map(quoted, unknown))
-            seen = f"{quoted(values[codes[row]])}{f' (also seen: {others})' if others else ''}"
-            if not two_sided[row]:
-                return f"label {seen} is not a class; list it under classes"
-            return (
-                f"label {seen} is neither positive nor negative; list it under labels.positive "
-                "or labels.negative"
-            )
+        def reject(bad: Array, problem: str) -> None:
+            def describe(row: int) -> str:
+                unknown = (values[n] for n in np.unique(codes[bad])[:6] if n != codes[row])
+                others = ", ".join(map(quoted, unknown))
+                also = f" (also seen: {others})" if others else ""
+                return f"label {quoted(values[codes[row]])}{also} {problem}"
 
-        self._reject("label", bad, describe)
-        if self._decoder.kind == "label" and ABSENT in values:
+            self._reject("label", bad, describe)
+
+        if self._config.all_classes:
+            only_classes = all(each.classes for each in self._config.all_settings)
+            needs_class = np.full(len(codes), only_classes)
+            for rows, _ in by_class.values():
+                needs_class[rows] = True
+            has_class = truth != NO_CLASS
+            reject(needs_class & ~has_class & (label != NO_LABEL), _NOT_A_CLASS)
+            # A label by itself does not say which kind of model it is for.
+            label[needs_class | (is_label & has_class & (label == BAD_LABEL))] = NO_LABEL
+        reject(label == BAD_LABEL, _NOT_A_SIDE)
+        if is_label and ABSENT in values:
             self._reject("label", codes == values.index(ABSENT), lambda _: self._missing("label"))
         return label, truth
 
@@ -195,7 +185,9 @@ class _Decoding:
 
         def interpret(value: object) -> float:
             number = read_number(value, largest)
-            return self._truth(value) if math.isnan(number) and self._truth(value) >= 0 else number
+            if math.isnan(number) and (side := self._decoder.labels.side(value)) >= 0:
+                return side
+            return number
 
         def not_a_number(row: int) -> str:
             if classes := settings[model.codes[row]].classes:
@@ -227,7 +219,7 @@ class _Decoding:
                 score[rows] = np.where(lowest < own.score_range[0], lowest, table.max(axis=1))
                 score[rows[np.isinf(lowest)]] = math.nan
         self._reject("score", ~np.isfinite(score), not_a_number)
-        low, high = (ranges[:, side].take(model.codes) for side in (0, 1))
+        low, high = (spread(ends, model.codes) for ends in ranges.T)
         self._reject("score", (score < low) | (score > high), out_of_range)
         return score, by_class
 
@@ -251,7 +243,8 @@ class _Decoding:
                 return times.problem(values[row])
 
             self._reject("time", ~usable & ~blank, describe)
-        return np.where(usable, time, NO_TIME).astype(np.int64)
+            return np.where(usable, time, NO_TIME).astype(np.int64)
+        return time.astype(np.int64)
 
     def _weights(self) -> Array | None:
         if not (values := self._raw.columns.get(self._fields.weight)):
@@ -280,7 +273,7 @@ class _Decoding:
         )
         self._reject(
             reason,
-            unusable.take(codes),
+            spread(unusable, codes),
             lambda row: (
                 f"{field} {quoted(self._column(field)[row])} must be one value, in UTF-8, of at "
                 f"most {LONGEST_NAME} characters"

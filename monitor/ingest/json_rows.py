@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,6 +11,7 @@ import msgspec
 
 from monitor.errors import InputError, TooLargeError
 from monitor.ingest.raw import ABSENT, Column, RawRows
+from monitor.ingest.row_shape import RowShape
 
 MOST_ROWS = 1_000_000
 _MOST_VALUES = 10_000_000
@@ -20,26 +21,16 @@ _NOT_PARSED = (ValueError, RecursionError)
 
 
 class JsonParser:
-    def __init__(self, fields: Sequence[tuple[str, str]]) -> None:
-        """Each field is a column's name and the key to read it from.
+    def __init__(self, fields: Sequence[tuple[str, str]], named: Collection[str]) -> None:
+        """Each field is a column's name and the key to read it from. `named` ones have few values.
 
         A key with dots is taken as it stands or, failing that, as a path into nested values.
         """
-        keys = list(dict.fromkeys(part for _, key in fields for part in (key, key.split(".")[0])))
-        self._row_type = msgspec.defstruct(
-            "Row",
-            [(f"f{n}", Any, ABSENT) for n in range(len(keys))],
-            rename={f"f{n}": key for n, key in enumerate(keys)},
-            gc=False,
-        )
-        self._getters = {key: _column_getter(n) for n, key in enumerate(keys)}
-        self._fields = [
-            (name, self._getters[key], self._getters[root], path)
-            for name, key in fields
-            for root, *path in [key.split(".")]
-        ]
-        self._decoder = msgspec.json.Decoder(self._row_type)
-        self._array_decoder = msgspec.json.Decoder(list[self._row_type])  # type: ignore[name-defined]
+        self._fields = [(name, key, *key.split(".")) for name, key in fields]
+        self._keys = list(dict.fromkeys(part for field in self._fields for part in field[1:3]))
+        self._named = {key for name, key in fields if name in named}
+        self._any_shape = RowShape(self._keys, dict.fromkeys(self._keys))
+        self._shape = RowShape(self._keys, {})
 
     def parse(self, body: bytes, first_line: int = 1) -> RawRows:
         body = body.removeprefix(codecs.BOM_UTF8)
@@ -52,9 +43,10 @@ class JsonParser:
             )
         try:
             if _ARRAY_START.match(body):
-                return self._columns(self._array_decoder.decode(body), lambda row: row + 1)
-            rows = self._decoder.decode_lines(body)
-            return self._columns(rows, _Lines(body, len(rows), first_line))
+                size, by_key = self._decode(lambda shape: shape.arrays.decode(body))
+                return self._rows(size, by_key, lambda row: row + 1)
+            size, by_key = self._decode(lambda shape: shape.objects.decode_lines(body))
+            return self._rows(size, by_key, _Lines(body, size, first_line))
         except _NOT_PARSED:
             pass
         found = list(values_one_by_one(body, first_line))
@@ -63,7 +55,8 @@ class JsonParser:
     def parse_each(self, documents: Sequence[bytes]) -> RawRows:
         """From separate messages. A row's line is the position of its message."""
         try:
-            return self._columns(list(map(self._decoder.decode, documents)), lambda row: row)
+            size, by_key = self._decode(lambda shape: list(map(shape.objects.decode, documents)))
+            return self._rows(size, by_key, lambda row: row)
         except _NOT_PARSED:
             pass
         parsed = (parse_or_error(each.decode(errors="surrogateescape")) for each in documents)
@@ -86,40 +79,46 @@ class JsonParser:
                 problem = 'expected a JSON object, such as {"id": "a1", "score": 0.93}'
                 unreadable[position] = str(value) if isinstance(value, Exception) else problem
                 value = {}
-            rows.append(self._row_type(*(value.get(key, ABSENT) for key in self._getters)))
-        raw = self._columns(rows, line_of)
+            rows.append(value)
+        by_key = {key: [row.get(key, ABSENT) for row in rows] for key in self._keys}
+        raw = self._rows(len(rows), by_key, line_of)
         raw.unreadable = unreadable
         return raw
 
-    def _columns(self, rows: list[Any], line_of: Callable[[int], int]) -> RawRows:
-        if len(rows) > MOST_ROWS:
+    def _decode(self, decode: Callable[[RowShape], list[Any]]) -> tuple[int, dict[str, Column]]:
+        """The number of rows, and their columns by key."""
+        shape = self._shape
+        try:
+            rows = decode(shape)
+        except msgspec.ValidationError:
+            by_key = self._any_shape.columns(rows := decode(self._any_shape))
+            self._shape = shape.widened(by_key, self._named)
+            return len(rows), by_key
+        return len(rows), shape.columns(rows)
+
+    def _rows(self, size: int, by_key: dict[str, Column], line_of: Callable[[int], int]) -> RawRows:
+        if size > MOST_ROWS:
             raise _too_many_rows()
-        columns, nothing = {}, [ABSENT] * len(rows)
-        for name, get, get_root, path in self._fields:
-            column = get(rows)
-            if path:
-                pairs = zip(column, get_root(rows), strict=True)
+        columns = {}
+        for name, key, root, *path in self._fields:
+            column = by_key.get(key)
+            if path and root in by_key:
+                pairs = zip(column or [ABSENT] * size, by_key[root], strict=True)
                 column = [
                     follow_path(nested, path) if own is ABSENT else own for own, nested in pairs
                 ]
-            if column != nothing:
+            if column and (column[0] is not ABSENT or column.count(ABSENT) < size):
                 columns[name] = column
-        return RawRows(len(rows), columns, line_of)
+        return RawRows(size, columns, line_of)
 
 
 @lru_cache(maxsize=16)
-def parser_for(fields: tuple[tuple[str, str], ...]) -> JsonParser:
-    return JsonParser(fields)
+def parser_for(fields: tuple[tuple[str, str], ...], named: frozenset[str]) -> JsonParser:
+    return JsonParser(fields, named)
 
 
 def _too_many_rows() -> TooLargeError:
     return TooLargeError(f"more than {MOST_ROWS:,} rows in one batch; send smaller batches")
-
-
-def _column_getter(number: int) -> Callable[[list[Any]], Column]:
-    # Written out, the attribute is read twice as fast as through attrgetter.
-    getter: Callable[[list[Any]], Column] = eval(f"lambda rows: [row.f{number:d} for row in rows]")
-    return getter
 
 
 def follow_path(value: Any, path: list[str]) -> Any:

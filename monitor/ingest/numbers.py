@@ -19,10 +19,10 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
 def to_floats(values: Column, interpret: Callable[[object], float]) -> Array:
     """Numbers and plain numerals convert themselves. Otherwise `interpret` sees each value."""
     try:
-        floats = msgspec.convert(values, list[float], strict=False)
+        floats = msgspec.convert(values, tuple[float, ...], strict=False)
     except (ValueError, OverflowError):
-        floats = list(map(interpret, values))
-    return np.frombuffer(struct.pack(f"{len(floats)}d", *floats))
+        floats = tuple(map(interpret, values))
+    return np.frombuffer(struct.Struct(f"{len(floats)}d").pack(*floats))
 
 
 def read_number(value: object, largest: float = math.inf) -> float:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from monitor.core.arrays import Array
-from monitor.core.events import hash_encoded_ids, hash_ids
+from monitor.core.events import hash_ids
 from monitor.ingest.raw import Column, is_blank
 
 _EXACT_INTEGERS = 2**53
@@ -40,8 +40,8 @@ def id_keys(values: Column) -> tuple[Sequence[str | int], Array, Array]:
     """Each id and its hash, and where there is no usable id."""
     try:
         if values and type(values[0]) is int:
-            digits = msgspec.json.encode(msgspec.convert(values, list[int]))[1:-1].split(b",")
-            keys = hash_encoded_ids(digits)
+            listed = msgspec.json.encode(msgspec.convert(values, list[int]))
+            keys = hash_ids(listed[1:-1].split(b","))
         else:
             keys = hash_ids(values)
     except (TypeError, ValueError):
@@ -60,12 +60,14 @@ def distinct(values: Column) -> tuple[Column, Array]:
     """The distinct values, and each row's position among them."""
     # Small whole numbers, as most labels are, serve as their own positions.
     with suppress(TypeError, ValueError):
-        codes = np.frombuffer(bytes(values), np.uint8)
+        codes = np.frombuffer(bytearray(values), np.uint8)
         return list(range(int(codes.max()) + 1)), codes.astype(np.intp)
     try:
         numbers = dict(zip(set(values), count(), strict=False))
     except TypeError:
         # A list or an object is never valid here, so one hashable stand-in serves for all.
         return distinct([() if isinstance(value, list | dict) else value for value in values])
-    found = itemgetter(*values, values[0])(numbers)
-    return list(numbers), np.frombuffer(struct.pack(f"{len(found)}n", *found), np.intp)[:-1]
+    if len(numbers) == 1:
+        return list(numbers), np.zeros(len(values), np.intp)
+    packed = struct.Struct(f"{len(values)}n").pack(*itemgetter(*values)(numbers))
+    return list(numbers), np.frombuffer(packed, np.intp)

@@ -26,9 +26,8 @@ _WITH_TIME_OF_DAY = re.compile(
 # Failing to read a spelled-out date is slow, so a batch that is full of junk stops trying.
 _MOST_FAILURES = 2000
 _LONGEST_TIME = 64
-# Where each Unix unit takes over from the last: seconds end in the year 5138.
-_UNIT_STARTS = np.array([1e11, 1e14, 1e17])
-_MILLISECONDS_PER_UNIT = np.array([1e3, 1, 1e-3, 1e-6])
+# Where each finer Unix unit takes over, and its milliseconds. Seconds end in the year 5138.
+_FINER_UNITS = ((1e11, 1), (1e14, 1e-3), (1e17, 1e-6))
 _COMPACT_DATES = (1971_01_01, 2099_12_31)
 
 
@@ -47,15 +46,18 @@ class TimeReader:
     def _each(self, values: Column) -> Array:
         self._failures = {}
         unix = to_floats(values, self._unix_or_nan)
-        if len(
-            compact := np.flatnonzero((unix >= _COMPACT_DATES[0]) & (unix <= _COMPACT_DATES[1]))
-        ):
+        compact = (unix >= _COMPACT_DATES[0]) & (unix <= _COMPACT_DATES[1])
+        if compact.any():
             unix = unix.copy()
             unix[compact] = [self._compact_date(number) for number in unix[compact].tolist()]
-        unit = (unix >= _UNIT_STARTS[:, None]).sum(axis=0)
-        # The nudge undoes float error, as in 0.001 * 1000 falling just short of 1.
         with np.errstate(over="ignore"):
-            return np.asarray(np.floor(unix * _MILLISECONDS_PER_UNIT.take(unit) + 5e-4))
+            milliseconds = unix * 1e3
+        for start, per_unit in _FINER_UNITS:
+            if not (is_finer := unix >= start).any():
+                break
+            np.multiply(unix, per_unit, out=milliseconds, where=is_finer)
+        # The nudge undoes float error, as in 0.001 * 1000 falling just short of 1.
+        return np.asarray(np.floor(milliseconds + 5e-4))
 
     def problem(self, value: object) -> str:
         try:

@@ -1,6 +1,6 @@
 """Which fields to read from a row, under the configuration's names or the default ones."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,6 +18,8 @@ class Wanted:
     required: Mapping[str, tuple[str, ...]]
     # At most. A multiclass row becomes an event for each class.
     events_per_row: int = 1
+    # The fields whose few values come again and again.
+    named: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, config: Config, kind: Kind, fields: Fields | None = None) -> Self:
@@ -25,9 +27,8 @@ class Wanted:
         roles = ("id", "label", "time") if kind == "label" else Fields.__struct_fields__
         names = {getattr(fields, role): role for role in roles}
         if kind == "label":
-            return cls(
-                names, {"id": (fields.id,), "label": (fields.label,)}, len(config.all_classes) + 1
-            )
+            required = {"id": (fields.id,), "label": (fields.label,)}
+            return cls(names, required, len(config.all_classes) + 1, frozenset([fields.label]))
         by_class = {
             class_column(fields.score, name): class_column("score", name)
             for settings in config.all_settings
@@ -39,6 +40,7 @@ class Wanted:
             segments | by_class | names,
             {"score": (fields.score, *by_class)},
             len(config.all_classes) + 1,
+            frozenset([fields.label, fields.model, *segments]),
         )
 
     @property
@@ -47,7 +49,7 @@ class Wanted:
 
     def parser(self, default_names: bool = False) -> JsonParser:
         """Either way, its columns go by the configured names."""
-        pairs = self.default_names.items()
-        return parser_for(
-            tuple((name, default if default_names else name) for name, default in pairs)
-        )
+        return self.parser_by(self.default_names.__getitem__ if default_names else str)
+
+    def parser_by(self, key_of: Callable[[str], str]) -> JsonParser:
+        return parser_for(tuple((name, key_of(name)) for name in self.names), self.named)

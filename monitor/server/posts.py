@@ -43,7 +43,7 @@ def take_posts(shards: Shards, posts: Sequence[Post]) -> list[Reply]:
     now = shards.latest_time()
     for kind in ("prediction", "label"):
         if own := {n: post for n, post in enumerate(posts) if post.kind == kind}:
-            replies |= _take_kind(shards, Decoder(shards.config, kind), own, now)
+            replies |= _take_kind(shards, shards.decoder(kind), own, now)
     return [replies[n] for n in range(len(posts))]
 
 

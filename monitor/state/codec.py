@@ -1,6 +1,5 @@
-"""MessagePack for stored state, with numpy arrays as an extension and a checksum in front."""
+"""MessagePack for stored state, with numpy arrays packed small and a checksum in front."""
 
-import struct
 from functools import cache
 from typing import Any, TypeVar
 
@@ -8,26 +7,32 @@ import msgspec
 import numpy as np
 import xxhash
 
+from monitor.core.arrays import Array
+
 T = TypeVar("T")
 
-_ARRAY = 1
 _CHECKSUM_SIZE = 8
-# The type, the number of dimensions, and up to four lengths.
-_ARRAY_HEADER = struct.Struct("<3sB4I")
+_WORTH_NARROWING = 1000
 
 
 def _encode_other(value: Any) -> Any:
+    """An array is its type and shape, a base, and the type and bytes of what to add to that."""
     if isinstance(value, np.generic):
         return value.item()
-    shape = (*value.shape, 0, 0, 0)[:4]
-    header = _ARRAY_HEADER.pack(value.dtype.str.encode(), value.ndim, *shape)
-    return msgspec.msgpack.Ext(_ARRAY, header + np.ascontiguousarray(value).data)
+    base, stored = 0, np.ascontiguousarray(value)
+    # Bytes cost more to sync than to drop, and the times in one batch share their leading ones.
+    if value.size >= _WORTH_NARROWING and value.dtype.kind in "iu" and value.itemsize > 1:
+        lowest = int(value.min())
+        narrow = np.min_scalar_type(int(value.max()) - lowest)
+        if narrow.itemsize < value.itemsize:
+            base, stored = lowest, (stored - lowest).astype(narrow)
+    return value.dtype.str, value.shape, base, stored.dtype.str, stored.data
 
 
-def _decode_array(_code: int, data: memoryview) -> Any:
-    dtype, dimensions, *shape = _ARRAY_HEADER.unpack_from(data)
-    flat = np.frombuffer(data, dtype.decode(), offset=_ARRAY_HEADER.size)
-    return flat.reshape(shape[:dimensions]).copy()
+def _decode_array(_: object, parts: Any) -> Array:
+    dtype, shape, base, stored, data = parts
+    array = np.frombuffer(data, stored).astype(dtype).reshape(shape)
+    return array + base if base else array
 
 
 _encoder = msgspec.msgpack.Encoder(enc_hook=_encode_other)
@@ -35,7 +40,7 @@ _encoder = msgspec.msgpack.Encoder(enc_hook=_encode_other)
 
 @cache
 def _decoder(kind: type) -> msgspec.msgpack.Decoder[Any]:
-    return msgspec.msgpack.Decoder(kind, ext_hook=_decode_array, dec_hook=lambda _, array: array)
+    return msgspec.msgpack.Decoder(kind, dec_hook=_decode_array)
 
 
 def encode(value: object) -> bytearray:

@@ -54,7 +54,7 @@ def calibration(counts: ScoreCounts, ratios: Ratios) -> Json:
     total, positives, mean = weight.sum(axis=0), weight[POSITIVE], scores.sum(axis=0)
     # The sums are rounded, which could take a near-perfect model's error under 0.
     squared_error = np.maximum(
-        counts.squared_scores[:WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum(), 0
+        counts.squared_scores[:, :WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum(), 0
     )
     shares = plain(ratios.unless_skewed(divide(positives, total)))
     bins = zip(

@@ -42,7 +42,7 @@ class Monitor:
     def reload(self, **changes):
         self.settings |= changes
         config = parse_config(self.settings)
-        self.engine.configure(config, BaselineFiles(config))
+        self.shards.configure(config, BaselineFiles(config))
 
     def wait(self, milliseconds):
         self.now += milliseconds

@@ -1,0 +1,62 @@
+"""What a stream's JSON rows have held so far, as a type for msgspec to decode into.
+
+Making Python objects is most of the cost of a row. So a key that no row has had gets no column,
+and a name that has come before is not built again. A row that differs is refused, not misread.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Literal
+
+import msgspec
+
+from monitor.ingest.raw import ABSENT, Column
+
+_MOST_NAMES = 200
+_LONGEST_NAME = 200
+
+# The names that a key has held, or None if it may hold anything.
+Names = frozenset[str] | None
+
+
+class RowShape:
+    def __init__(self, keys: Collection[str], seen: Mapping[str, Names]) -> None:
+        self._keys, self._seen = keys, seen
+        row_type = msgspec.defstruct(
+            "Row",
+            [(f"f{n}", self._type_of(key), ABSENT) for n, key in enumerate(keys)],
+            rename={f"f{n}": key for n, key in enumerate(keys)},
+            gc=False,
+        )
+        self.objects = msgspec.json.Decoder(row_type)
+        self.arrays = msgspec.json.Decoder(list[row_type])  # type: ignore[valid-type]
+        self._getters = {key: _column_getter(n) for n, key in enumerate(keys) if key in seen}
+
+    def columns(self, rows: list[Any]) -> dict[str, Column]:
+        return {key: get(rows) for key, get in self._getters.items()}
+
+    def widened(self, columns: Mapping[str, Column], named: Collection[str]) -> "RowShape":
+        """A shape that takes these columns too. Only the `named` keys have few values."""
+        seen = dict(self._seen)
+        for key, column in columns.items():
+            if column.count(ABSENT) < len(column):
+                seen[key] = _with(seen.get(key, frozenset()), column) if key in named else None
+        return RowShape(self._keys, seen)
+
+    def _type_of(self, key: str) -> Any:
+        if key not in self._seen:
+            return msgspec.UnsetType
+        names = self._seen[key]
+        return Any if names is None else Literal[(*sorted(names), None)]
+
+
+def _with(names: Names, column: Column) -> Names:
+    given = [value for value in column if value is not ABSENT and value is not None]
+    if names is None or not all(type(each) is str and len(each) <= _LONGEST_NAME for each in given):
+        return None
+    return names if len(names := names.union(given)) <= _MOST_NAMES else None
+
+
+def _column_getter(number: int) -> Callable[[list[Any]], Column]:
+    # Written out, the attribute is read twice as fast as through attrgetter.
+    getter: Callable[[list[Any]], Column] = eval(f"lambda rows: [row.f{number:d} for row in rows]")
+    return getter

@@ -20,7 +20,7 @@ from monitor.files.hindsight import Hindsight
 from monitor.files.history import load_history
 from monitor.ingest.times import TimeReader
 from monitor.logs import configure_logs
-from monitor.tuning import tune_for_batches
+from monitor.tuning import collect_seldom, keep_freed_memory
 from monitor.views.absence import describe_delay
 from monitor.views.multiclass import class_title
 
@@ -35,7 +35,8 @@ def run(args: Namespace) -> int:
     target, step = dict(map(_target_label, args.target_label)), _step(args.step)
     start, end = (_time(args, option, config.timezone) for option in ("start", "end"))
     configure_logs(logging.CRITICAL)
-    tune_for_batches()
+    keep_freed_memory()
+    collect_seldom()
     with FileProgress() as progress:
         history = load_history(config, args.predictions, args.labels, progress)
         files = ", ".join(args.predictions)

@@ -15,7 +15,7 @@ from monitor.errors import ConfigError, InputError, MonitorError
 from monitor.files.history import History, load_history
 from monitor.logs import configure_logs
 from monitor.page.document import offline_page
-from monitor.tuning import tune_for_batches
+from monitor.tuning import collect_seldom, keep_freed_memory
 from monitor.views import Json
 from monitor.views.multiclass import class_title, each_class
 from monitor.views.report import build_report, model_report
@@ -29,7 +29,8 @@ def run(args: Namespace) -> int:
         inputs = [*args.predictions, *args.labels, args.config]
         _refuse_to_overwrite(args.html, inputs + [s.baseline.file for s in config.all_settings])
     configure_logs(logging.CRITICAL)
-    tune_for_batches()
+    keep_freed_memory()
+    collect_seldom()
     with FileProgress() as progress:
         history = load_history(config, args.predictions, args.labels, progress)
     snapshot = history.totals()

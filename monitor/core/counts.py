@@ -47,6 +47,7 @@ class ScoreCounts:
         edges = self.edges = grid.edges
         self._grid, self.threshold = grid, threshold
         self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
+        self._below: Array | None = None
         self.rows = np.zeros(CELLS, np.int64)
         self.weighted_rows = 0
         # By cell, the sum of weight times its excess over 1, which is too large for integers.
@@ -97,6 +98,7 @@ class ScoreCounts:
         """Returns each row's cell."""
         place, signed = self._grid.bins(score) * STATES + state, sign * weight
         np.add.at(self.bins.reshape(-1), place, signed)
+        self._below = None
         cells, deciles = _coarser_places(self._grid, self.threshold)
         cell: Array = cells.take(place)
         self.rows += sign * np.bincount(cell, minlength=_CELL_COUNT).reshape(CELLS)
@@ -114,9 +116,12 @@ class ScoreCounts:
 
     def cells_at(self, thresholds: Sequence[float] | Array) -> Array:
         """A table of cells for each threshold, all of which must be edges."""
-        below = self.bins.cumsum(axis=0)
-        unflagged = below[self.edges.searchsorted(thresholds)]
-        return np.stack([unflagged, below[-1] - unflagged], axis=1)
+        if self._below is None:
+            self._below = self.bins.cumsum(axis=0)
+        cells = np.empty((len(thresholds), *CELLS), np.int64)
+        cells[:, 0] = self._below.take(self.edges.searchsorted(thresholds), axis=0)
+        cells[:, 1] = self._below[-1] - cells[:, 0]
+        return cells
 
 
 class PeriodCounts:

@@ -99,7 +99,7 @@ class Ledger:
             wanted = np.zeros(len(found), bool)
             for after, through in ranges:
                 wanted |= (times > after) & (times <= through)
-            batch.append(found[wanted])
+            batch.append(found[select(wanted)])
             if sum(map(len, batch)) >= self.rows.block_size:
                 yield np.concatenate(batch)
                 batch = []

@@ -14,15 +14,14 @@ Z_95 = 1.959963984540054
 
 
 def divide(top: Array, bottom: Array) -> Array:
-    shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
-    return np.asarray(np.divide(top, bottom, out=np.full(shape, np.nan), where=bottom != 0))
+    return np.asarray(top / np.where(bottom == 0, np.nan, bottom))
 
 
 def wilson(share: Array, total: Array, z: float = Z_95) -> tuple[Array, Array]:
     spread = divide(np.asarray(z * z), total)
     centre = (share + spread / 2) / (1 + spread)
     reach = np.sqrt(spread * (share * (1 - share) + spread / 4)) / (1 + spread)
-    return np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)
+    return (centre - reach).clip(0, share), (centre + reach).clip(share, 1)
 
 
 def ppv(recall: Array, false_positive_rate: Array, prevalence: Array) -> Array:

@@ -90,11 +90,13 @@ class Rows:
 
     def weights(self, addresses: Array) -> Array:
         if EXTRA_WEIGHT not in self:
-            return np.broadcast_to(np.int64(UNIT_WEIGHT), len(addresses))
+            return np.full(len(addresses), UNIT_WEIGHT)
         return self[EXTRA_WEIGHT].take(addresses) + UNIT_WEIGHT
 
     def has_weight(self, addresses: Array) -> Array:
         """A row of weight 0 counts only as traffic."""
+        if EXTRA_WEIGHT not in self:
+            return np.ones(len(addresses), bool)
         return np.asarray(self.weights(addresses) != 0)
 
     def blocks_between(self, after: int, through: int) -> list[int]:

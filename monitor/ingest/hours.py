@@ -33,12 +33,12 @@ def split_hours(values: Column) -> tuple[Column, Array, Array] | None:
         or (table[:, 4] != ord("-")).any()
     ):
         return None
-    past = np.zeros(len(table), np.int64)
+    past = np.zeros(len(table), np.int32)
     for place, limit, worth in _DIGITS:
         digit = table[:, place] - _ZERO
         if digit.max() > limit:
             return None
-        past += digit.astype(np.int64) * worth
+        past += digit.astype(np.int32) * worth
         table[:, place] = _ZERO
     in_fraction = table[:, _POINT] == ord(".")
     for place in range(_POINT + 1, table.shape[1]):
@@ -49,10 +49,10 @@ def split_hours(values: Column) -> tuple[Column, Array, Array] | None:
         digit *= in_fraction
         table[:, place] -= digit
         if place - _POINT <= len(_MILLISECOND_DIGITS):
-            past += digit.astype(np.int64) * _MILLISECOND_DIGITS[place - _POINT - 1]
+            past += digit.astype(np.int32) * _MILLISECOND_DIGITS[place - _POINT - 1]
     # Numbers sort far faster than text does.
-    digest = text.view(np.uint64).reshape(len(values), -1) @ _MIXERS
-    _, first, position = np.unique(digest, return_index=True, return_inverse=True)
-    if (text.take(first).take(position) != text).any():
+    numbers = table.view(np.uint64)
+    _, first, position = np.unique(numbers @ _MIXERS, return_index=True, return_inverse=True)
+    if (numbers.take(first.take(position), axis=0) != numbers).any():
         return None
     return text.take(first).astype(str).tolist(), position, past

@@ -27,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Names come from users' data, which the locale's encoding may be unable to spell.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # numpy would start a thread for each core, which nothing here uses.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         status: int = import_module(f"monitor.commands.{args.command}").run(args)
         sys.stdout.flush()

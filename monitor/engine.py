@@ -7,7 +7,6 @@ in their store and clock.
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
-import structlog
 
 from monitor.clock import HOUR, LONG_AGO, MINUTE, SECOND, Clock, iso_time
 from monitor.config import Config
@@ -23,6 +22,7 @@ from monitor.core.ledger import Ledger
 from monitor.core.model import Model, ModelState, Surroundings
 from monitor.core.names import FIRST_NAME
 from monitor.core.snapshot import ModelView, Snapshot
+from monitor.logs import log
 from monitor.state.store import Store
 
 BaselineFiles = Callable[[str], BaselineFile | None]
@@ -30,8 +30,6 @@ Viewer = Callable[[Model, int], ModelView]
 
 _CHECKPOINT_EVERY = 10 * MINUTE
 _CHECKPOINT_BYTES = 64 << 20
-
-log = structlog.get_logger()
 
 
 class Engine:

@@ -7,12 +7,11 @@ import numpy as np
 
 from monitor.alarm.cohorts import FN, TP, Labelled
 from monitor.alarm.detector import Detector
-from monitor.core.arrays import Array, run_ends
+from monitor.core.arrays import Array, narrowed, run_ends
 
 # Judging every step of a long file would take minutes, so quiet stretches are stridden over.
 _LONGEST_STRIDE = 72
 _STRIDE_WHILE_FIRING = 12
-_RECORDED = ("time", "wait", "cell", "weight")
 _BURST_FACTORS = np.array([[1.5], [4]])
 
 
@@ -28,20 +27,22 @@ class Recording:
         self._predictions.append((time, flagged))
 
     def note_labels(self, batch: Labelled, now: int) -> None:
-        for name in _RECORDED:
-            self._labels[batch.sign][name].append(getattr(batch, name))
+        columns = {"time": batch.time, "cell": batch.cell}
+        columns |= {"wait": narrowed(batch.wait), "weight": narrowed(batch.weight)}
+        for name, column in columns.items():
+            self._labels[batch.sign][name].append(column)
 
     def replay(self, detector: Detector, timed: bool, end: int) -> None:
         if not self._labels[1]:
             return
-        streams = [_Stream(columns, sign, timed) for sign, columns in self._labels.items()]
         made, flagged = map(np.concatenate, zip(*self._predictions, strict=True))
         self._predictions = []
-        order = np.argsort(made, kind="stable")
-        made, flagged = made[order], flagged[order]
-        cell = streams[0].labels.cell
+        flagged = flagged.take(np.argsort(made, kind="stable"))
+        made.sort(kind="stable")
+        streams = [_Stream(columns, sign, timed) for sign, columns in self._labels.items()]
+        cell = streams[0].cell
         positive = (cell == FN) | (cell == TP)
-        steps = streams[0].labels.known[positive] // detector.step
+        steps = streams[0].known[positive] // detector.step
         last_of_step = np.flatnonzero(run_ends(steps))
         misses = (cell[positive] == FN).cumsum()[last_of_step]
         at = sent = 0
@@ -63,19 +64,20 @@ class _Stream:
         def take(name: str) -> Array:
             return np.concatenate(columns.pop(name, [np.zeros(0, np.int64)]))
 
-        time = take("time")
+        self._time, self._weight, self._sign = take("time"), take("weight"), sign
         # In a file, a label without a time has no arrival either, and so no wait.
-        known = time + take("wait") * timed
-        order = np.argsort(known, kind="stable")
-        time, known = time[order], known[order]
-        self.labels = Labelled(
-            time, known, known - time, take("cell")[order], take("weight")[order], sign
-        )
+        known = np.add(self._time, take("wait") * timed, dtype=np.int64, casting="unsafe")
+        self._order = np.argsort(known, kind="stable")
+        known.sort(kind="stable")
+        self.known, self.cell = known, take("cell").take(self._order)
         self._sent = 0
 
     def take_through(self, now: int) -> Labelled:
-        start, self._sent = self._sent, int(self.labels.known.searchsorted(now, "right"))
-        return self.labels.take(slice(start, self._sent))
+        due = slice(self._sent, int(self.known.searchsorted(now, "right")))
+        self._sent, rows = due.stop, self._order[due]
+        time, known = self._time.take(rows), self.known[due]
+        weight = self._weight.take(rows)
+        return Labelled(time, known, known - time, self.cell[due], weight, self._sign)
 
 
 def _stride(detector: Detector, misses: Array, positives: Array) -> int:

@@ -1,4 +1,3 @@
-import logging
 import re
 import sys
 from argparse import Namespace
@@ -19,7 +18,6 @@ from monitor.export.catalog import CATALOG
 from monitor.files.hindsight import Hindsight
 from monitor.files.history import load_history
 from monitor.ingest.times import TimeReader
-from monitor.logs import configure_logs
 from monitor.tuning import collect_seldom, keep_freed_memory
 from monitor.views.absence import describe_delay
 from monitor.views.multiclass import class_title
@@ -34,7 +32,6 @@ def run(args: Namespace) -> int:
     config = config_from(args)
     target, step = dict(map(_target_label, args.target_label)), _step(args.step)
     start, end = (_time(args, option, config.timezone) for option in ("start", "end"))
-    configure_logs(logging.CRITICAL)
     keep_freed_memory()
     collect_seldom()
     with FileProgress() as progress:
@@ -97,7 +94,7 @@ def _times(
 ) -> range:
     """Steps are counted from a midnight, so that a day's window is among the samples."""
     first, last = hindsight.first_prediction + 1, hindsight.last_settled + 1
-    midnight = int(period_starts(DAY, timezone)(np.array([first]))[0])
+    midnight = int(period_starts(DAY, timezone)(first, first)[0])
     first, last = max(first, start or 0), last if end is None else min(last, end)
     if times := range(first + (midnight - first) % step, last + 1, step):
         return times

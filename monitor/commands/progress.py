@@ -7,14 +7,12 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
-from monitor.core.batch import Batch
-from monitor.ingest.raw import RawRows
+from monitor.files.blocks import PROBLEMS_KEPT
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
 _QUIET_SECONDS = 0.5
-_LISTED_FOR_EACH_FILE = 20
 
 
 class FileProgress:
@@ -54,12 +52,8 @@ class FileProgress:
         if self._bar:
             self._bar[0].update(self._bar[1], description=task, completed=done)
 
-    def note_rejections(self, name: str, batch: Batch, raw: RawRows) -> None:
-        problems = ((raw.line_of(row), problem) for row, problem in batch.errors())
-        self.note_problems(name, batch.rejected_by_reason().total(), problems)
-
     def note_problems(self, name: str, count: int, problems: Iterable[tuple[int, str]]) -> None:
         self.rejected += count
-        for line, problem in islice(problems, _LISTED_FOR_EACH_FILE - self._listed[name]):
+        for line, problem in islice(problems, PROBLEMS_KEPT - self._listed[name]):
             self._listed[name] += 1
             print(f"{name}, line {line}: {problem}", file=sys.stderr)

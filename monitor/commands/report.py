@@ -1,4 +1,3 @@
-import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -13,7 +12,6 @@ from monitor.core.model import EVERYTHING
 from monitor.core.snapshot import Snapshot
 from monitor.errors import ConfigError, InputError, MonitorError
 from monitor.files.history import History, load_history
-from monitor.logs import configure_logs
 from monitor.page.document import offline_page
 from monitor.tuning import collect_seldom, keep_freed_memory
 from monitor.views import Json
@@ -28,7 +26,6 @@ def run(args: Namespace) -> int:
     if args.html:
         inputs = [*args.predictions, *args.labels, args.config]
         _refuse_to_overwrite(args.html, inputs + [s.baseline.file for s in config.all_settings])
-    configure_logs(logging.CRITICAL)
     keep_freed_memory()
     collect_seldom()
     with FileProgress() as progress:

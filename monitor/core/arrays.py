@@ -24,6 +24,11 @@ def spread(table: Array, codes: Array) -> Array:
     return table.take(codes)
 
 
+def narrowed(values: Array) -> Array:
+    """Whole numbers from 0 up, in the smallest type that holds them."""
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
 def first_seen(values: Array) -> Array:
     """For each value, the position of its first occurrence."""
     ordered = np.sort(values) if (values[1:] < values[:-1]).any() else values

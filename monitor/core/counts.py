@@ -3,7 +3,7 @@
 A table of cells is indexed by [flagged, state], where the state is negative, positive or waiting.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from monitor.core.arrays import Array, grown
 from monitor.core.events import UNIT_WEIGHT
 from monitor.core.grid import Grid
+from monitor.core.periods import PeriodStarts
 from monitor.core.sample import Sample
 from monitor.core.words import POSITIVE
 
@@ -127,7 +128,7 @@ class ScoreCounts:
 class PeriodCounts:
     """Cells at the operating threshold, for each period of prediction time."""
 
-    def __init__(self, period_starts: Callable[[Array], Array], threshold: float) -> None:
+    def __init__(self, period_starts: PeriodStarts, threshold: float) -> None:
         self._period_starts, self._threshold = period_starts, threshold
         self.cells: dict[int, Array] = {}
 
@@ -135,13 +136,13 @@ class PeriodCounts:
         return PeriodCounts(self._period_starts, self._threshold)
 
     def add(self, sample: Sample, sign: int) -> None:
-        start = self._period_starts(sample.time)
-        starts = np.unique(start)
+        starts = self._period_starts(int(sample.time.min()), int(sample.time.max()))
         tables = np.zeros((len(starts), *CELLS), np.int64)
         cell = _cell(sample.score, sample.state, self._threshold)
-        place = starts.searchsorted(start) * _CELL_COUNT + cell
+        place = starts[1:].searchsorted(sample.time, "right") * _CELL_COUNT + cell
         np.add.at(tables.reshape(-1), place, sign * sample.weight)
-        for key, table in zip(starts.tolist(), tables, strict=True):
+        used = tables.any(axis=(1, 2))
+        for key, table in zip(starts[used].tolist(), tables[used], strict=True):
             self.cells[key] = self.cells.get(key, 0) + table
             if not self.cells[key].any():
                 del self.cells[key]

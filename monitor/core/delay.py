@@ -77,7 +77,8 @@ class Waits(Struct):
         """The learned delay, once the monitor has watched long enough to have seen a longer one."""
         delay = self.learned(now)
         # Silence is not watching: between nightly batches, slow labels could not have shown.
-        return delay if not delay or self.last_came - self.first_began > 2 * delay else None
+        watched = min(self.last_came, now) - self.first_began
+        return delay if not delay or watched > 2 * delay else None
 
 
 def _percentile(labels: Array, longest: Array, share: float) -> Array:

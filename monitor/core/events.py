@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import mmh3
 import numpy as np
 
-from monitor.core.arrays import Array
+from monitor.core.arrays import Array, narrowed
 
 NO_TIME = -1
 NO_LABEL = -1
@@ -35,7 +35,7 @@ class Coded:
         return Coded(self.names, self.codes[rows])
 
     def narrowed(self) -> "Coded":
-        return Coded(self.names, self.codes.astype(np.min_scalar_type(len(self.names))))
+        return Coded(self.names, narrowed(self.codes))
 
 
 @dataclass(frozen=True)

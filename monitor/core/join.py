@@ -69,7 +69,8 @@ class Join:
         self._ledger, self._events, self._rules = ledger, events, rules
         self._plan = Plan(Delta(now))
         self._is_timed = events.time != NO_TIME
-        self._time = events.time.copy()
+        # Not copy(): an unpickled array's dtype takes ufunc.at down its slow path.
+        self._time = events.time.astype(np.int64)
         self._time[~self._is_timed] = now
         self._group = first_seen(events.key)
         leaders = select(self._group == np.arange(len(events)))

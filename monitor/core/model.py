@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import structlog
 from msgspec import Struct, field
 
 from monitor.alarm.detector import AlarmState
@@ -28,12 +27,11 @@ from monitor.core.sample import Sample
 from monitor.core.segments import Segments
 from monitor.core.snapshot import ModelView, Settling, WindowView
 from monitor.core.span import Span
+from monitor.logs import log
 
 EVERYTHING = "all"
 FEW_PREDICTIONS = 100
 FEW_MISSES = 5
-
-log = structlog.get_logger()
 
 
 class ModelState(Struct):
@@ -265,7 +263,7 @@ class Model:
             counts = PeriodCounts(starts, self.settings.operating_threshold)
             self._histories[length] = Span(self._ledger, self.code, counts)
         earliest = max(through - max(PERIODS_SHOWN * length, window), DAY)
-        after = LONG_AGO if window == FAR_AHEAD else int(starts(np.array([earliest]))[0]) - 1
+        after = LONG_AGO if window == FAR_AHEAD else int(starts(earliest, earliest)[0]) - 1
         self._histories[length].move(after, through, self.state.assumed_through)
         return dict(sorted(self._histories[length].counts.cells.items()))
 

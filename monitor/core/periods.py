@@ -9,6 +9,9 @@ import numpy as np
 from monitor.clock import DAY, HOUR, MINUTE, SECOND
 from monitor.core.arrays import Array
 
+# The starts of the periods that reach from one time to another.
+PeriodStarts = Callable[[int, int], Array]
+
 PERIODS_SHOWN = 60
 _PERIODS_IN_A_WINDOW = 6
 _ROUND_LENGTHS = (SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 4 * HOUR, DAY)
@@ -19,17 +22,17 @@ def period_length(window: int) -> int:
     return max(fitting, default=SECOND)
 
 
-def period_starts(length: int, timezone: str) -> Callable[[Array], Array]:
-    """A function from times to the starts of their periods. Days follow the time zone."""
+def period_starts(length: int, timezone: str) -> PeriodStarts:
+    """Days follow the time zone."""
     zone = ZoneInfo(timezone)
 
-    def start_of_day(times: Array) -> Array:
-        first, last = (
-            datetime.fromtimestamp(t // SECOND, zone) for t in (times.min(), times.max())
-        )
+    def starts_of_days(earliest: int, latest: int) -> Array:
+        first, last = (datetime.fromtimestamp(t // SECOND, zone) for t in (earliest, latest))
         midnight = first.replace(hour=0, minute=0, second=0, fold=0)
         days = range((last.date() - first.date()).days + 1)
-        starts = np.array([int((midnight + timedelta(n)).timestamp()) * SECOND for n in days])
-        return starts.take(starts.searchsorted(times, "right") - 1)
+        return np.array([int((midnight + timedelta(n)).timestamp()) * SECOND for n in days])
 
-    return start_of_day if length == DAY else lambda times: times // length * length
+    def even_starts(earliest: int, latest: int) -> Array:
+        return np.arange(earliest // length * length, latest + 1, length)
+
+    return starts_of_days if length == DAY else even_starts

@@ -48,7 +48,8 @@ class MemoryStorage:
     def extend(self, column: int, dtype: str, held: int, wanted: int) -> Array:
         array = self._arrays.setdefault(column, np.zeros(0, dtype))
         if len(array) < wanted:
-            self._arrays[column] = np.zeros(2 * wanted, dtype)
+            # Zeros take no memory until they are written to.
+            self._arrays[column] = np.zeros(4 * wanted, dtype)
             self._arrays[column][:held] = array[:held]
         return self._arrays[column]
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 from monitor.errors import InputError
@@ -35,7 +37,9 @@ class Header:
                 self.positions[name] = matches[0]
 
     def columns(self, rows: Sequence[Sequence[Any]]) -> dict[str, Column]:
-        return {name: [row[n] for row in rows] for name, n in self.positions.items()}
+        """Each row must be as wide as the header."""
+        cells: Column = reduce(iadd, rows, [])
+        return {name: cells[n :: len(self.cells)] for name, n in self.positions.items()}
 
 
 def spelled_among(name: str, keys: Collection[str]) -> str:

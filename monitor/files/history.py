@@ -1,9 +1,8 @@
 """Runs whole files through the engine, as if the latest time in them were now."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -17,15 +16,18 @@ from monitor.core.snapshot import Snapshot
 from monitor.engine import Engine
 from monitor.errors import InputError
 from monitor.files.baseline import BaselineFiles
-from monitor.files.reader import Reading, display_name, read_batches
-from monitor.ingest.raw import RawRows
+from monitor.files.blocks import read_blocks
+from monitor.files.position import size_of
+from monitor.files.reader import FileReader, Reading, display_name
+from monitor.files.table import explained, open_plain
+from monitor.ingest.decode import CLOCK_SKEW
 from monitor.state.store import MemoryStore
 
 
 class Observer(Protocol):
     def show(self, task: str, done: float) -> None: ...
 
-    def note_rejections(self, name: str, batch: Batch, raw: RawRows) -> None: ...
+    def note_problems(self, name: str, count: int, problems: Iterable[tuple[int, str]]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -44,67 +46,60 @@ class History:
 def load_history(
     config: Config, predictions: Sequence[str], labels: Sequence[str], observer: Observer
 ) -> History:
-    baseline_files = BaselineFiles(config)
-    batches: list[Batch] = []
+    # Until the latest time is known, the clock is past every row's and nothing goes by it.
+    now = wall_clock() + CLOCK_SKEW
+    engine = Engine(config, MemoryStore(), lambda: now, BaselineFiles(config), live=False)
+    engine.hold_expiry(True)
+    # A row without a time needs that latest time, and the rows after it must keep their turn.
+    waiting, latest, timed = deque[Batch](), 0, False
     inputs: list[tuple[Kind, Sequence[str]]] = [("prediction", predictions), ("label", labels)]
     for kind, paths in inputs:
         for path in paths:
-            batches += _read(path, kind, config, not labels, observer)
-    predicted = [batch for batch in batches if batch.kind == "prediction"]
-    timed = any((batch.events.time != NO_TIME).any() for batch in predicted)
+            for batch in _read(path, Reading(kind, ids_optional=not labels), config, observer):
+                time = batch.events.time
+                latest = int(time.max(initial=latest))
+                timed |= kind == "prediction" and bool((time != NO_TIME).any())
+                if waiting or (time == NO_TIME).any():
+                    waiting.append(batch)
+                else:
+                    _ingest(engine, batch)
     if not timed:
-        _number_rows(predicted)
-    now = max((int(batch.events.time.max(initial=0)) for batch in batches), default=0)
-    engine = Engine(config, MemoryStore(), lambda: now, baseline_files, live=False)
-    batches.reverse()
-    for done in np.linspace(0, 1, len(batches)):
+        latest = max(latest, _number_rows(each for each in waiting if each.kind == "prediction"))
+    now = latest
+    for done in np.linspace(0, 1, len(waiting)):
         observer.show("Joining", done)
-        batch = batches.pop()
-        engine.ingest(batch)
-        if batch.rejections or len(batch.refused):
-            key = "models" if batch.rejections else "tracked_ids"
-            limit = getattr(config.limits, key)
-            raise InputError(
-                f"the files pass limits.{key} ({limit:,}); raise it, or check `fields`"
-            )
+        _ingest(engine, waiting.popleft())
+    engine.hold_expiry(False)
     return History(engine, timed)
 
 
-def _read(
-    path: str, kind: Kind, config: Config, ids_optional: bool, observer: Observer
-) -> list[Batch]:
-    name, batches, seen = display_name(path), [], set[str]()
-    show = partial(observer.show, f"Reading {name}")
-    for batch, raw in read_batches(
-        path, Reading(kind, ids_optional=ids_optional), config, wall_clock(), show
-    ):
-        observer.note_rejections(name, batch, raw)
-        seen.update(raw.columns)
-        batches.append(_slimmed(batch))
-    if kind == "prediction" and seen:
+def _ingest(engine: Engine, batch: Batch) -> None:
+    engine.ingest(batch)
+    if batch.rejections or len(batch.refused):
+        key = "models" if batch.rejections else "tracked_ids"
+        limit = getattr(engine.config.limits, key)
+        raise InputError(f"the files pass limits.{key} ({limit:,}); raise it, or check `fields`")
+
+
+def _read(path: str, reading: Reading, config: Config, observer: Observer) -> Iterator[Batch]:
+    name, seen = display_name(path), set[str]()
+    with explained(name), open_plain(path) as file:
+        for block in read_blocks(FileReader(file, reading, config), wall_clock()):
+            observer.show(f"Reading {name}", block.end.offset / size_of(file))
+            observer.note_problems(name, block.rejected, block.problems)
+            seen |= block.fields
+            yield block.batch
+    if reading.kind == "prediction" and seen:
         for segment in set(config.segments) - seen:
             raise InputError(
                 f"{name}: no row has the segment field {segment!r}; check its spelling"
             )
-    return batches
 
 
-def _slimmed(batch: Batch) -> Batch:
-    """Whole files wait in memory until their latest time is known."""
-    events = batch.events
-    # Only a positive's id is ever shown again.
-    ids = {n: events.ids[n] for n in np.flatnonzero(events.label == 1).tolist()}
-    events = replace(
-        events,
-        ids=defaultdict(str, ids),  # type: ignore[arg-type]
-        model=events.model and events.model.narrowed(),
-        segments={name: column.narrowed() for name, column in events.segments.items()},
-    )
-    return Batch(batch.kind, events, batch.rows.astype(np.int32))
-
-
-def _number_rows(batches: list[Batch]) -> None:
-    first = 1
+def _number_rows(batches: Iterable[Batch]) -> int:
+    """Returns the last number."""
+    last = 0
     for batch in batches:
-        batch.events = replace(batch.events, time=first + batch.rows.astype(np.int64))
-        first += int(batch.rows.max(initial=-1)) + 1
+        batch.events = replace(batch.events, time=last + 1 + batch.rows.astype(np.int64))
+        last = int(batch.events.time.max(initial=last))
+    return last

@@ -11,5 +11,10 @@ class Position:
     line: int
 
 
+def read_at(file: IO[bytes], offset: int, size: int) -> bytes:
+    """Leaves the file's own offset alone, since forked readers share it."""
+    return os.pread(file.fileno(), size, offset)
+
+
 def size_of(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size

@@ -1,6 +1,6 @@
 """Reads one file of any kind as rows, and decodes them. For commands and sources alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO
@@ -10,7 +10,7 @@ from monitor.config.schema import Fields, Kind, Spelling
 from monitor.core.batch import Batch
 from monitor.errors import InputError
 from monitor.files.cells import check_for_date_numbers, tidy_table
-from monitor.files.position import Position, size_of
+from monitor.files.position import Position
 from monitor.files.table import STANDARD_INPUT, explained, open_plain, open_table
 from monitor.files.text import TextTable
 from monitor.formats.sagemaker import convert_line
@@ -112,14 +112,9 @@ def display_name(path: str) -> str:
 
 
 def read_batches(
-    path: str,
-    reading: Reading,
-    config: Config,
-    now: int,
-    on_progress: Callable[[float], None] = lambda _: None,
+    path: str, reading: Reading, config: Config, now: int
 ) -> Iterator[tuple[Batch, RawRows]]:
     with explained(display_name(path)), open_plain(path) as file:
         reader = FileReader(file, reading, config)
-        for raw, position in reader.rows():
-            on_progress(position.offset / size_of(file))
+        for raw, _ in reader.rows():
             yield reader.decoder.decode(raw, now), raw

@@ -14,7 +14,7 @@ from typing import IO, Protocol
 from monitor.errors import InputError
 from monitor.files.json_lines import ConvertLine
 from monitor.files.parquet import PARQUET_MARK, ParquetTable
-from monitor.files.position import Position
+from monitor.files.position import Position, read_at
 from monitor.files.sheets import OLD_EXCEL_MARK, ZIP_MARK, SheetTable
 from monitor.files.text import TextTable, starts_document
 from monitor.ingest.raw import RawRows
@@ -61,6 +61,7 @@ def open_plain(path: str) -> Iterator[IO[bytes]]:
 def as_plain(file: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
     """A seekable, uncompressed view of the file."""
     if _start_of(file).startswith(GZIP_MARK):
+        file.seek(0)
         return _spooled(gzip.GzipFile(fileobj=file, mode="rb"))
     return nullcontext(file)
 
@@ -99,7 +100,4 @@ def open_table(
 
 
 def _start_of(file: IO[bytes]) -> bytes:
-    file.seek(0)
-    start = file.read(256)
-    file.seek(0)
-    return start
+    return read_at(file, 0, 256)

@@ -11,7 +11,7 @@ import numpy as np
 from monitor.errors import InputError, TooLargeError
 from monitor.files.delimited import Delimited
 from monitor.files.json_lines import ConvertLine, JsonLines
-from monitor.files.position import Position, size_of
+from monitor.files.position import Position, read_at, size_of
 from monitor.ingest.json_rows import parse_or_error
 from monitor.ingest.raw import RawRows
 from monitor.ingest.wanted import Wanted
@@ -25,6 +25,7 @@ _CSV_BLOCK = 1 << 19
 _JSON_BLOCK = 7 << 18
 _HEAD = 1 << 18
 _USUAL_LINE = 1 << 12
+_LONG_LINE = 1 << 16
 _BYTE_ORDER = {"utf-16": codecs.BOM_UTF16_LE, "utf-32": codecs.BOM_UTF32_LE}
 
 
@@ -38,8 +39,7 @@ class TextTable:
         self, file: IO[bytes], wanted: Wanted, convert: ConvertLine | None, forced: bool
     ) -> None:
         self._file, self._size = file, size_of(file)
-        file.seek(0)
-        head = file.read(_HEAD)
+        head = read_at(file, 0, _HEAD)
         encoding = json.detect_encoding(head).removesuffix("-sig")
         if encoding in _BYTE_ORDER:
             # Later blocks have no mark to tell their byte order.
@@ -65,8 +65,8 @@ class TextTable:
     def seems_whole(self, left_alone: bool) -> bool:
         """Whether the last line can be read without its break. JSON shows that by itself."""
         for length in (_USUAL_LINE, LONGEST_LINE):
-            self._file.seek(start := max(self._size - length, 0) // 4 * 4)
-            text = self._file.read(self._size - start).decode(self._encoding, "replace")
+            start = max(self._size - length, 0) // 4 * 4
+            text = read_at(self._file, start, self._size - start).decode(self._encoding, "replace")
             if (last := text.rpartition("\n")[2].rpartition("\r")[2]) != text:
                 break
         if self._csv:
@@ -81,8 +81,7 @@ class TextTable:
             raise TooLargeError(_ARRAY_TOO_LARGE)
         size = end if self._is_document else self._block
         while position.offset < end:
-            self._file.seek(position.offset)
-            block = self._file.read(min(size, end - position.offset))
+            block = read_at(self._file, position.offset, min(size, end - position.offset))
             at_end = position.offset + size >= end or len(block) < size
             whole = block if at_end and finished else block[: self._last_break(block)]
             more_to_come = not (at_end and finished) and size < LONGEST_LINE
@@ -97,6 +96,16 @@ class TextTable:
             elif at_end:
                 return
             size = self._block if used else min(4 * size, LONGEST_LINE)
+
+    def likely_block_starts(self, offset: int) -> list[int]:
+        """Where `read` will begin each block from here on, if every line break ends a row."""
+        starts = [offset]
+        while not self._is_document and (end := starts[-1] + self._block) < self._size:
+            tail = starts[-1] + max(self._block - _LONG_LINE, 0) // 4 * 4
+            if not (length := self._last_break(read_at(self._file, tail, end - tail))):
+                break
+            starts.append(tail + length)
+        return starts
 
     def _parse(self, whole: bytes, line: int, more_to_come: bool) -> tuple[RawRows, int, int]:
         """The rows, and the bytes and lines that they took up."""
@@ -128,8 +137,7 @@ class TextTable:
 
     def _skip_line(self, offset: int) -> int:
         mark = self._encode("\n")
-        self._file.seek(offset)
-        while block := self._file.read(min(_JSON_BLOCK, self._size - offset)):
+        while block := read_at(self._file, offset, min(_JSON_BLOCK, self._size - offset)):
             if (found := block.find(mark)) >= 0:
                 return offset + found + len(mark)
             offset += len(block)

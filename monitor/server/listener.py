@@ -4,11 +4,11 @@ import asyncio
 import ssl
 from collections.abc import Awaitable, Callable
 
-import structlog
 from aiohttp import web
 
 from monitor.config.values import Address
 from monitor.errors import MonitorError
+from monitor.logs import log
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
@@ -20,8 +20,6 @@ _FULL = (
     b"Content-Type: application/json\r\n\r\n"
     b'{"error":"limits.connections is reached; reuse connections, or raise it"}\n'
 )
-
-log = structlog.get_logger()
 
 
 class Listener(web.Server):

@@ -7,8 +7,6 @@ from http import HTTPStatus
 from itertools import islice
 from typing import Any
 
-import structlog
-
 from monitor.config.schema import Kind
 from monitor.core.batch import Batch
 from monitor.errors import InputError, StorageError, TooLargeError
@@ -17,14 +15,13 @@ from monitor.formats import cloudevents
 from monitor.ingest.decode import Decoder
 from monitor.ingest.json_rows import MOST_ROWS
 from monitor.ingest.raw import RawRows, concatenate
+from monitor.logs import log
 from monitor.server.gunzip import gunzip
 from monitor.shards import Shards
 
 ERRORS_LISTED = 20
 
 Reply = tuple[HTTPStatus, dict[str, Any]]
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)

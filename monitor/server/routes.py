@@ -7,7 +7,6 @@ from functools import partial
 from http import HTTPStatus
 from itertools import chain
 
-import structlog
 from aiohttp import web
 
 from monitor.config.schema import Kind
@@ -16,6 +15,7 @@ from monitor.export.exposition import expose
 from monitor.export.series import Sample, snapshot_samples
 from monitor.formats.cloudevents import event_kind
 from monitor.ingest.text import as_text
+from monitor.logs import log
 from monitor.page.document import live_page
 from monitor.server.bodies import Bodies
 from monitor.server.guards import check_caller
@@ -27,8 +27,6 @@ from monitor.views.report import baseline_report, build_report, by_model
 Route = Callable[[web.BaseRequest], Awaitable[web.Response]]
 
 _PROBES = ("/-/healthy", "/-/ready")
-
-log = structlog.get_logger()
 
 
 class Routes:

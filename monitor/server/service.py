@@ -10,7 +10,6 @@ from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
 from typing import Protocol
 
-import structlog
 import uvloop
 
 from monitor import __version__
@@ -21,6 +20,7 @@ from monitor.errors import ConfigError, MonitorError, StorageError
 from monitor.export import catalog
 from monitor.export.series import Sample
 from monitor.files.baseline import BaselineFiles
+from monitor.logs import log
 from monitor.server.guards import read_token, tls_context
 from monitor.server.listener import Listener
 from monitor.server.routes import Routes
@@ -34,8 +34,6 @@ from monitor.tuning import collect_seldom, keep_freed_memory
 
 _SPARE_FILES = 256
 _SUSPECT_ABSENCE = DAY
-
-log = structlog.get_logger()
 
 
 class Feed(Protocol):

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-import structlog
 from msgspec.structs import replace
 
 from monitor.clock import FAR_AHEAD, MINUTE, SECOND
@@ -17,6 +16,7 @@ from monitor.files.header import NoColumnError
 from monitor.files.reader import Reading
 from monitor.files.table import as_plain, explained, is_appendable
 from monitor.ingest.raw import RawRows
+from monitor.logs import log
 from monitor.shards import Shards
 from monitor.sources.fingerprint import head_of
 from monitor.sources.lag import Lag
@@ -36,8 +36,6 @@ _NOT_UNTIL_IT_CHANGES = FAR_AHEAD
 
 # Yields the seconds for which it has nothing to do. Returns the milliseconds until the next look.
 _Look = Generator[float, None, int]
-
-log = structlog.get_logger()
 
 
 class Follower:

@@ -4,16 +4,13 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Protocol, TypeVar
 
-import structlog
-
 from monitor.errors import MonitorError, StorageError
 from monitor.export.series import Sample
+from monitor.logs import log
 
 T = TypeVar("T")
 
 _RETRY_SECONDS = 2
-
-log = structlog.get_logger()
 
 
 class OnEngineThread(Protocol):

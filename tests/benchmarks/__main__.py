@@ -1,10 +1,7 @@
 """`make bench` runs every benchmark, and `make bench ONLY="ingest alarm"` some of them."""
 
-import logging
 import sys
 from importlib import import_module
-
-from monitor.logs import configure_logs
 
 BENCHMARKS = (
     "ingest",
@@ -19,7 +16,6 @@ BENCHMARKS = (
     "kafka",
 )
 
-configure_logs(logging.CRITICAL)
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"no benchmark is named {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
 for name in sys.argv[1:] or BENCHMARKS:

@@ -5,16 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
-import structlog
 
 from monitor.config.schema import Kind
 from monitor.core.delta import Positions
 from monitor.engine import Engine
+from monitor.logs import log
 from monitor.shards import Shards
 from monitor.sources.kafka.survey import Survey
 from monitor.state.directory import DataDirectory
-
-log = structlog.get_logger()
 
 
 class Bookmark(msgspec.Struct):

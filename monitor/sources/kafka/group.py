@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import msgspec
 import numpy as np
-import structlog
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from monitor.errors import MonitorError
+from monitor.logs import log
 from monitor.sources.kafka.survey import CALL_SECONDS, Place
 
 # Few enough to stay in the processor's cache while their fields are read.
@@ -21,8 +21,6 @@ _MOST_METADATA = 4000
 
 # When each model's baseline was last reset.
 Resets = Mapping[str, int]
-
-log = structlog.get_logger()
 
 
 class Group:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import structlog
 from confluent_kafka import Message
 
 from monitor.config import Config
@@ -16,6 +15,7 @@ from monitor.errors import TooLargeError
 from monitor.ingest.decode import Decoder
 from monitor.ingest.json_rows import JsonParser
 from monitor.ingest.raw import ABSENT, RawRows
+from monitor.logs import log
 from monitor.sources.kafka.records import Records
 from monitor.sources.kafka.registry import Registry, framed_value, is_framed
 from monitor.sources.kafka.survey import Place
@@ -23,8 +23,6 @@ from monitor.sources.kafka.survey import Place
 _KINDS: tuple[Kind, ...] = ("prediction", "label")
 _OFFSETS_IN_A_LINE = 10
 _LINES_IN_A_MINUTE = 60
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)

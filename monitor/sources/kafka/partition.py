@@ -7,11 +7,10 @@ expires or is assumed negative while its label is unread.
 from collections import Counter
 from functools import partial
 
-import structlog
-
 from monitor.clock import MINUTE, iso_time
 from monitor.config.schema import Kind
 from monitor.errors import TooLargeError
+from monitor.logs import log
 from monitor.shards import Shards
 from monitor.sources.kafka.folder import Folder
 from monitor.sources.kafka.messages import MessageReader
@@ -24,8 +23,6 @@ _MOST_IN_A_BATCH = 20_000
 # The clock stands still during a step, so a label can join this share of the horizon late.
 _STEPS_IN_A_HORIZON = 100
 _NEARLY_CURRENT = MINUTE
-
-log = structlog.get_logger()
 
 
 class Partition:

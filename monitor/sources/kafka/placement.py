@@ -8,16 +8,15 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-import structlog
 from confluent_kafka import Message, consistent, fnv1a, murmur2
+
+from monitor.logs import log
 
 _PARTITIONERS = {"murmur2_random": murmur2, "consistent_random": consistent, "fnv1a_random": fnv1a}
 _SAMPLED = 32
 _RUNS_IN_A_SECOND = 10
 # By then, a wrong partitioner has almost surely been ruled out.
 _KEYS_TO_BE_SURE = 40
-
-log = structlog.get_logger()
 
 
 class Placement:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import starmap
 
-import structlog
 from confluent_kafka import Consumer
 from confluent_kafka.admin import AdminClient
 
@@ -15,6 +14,7 @@ from monitor.config.schema import Source
 from monitor.errors import StorageError
 from monitor.export import catalog
 from monitor.export.series import Sample
+from monitor.logs import log
 from monitor.shards import Shard, Shards
 from monitor.sources.kafka.group import Group, Resets, log_error
 from monitor.sources.kafka.holdings import Holdings
@@ -35,8 +35,6 @@ _MOST_WAITING = 400_000
 _SHARE_SECONDS = 5
 # A partition's clock trails by a survey or two even when nothing is left to read.
 _CAUGHT_UP = 5 * SECOND
-
-log = structlog.get_logger()
 
 
 class KafkaSource:

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import structlog
 from confluent_kafka import (
     IsolationLevel,
     KafkaException,
@@ -19,6 +18,7 @@ from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-d
 
 from monitor.clock import Clock
 from monitor.errors import ConfigError
+from monitor.logs import log
 
 CALL_SECONDS = 3
 _EVERY_SECONDS = 1
@@ -26,8 +26,6 @@ _EDGES = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-c
 
 # A topic, and a partition's number.
 Place = tuple[str, int]
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)

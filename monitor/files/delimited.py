@@ -15,10 +15,15 @@ _SPACE_AFTER_QUOTE = re.compile(r'" +([,;\t|]|$)')
 # After a stray quote, reading starts over at the next line. This bounds how often.
 _MOST_REREADINGS = 20
 
-Row = list[str]
-
 # An ignored cell may hold a whole email. The limit is also how far a stray quote can reach.
 csv.field_size_limit(1 << 20)
+
+
+def _lines_of(text: str) -> list[str]:
+    mark = "\n" if "\n" in text else "\r"
+    lines = text.removesuffix(mark).split(mark) if text else []
+    # Only within quotes does a line's break matter.
+    return [line + mark for line in lines] if '"' in text else lines
 
 
 class Delimited:
@@ -44,71 +49,63 @@ class Delimited:
 
     def parse(self, text: str, first_line: int, more_to_come: bool) -> tuple[RawRows, int, str]:
         """The rows in whole lines of text, the lines they took, and any unfinished quoted row."""
-        mark = "\n" if "\n" in text else "\r"
-        lines = text.removesuffix(mark).split(mark) if text else []
-        if '"' in text:
-            # Only within quotes does a line's break matter.
-            lines = [line + mark for line in lines]
-        rows, heights, unreadable = self._read(lines, mark, first_line, more_to_come)
-        self._even_out(rows, unreadable)
-        columns = self.header.columns(rows)
-        raw = RawRows(len(rows), columns, lambda row: first_line + sum(heights[:row]), unreadable)
-        # Files that were joined end to end repeat their header. One column is quicker to search.
-        name, position = next(iter(self.header.positions.items()))
-        if not all(columns[name]) or self.header.cells[position] in columns[name]:
-            idle = (self._blank, self.header.cells)
-            kept = [n for n, row in enumerate(rows) if row not in idle or n in unreadable]
-            raw = raw.take(kept) if len(kept) < len(rows) else raw
-        taken = sum(heights)
-        return raw, taken, "".join(lines[taken:])
-
-    def _read(
-        self, lines: list[str], mark: str, first_line: int, more_to_come: bool
-    ) -> tuple[list[Row], list[int], dict[int, str]]:
-        """The rows, how many lines each one took, and why some could not be read."""
-        rows, heights, unreadable = list[Row](), list[int](), dict[int, str]()
-        done = reread = 0
-        while done < len(lines):
-            rest = map(lines.__getitem__, range(done, len(lines))) if done else lines
+        lines, width = _lines_of(text), len(self.header.cells)
+        # Row after row in one list, so that each row's own list is freed while it is in cache.
+        cells, unreadable = list[str](), dict[int, str]()
+        # The line that each row starts on, and then the first line that is in no row yet.
+        starts, reread = [0], 0
+        while (offset := starts[-1]) < len(lines):
+            rest = map(lines.__getitem__, range(offset, len(lines))) if offset else lines
             reader = csv.reader(rest, delimiter=self._separator, skipinitialspace=True, strict=True)
-            failure, began = None, done
             try:
-                rows.extend(reader)
+                for row in reader:
+                    if len(row) != width:
+                        if any(map(str.strip, row[width:])):
+                            unreadable[len(starts) - 1] = self._too_wide(row)
+                        row = (row + self._blank)[:width]
+                    cells += row
+                    starts.append(offset + reader.line_num)
             except csv.Error as error:
-                failure = str(error)
-            new = rows[len(heights) :]
-            if reader.line_num == len(new):
-                heights += [1] * len(new)
-            else:
-                heights += ["".join(row).count(mark) + 1 for row in new]
-            done += sum(heights[len(heights) - len(new) :])
-            if not failure or (more_to_come and "end of data" in failure):
-                break
-            reread += began + reader.line_num - done
-            if reread > _MOST_REREADINGS * len(lines):
-                raise InputError(
-                    f"the quotes do not pair up from line {first_line + done} on; write a "
-                    'quote within a cell as "", and put quotes around that cell'
-                )
-            if len(row := self._padded_cells(lines[done])) != len(self._blank):
-                unreadable[len(rows)] = f"not valid CSV ({failure}); check this line's quotes"
-                row = self._blank
-            rows.append(row)
-            heights.append(1)
-            done += 1
-        return rows, heights, unreadable
+                if more_to_come and "end of data" in str(error):
+                    break
+                start = starts[-1]
+                reread += offset + reader.line_num - start
+                if reread > _MOST_REREADINGS * len(lines):
+                    raise InputError(
+                        f"the quotes do not pair up from line {first_line + start} on; write a "
+                        'quote within a cell as "", and put quotes around that cell'
+                    ) from None
+                if len(row := self._padded_cells(lines[start])) != width:
+                    row = self._blank
+                    unreadable[len(starts) - 1] = (
+                        f"not valid CSV ({error}); check this line's quotes"
+                    )
+                cells += row
+                starts.append(start + 1)
+        columns = self.header.columns(cells)
+        raw = RawRows(len(starts) - 1, columns, lambda row: first_line + starts[row], unreadable)
+        return self._without_fillers(raw, cells), starts[-1], "".join(lines[starts[-1] :])
 
-    def _even_out(self, rows: list[Row], unreadable: dict[int, str]) -> None:
-        width = len(self._blank)
-        if set(map(len, rows)) == {width}:
-            return
-        for number, row in [(n, row) for n, row in enumerate(rows) if len(row) != width]:
-            if any(map(str.strip, row[width:])):
-                unreadable[number] = (
-                    f"has {len(row)} cells where the header has {width}; put quotes around a "
-                    f"value that holds {self._separator!r}"
-                )
-            rows[number] = (row + self._blank)[:width]
+    def _without_fillers(self, raw: RawRows, cells: list[str]) -> RawRows:
+        """Drops empty rows, and the header where files that were joined end to end repeat it."""
+        header, width = self.header.cells, len(self.header.cells)
+        name, position = next(iter(self.header.positions.items()))
+        if all(column := raw.columns[name]) and header[position] not in column:
+            return raw
+        fillers = {
+            n
+            for n, cell in enumerate(column)
+            if cell in ("", header[position])
+            and cells[n * width : (n + 1) * width] in (self._blank, header)
+            and n not in raw.unreadable
+        }
+        return raw.take([n for n in range(raw.size) if n not in fillers]) if fillers else raw
+
+    def _too_wide(self, row: list[str]) -> str:
+        return (
+            f"has {len(row)} cells where the header has {len(self.header.cells)}; put quotes "
+            f"around a value that holds {self._separator!r}"
+        )
 
     def _padded_cells(self, line: str) -> list[str]:
         """The cells of a line that has spaces after its closing quotes. Otherwise no cells."""

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
-from functools import reduce
-from operator import iadd
 from typing import Any
 
 from monitor.errors import InputError
@@ -36,9 +34,8 @@ class Header:
             if matches:
                 self.positions[name] = matches[0]
 
-    def columns(self, rows: Sequence[Sequence[Any]]) -> dict[str, Column]:
-        """Each row must be as wide as the header."""
-        cells: Column = reduce(iadd, rows, [])
+    def columns(self, cells: list[Any]) -> dict[str, Column]:
+        """From the cells of row after row, each as wide as the header."""
         return {name: cells[n :: len(self.cells)] for name, n in self.positions.items()}
 
 

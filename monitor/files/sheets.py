@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from functools import reduce
+from itertools import chain
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
@@ -58,7 +59,7 @@ class SheetTable:
             filled = {n: row for n, row in enumerate(block, first) if any(c != "" for c in row)}
             columns = {
                 name: [str(cell) if isinstance(cell, date | datetime) else cell for cell in cells]
-                for name, cells in self._header.columns(list(filled.values())).items()
+                for name, cells in self._header.columns([*chain(*filled.values())]).items()
             }
             raw = RawRows(len(filled), columns, list(filled).__getitem__)
             yield raw, Position(position.offset, first + len(block))

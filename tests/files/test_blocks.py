@@ -1,0 +1,118 @@
+"""A large file gives the same rows, lines and messages on any number of cores."""
+
+import multiprocessing
+import os
+import random
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from monitor.files.forked import forked_map
+from tests.support.rows import cells, json_lines
+from tests.support.served import eventually
+
+ROWS = 3000
+REPORT = "report --predictions p --json"
+BAD_ROWS = (5, 1400, 2990)
+
+
+def rows(note=lambda n: ""):
+    chance = random.Random(1)
+    return [
+        {
+            "id": f"r{n}",
+            "score": "high" if n in BAD_ROWS else round(chance.random(), 3),
+            "label": n % 2,
+            "note": note(n),
+        }
+        for n in range(ROWS)
+    ]
+
+
+def as_csv(rows):
+    return "id,score,label,note\n" + "".join(f"{','.join(map(str, r.values()))}\n" for r in rows)
+
+
+def confusion(rows):
+    found = cells()
+    for row in (row for n, row in enumerate(rows) if n not in BAD_ROWS):
+        flagged = row["score"] >= 0.5
+        found[("t" if flagged == row["label"] else "f") + ("p" if flagged else "n")] += 1
+    return found
+
+
+@pytest.fixture
+def on_cores(cli, monkeypatch):
+    """Runs a command with small blocks, and counts how many of them workers were given."""
+    monkeypatch.setattr("monitor.files.text._CSV_BLOCK", 2000)
+    monkeypatch.setattr("monitor.files.text._JSON_BLOCK", 5000)
+
+    def run(cores, content, command=REPORT):
+        def counted(work, items, workers):
+            run.forked = len(items)
+            return forked_map(work, items, workers)
+
+        run.forked = 0
+        monkeypatch.setattr("monitor.files.forked.worker_count", lambda: cores)
+        monkeypatch.setattr("monitor.files.forked.forked_map", counted)
+        return cli(command, {"p": content})
+
+    return run
+
+
+FILES = {
+    "csv": (as_csv(rows()).encode(), lambda row: row + 2),
+    "utf-16": (as_csv(rows()).encode("utf-16"), lambda row: row + 2),
+    "json lines": (json_lines(rows()), lambda row: row + 1),
+    "cells over several lines, which read as rows from within": (
+        as_csv(rows(lambda n: '"x\nfake,1,1,\nfake,1,1,"' * (n >= 1000))).encode(),
+        lambda row: row + 2 + 2 * max(row - 1000, 0),
+    ),
+}
+
+
+@pytest.mark.parametrize(("content", "line_of"), FILES.values(), ids=FILES)
+def test_counts_and_lines_do_not_depend_on_the_cores(on_cores, content, line_of):
+    alone, shared = on_cores(1, content), on_cores(3, content)
+    assert on_cores.forked > 10
+    assert (shared.status, shared.err, shared.models) == (alone.status, alone.err, alone.models)
+    assert shared.models["default"]["confusion"] == confusion(rows())
+    assert [line.partition(":")[0] for line in shared.err.splitlines()[:3]] == [
+        f"p, line {line_of(row)}" for row in BAD_ROWS
+    ]
+    assert not multiprocessing.active_children()
+
+
+def test_a_fault_that_a_worker_meets_is_reported_as_usual(on_cores):
+    dates = ["2026-01-01"] * 2000 + ["03/04/2026"] * 1000
+    content = "score,label,time\n" + "".join(f"0.9,1,{date}\n" for date in dates)
+    alone, shared = on_cores(1, content), on_cores(2, content)
+    assert on_cores.forked
+    assert (shared.status, shared.err) == (alone.status, alone.err)
+    assert "is ambiguous" in shared.err
+
+
+def test_results_stop_short_of_a_worker_that_is_killed():
+    def work(item):
+        return item if item != 5 else os.kill(os.getpid(), signal.SIGKILL)
+
+    with forked_map(work, range(10), 2) as results:
+        assert list(results) == [0, 1, 2, 3, 4]
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = (
+        "import os, time\n"
+        "from monitor.files.forked import forked_map\n"
+        "with forked_map(lambda _: (os.getpid(), bytes(1 << 20)), range(100), 2) as results:\n"
+        "    print(next(results)[0], next(results)[0], flush=True)\n"
+        "    time.sleep(100)\n"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        assert len(set(parent.stdout.readline().split())) == 2
+        parent.kill()
+        # The workers hold this pipe too, so it ends only when they have.
+        os.set_blocking(parent.stdout.fileno(), False)
+        assert eventually(lambda: parent.stdout.read() == b"")

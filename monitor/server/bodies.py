@@ -1,14 +1,13 @@
 """Reads request bodies within the limits on size, total memory and time."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from monitor.server.posts import too_large
+from monitor.server.posts import Reply, too_large
 from monitor.server.replies import Refusal
 
 _LARGEST_BODIES_AT_ONCE = 4
@@ -20,9 +19,10 @@ class Bodies:
     def __init__(self) -> None:
         self._held = 0
 
-    @asynccontextmanager
-    async def read(self, request: web.BaseRequest, limit: int) -> AsyncIterator[bytes]:
-        """The body counts against the memory for all bodies until the block ends."""
+    async def hand_over(
+        self, request: web.BaseRequest, limit: int, use: Callable[[bytes], Awaitable[Reply]]
+    ) -> Reply:
+        """The body counts against the memory for all bodies until it has been used."""
         if request.headers.get("Content-Encoding", "gzip").lower() not in ("gzip", "identity"):
             raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "compress with gzip, or not at all")
         if (request.content_length or 0) > limit:
@@ -42,7 +42,7 @@ class Bodies:
                     raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, problem)
             body = b"".join(chunks)
             chunks.clear()
-            yield body
+            return await use(body)
         finally:
             self._held -= size
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from http import HTTPStatus
 from itertools import islice
 from typing import Any
+
+from msgspec import Struct
 
 from monitor.config.schema import Kind
 from monitor.core.batch import Batch
@@ -24,8 +25,7 @@ ERRORS_LISTED = 20
 Reply = tuple[HTTPStatus, dict[str, Any]]
 
 
-@dataclass(frozen=True)
-class Post:
+class Post(Struct, frozen=True):
     kind: Kind
     body: bytes
     # Whether the rows use the default field names, whatever `fields` says.

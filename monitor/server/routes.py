@@ -97,9 +97,9 @@ class Routes:
         self._running()
         return web.Response(text="ready\n")
 
-    async def _events(self, kind: Kind, request: web.BaseRequest) -> web.Response:
+    def _events(self, kind: Kind, request: web.BaseRequest) -> Awaitable[web.Response]:
         default_names = bool(request.query_string) and request.query.get("fields") == "default"
-        return await self._take(request, partial(Post, kind, default_names=default_names))
+        return self._take(request, lambda body: Post(kind, body, default_names))
 
     async def _cloud_event(self, request: web.BaseRequest) -> web.Response:
         try:
@@ -119,8 +119,10 @@ class Routes:
                 "this monitor joins ids within Kafka partitions; produce to its topics instead"
             )
             raise Refusal(HTTPStatus.CONFLICT, problem)
-        async with self._bodies.read(request, config.limits.body_bytes) as body:
-            return json_reply(*await self._running().post(as_post(body)))
+        reply = await self._bodies.hand_over(
+            request, config.limits.body_bytes, lambda body: self._running().post(as_post(body))
+        )
+        return json_reply(*reply)
 
     async def _fields(self, _: web.BaseRequest) -> web.Response:
         """What `send` must know to read a file as this monitor would."""

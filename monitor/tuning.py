@@ -3,24 +3,15 @@
 import ctypes
 import gc
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def keep_freed_memory() -> None:
-    """Call it before any thread starts.
-
-    glibc would hand each batch's memory back to the kernel, and fault it in again for the next.
-    """
+def tune_for_batches() -> None:
+    """Call it once the modules and the long-lived state are loaded."""
+    # Rows hold no cycles, so the collector would only walk them for nothing.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    # glibc would hand each batch's memory back to the kernel, and fault it in again for the next.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_TRIM_THRESHOLD, 16 << 20)
         mallopt(_M_MMAP_THRESHOLD, 2 << 20)
-        mallopt(_M_ARENA_MAX, 1)
-
-
-def collect_seldom() -> None:
-    """Call it once the modules and the long-lived state are loaded.
-
-    Rows hold no cycles, so the collector would only walk them for nothing.
-    """
-    gc.freeze()
-    gc.set_threshold(200_000)

@@ -18,7 +18,7 @@ from monitor.export.catalog import CATALOG
 from monitor.files.hindsight import Hindsight
 from monitor.files.history import load_history
 from monitor.ingest.times import TimeReader
-from monitor.tuning import collect_seldom, keep_freed_memory
+from monitor.tuning import tune_for_batches
 from monitor.views.absence import describe_delay
 from monitor.views.multiclass import class_title
 
@@ -32,8 +32,7 @@ def run(args: Namespace) -> int:
     config = config_from(args)
     target, step = dict(map(_target_label, args.target_label)), _step(args.step)
     start, end = (_time(args, option, config.timezone) for option in ("start", "end"))
-    keep_freed_memory()
-    collect_seldom()
+    tune_for_batches()
     with FileProgress() as progress:
         history = load_history(config, args.predictions, args.labels, progress)
         files = ", ".join(args.predictions)

@@ -13,7 +13,7 @@ from monitor.core.snapshot import Snapshot
 from monitor.errors import ConfigError, InputError, MonitorError
 from monitor.files.history import History, load_history
 from monitor.page.document import offline_page
-from monitor.tuning import collect_seldom, keep_freed_memory
+from monitor.tuning import tune_for_batches
 from monitor.views import Json
 from monitor.views.multiclass import class_title, each_class
 from monitor.views.report import build_report, model_report
@@ -26,8 +26,7 @@ def run(args: Namespace) -> int:
     if args.html:
         inputs = [*args.predictions, *args.labels, args.config]
         _refuse_to_overwrite(args.html, inputs + [s.baseline.file for s in config.all_settings])
-    keep_freed_memory()
-    collect_seldom()
+    tune_for_batches()
     with FileProgress() as progress:
         history = load_history(config, args.predictions, args.labels, progress)
     snapshot = history.totals()

@@ -30,7 +30,7 @@ from monitor.sources.opening import check_sources, open_source
 from monitor.sources.runner import Runner
 from monitor.state.directory import DataDirectory
 from monitor.state.store import Store
-from monitor.tuning import collect_seldom, keep_freed_memory
+from monitor.tuning import tune_for_batches
 
 _SPARE_FILES = 256
 _SUSPECT_ABSENCE = DAY
@@ -51,7 +51,6 @@ def run_service(
     """Serve until told to stop. The store is the configured data directory unless one is given."""
     # Until there is a handler, SIGHUP would end the process.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    keep_freed_memory()
     with ExitStack() as opened:
         uvloop.run(_Service(load, store, opened).run(feed))
 
@@ -87,7 +86,7 @@ class _Service:
             stack.push_async_callback(asyncio.to_thread, self._stop_sources)
             await asyncio.to_thread(self._start_sources, writer, loop)
             self._routes.writer = writer
-            collect_seldom()
+            tune_for_batches()
             log.info(
                 "ready", url=url, tracked_ids=shards.main.ledger.state.tracked, version=__version__
             )

@@ -1,6 +1,6 @@
 """A checked batch of predictions and labels, as columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import mmh3
@@ -12,6 +12,8 @@ NO_TIME = -1
 NO_LABEL = -1
 # Weights are whole millionths, so that adding and removing them returns to exactly 0.
 UNIT_WEIGHT = 1_000_000
+# The id of the event at a position, as it was sent. Only a miss's is ever asked for.
+IdOf = Callable[[int], str | int]
 
 
 def hash_ids(ids: Iterable[str | bytes]) -> Array:
@@ -42,7 +44,7 @@ class Coded:
 class Events:
     """Events of one kind, in order of arrival. Labels have no score, model, weight or segments."""
 
-    ids: Sequence[str | int]
+    id_of: IdOf
     key: Array
     time: Array
     label: Array
@@ -56,7 +58,7 @@ class Events:
 
     def take(self, rows: Array) -> "Events":
         return Events(
-            [self.ids[row] for row in rows.tolist()],
+            lambda n: self.id_of(int(rows[n])),
             self.key[rows],
             self.time[rows],
             self.label[rows],

@@ -229,10 +229,8 @@ class Join:
         misses = positives[score < self._rules.threshold.take(members.model.take(positives))]
         misses = misses[np.argsort(members.group.take(misses), kind="stable")]
         delta.miss_rows = members.row.take(misses)
-        ids = self._events.ids
-        delta.miss_ids = [
-            str(ids[n])[:_LONGEST_KEPT_ID] for n in members.group.take(misses).tolist()
-        ]
+        ids = map(self._events.id_of, members.group.take(misses).tolist())
+        delta.miss_ids = [str(each)[:_LONGEST_KEPT_ID] for each in ids]
 
     def _count(self, family: str, **amounts: int) -> None:
         self._plan.delta.counts.update({f"{family}/{k}": n for k, n in amounts.items() if n})

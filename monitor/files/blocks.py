@@ -64,10 +64,10 @@ def _block(batch: Batch, raw: RawRows, end: Position) -> Block:
     """Slimmed down, since it may go through a pipe and then wait in memory."""
     events = batch.events
     # Only a positive's id is ever shown again.
-    ids = {n: events.ids[n] for n in np.flatnonzero(events.label == 1).tolist()}
+    ids = {n: events.id_of(n) for n in np.flatnonzero(events.label == 1).tolist()}
     events = replace(
         events,
-        ids=defaultdict(str, ids),  # type: ignore[arg-type]
+        id_of=defaultdict(str, ids).__getitem__,
         model=events.model and events.model.narrowed(),
         segments={name: column.narrowed() for name, column in events.segments.items()},
     )

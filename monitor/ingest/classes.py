@@ -6,6 +6,7 @@ A class's events have keys of their own, so the ledger never needs to know about
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -38,6 +39,7 @@ def class_scores(
 ) -> Array:
     """For the given rows, a score for each class. NaN where one is missing."""
     spelled, blank = [spell_label(name) for name in classes], [ABSENT] * len(classes)
+    spell = cache(spell_label)
 
     def in_order(value: object) -> Column:
         if isinstance(value, str) and value.startswith(("[", "{")):
@@ -45,7 +47,7 @@ def class_scores(
             with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
                 value = msgspec.json.decode(value)
         if isinstance(value, dict):
-            by_class = {spell_label(name): each for name, each in value.items()}
+            by_class = {spell(name): each for name, each in value.items()}
             return [by_class.get(name, ABSENT) for name in spelled]
         if isinstance(value, list):
             return value if len(value) == len(classes) else blank

@@ -1,7 +1,7 @@
 """Checks raw rows against the configuration and turns the good ones into events."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,7 +12,7 @@ from monitor.config.schema import CLASS_MARK, DEFAULT_MODEL, Fields, Kind
 from monitor.config.values import spell_number
 from monitor.core.arrays import Array, spread
 from monitor.core.batch import Batch, Rejection
-from monitor.core.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Coded, Events
+from monitor.core.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Coded, Events, IdOf
 from monitor.core.names import MISSING_NAME
 from monitor.errors import TooLargeError
 from monitor.ingest.classes import (
@@ -26,7 +26,7 @@ from monitor.ingest.classes import (
 )
 from monitor.ingest.labels import BAD_LABEL, LabelReader
 from monitor.ingest.numbers import is_ambiguous_number, read_number, to_floats
-from monitor.ingest.raw import ABSENT, Column, RawRows, is_blank, quoted
+from monitor.ingest.raw import ABSENT, Column, RawRows, blank_among, is_blank, quoted
 from monitor.ingest.text import as_text, distinct, id_keys
 from monitor.ingest.times import MISSING, DayOrder, TimeReader
 from monitor.ingest.wanted import Wanted
@@ -88,17 +88,17 @@ class _Decoding:
             )
         if kind == "label":
             label, truth = self._labels({})
-            ids, key = self._ids(np.zeros(raw.size, bool))
-            events = Events(ids, key, self._times(now), label)
+            id_of, key = self._ids(np.zeros(raw.size, bool))
+            events = Events(id_of, key, self._times(now), label)
         else:
             model = self._names("model", self._fields.model, DEFAULT_MODEL)
             score, by_class = self._scores(model)
             label, truth = self._labels(by_class)
-            ids, key = self._ids(
+            id_of, key = self._ids(
                 (label != NO_LABEL) | (truth != NO_CLASS) | self._decoder.ids_optional
             )
             time, weight = self._times(now), self._weights()
-            events = Events(ids, key, time, label, score, model, weight, self._segments())
+            events = Events(id_of, key, time, label, score, model, weight, self._segments())
         if kind == "label" and self._config.all_classes:
             events, rows = expand_labels(self._config, events, truth, self._good)
         elif kind == "prediction" and by_class:
@@ -131,21 +131,27 @@ class _Decoding:
         name = getattr(self._fields, role)
         return f"has no {name!r}; give one, or name the field that holds it in fields.{role}"
 
-    def _ids(self, optional: Array) -> tuple[Sequence[str | int], Array]:
-        values = self._column(self._fields.id)
-        ids, key, unusable = id_keys(values)
+    def _ids(self, optional: Array) -> tuple[IdOf, Array]:
+        if values := self._raw.columns.get(self._fields.id):
+            ids, key, unusable = id_keys(values)
+            blank = blank_among(values, unusable)
+        else:
+            ids, key = [""] * self._raw.size, np.zeros(self._raw.size, np.uint64)
+            unusable = blank = np.ones(self._raw.size, bool)
         if unusable.any():
-            blank = np.array([is_blank(value) for value in values])
-            self._reject("id", unusable & blank & ~optional, lambda _: self._missing("id"))
+            self._reject("id", blank & ~optional, lambda _: self._missing("id"))
             self._reject(
                 "id",
                 unusable & ~blank,
-                lambda row: f"id {quoted(values[row])} must be UTF-8 text or a whole number",
+                lambda row: (
+                    f"id {quoted(self._column(self._fields.id)[row])} must be UTF-8 text or a "
+                    "whole number"
+                ),
             )
             # A row without an id matches nothing, so it counts each time.
             random = np.random.default_rng().integers(0, 1 << 64, len(key), np.uint64)
             key = np.where(unusable, random, key)
-        return ids, key
+        return ids.__getitem__, key
 
     def _labels(self, by_class: ClassScores) -> tuple[Array, Array]:
         """Each row's label as positive or negative, and as a number among all the classes."""
@@ -230,7 +236,6 @@ class _Decoding:
         time = times.milliseconds(values)
         usable = (time >= 0) & (time <= now + CLOCK_SKEW)
         if not usable.all():
-            blank = np.array([is_blank(value) for value in values])
 
             def describe(row: int) -> str:
                 if time[row] > now and math.isfinite(time[row]):
@@ -242,7 +247,7 @@ class _Decoding:
                     return f"time {quoted(values[row])} is before 1970; give the event's real time"
                 return times.problem(values[row])
 
-            self._reject("time", ~usable & ~blank, describe)
+            self._reject("time", ~usable & ~blank_among(values, ~usable), describe)
             return np.where(usable, time, NO_TIME).astype(np.int64)
         return time.astype(np.int64)
 

@@ -16,10 +16,12 @@ _MILLISECOND_DIGITS = (100, 10, 1)
 _MIXERS = np.random.default_rng(0).integers(1 << 63, size=_WIDEST // 8, dtype=np.uint64) | 1
 
 
+def looks_iso(value: object) -> bool:
+    return isinstance(value, str) and value[13:14] == ":"
+
+
 def split_hours(values: Column) -> tuple[Column, Array, Array] | None:
     """Distinct hours, each row's position among them, and its milliseconds. None if not all ISO."""
-    if not isinstance(values[0], str) or values[0][13:14] != ":":
-        return None
     try:
         # Wider than any real time, so that a longer value shows rather than being cut.
         text = np.array(values, f"S{_WIDEST}")

@@ -148,7 +148,7 @@ class _Lines:
 
 
 def values_one_by_one(body: bytes, first_line: int) -> Iterator[tuple[int, Any]]:
-    """Find the bad rows. Python's own parser also takes the NaN that Python programs write."""
+    """Find the bad rows, and give each row its line."""
     text = body.decode(errors="surrogateescape")
     whole = parse_or_error(text)
     if isinstance(whole, list):
@@ -173,8 +173,12 @@ def values_one_by_one(body: bytes, first_line: int) -> Iterator[tuple[int, Any]]
 
 
 def parse_or_error(text: str) -> Any:
+    """Python's own parser also takes the NaN that Python programs write, and says more."""
     try:
-        return json.loads(text)
+        try:
+            return msgspec.json.decode(text)
+        except ValueError:
+            return json.loads(text)
     except json.JSONDecodeError as error:
         return ValueError(f"not valid JSON: {error.msg} at character {error.pos + 1}")
     except RecursionError:

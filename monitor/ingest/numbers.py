@@ -3,7 +3,8 @@
 import math
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -11,18 +12,31 @@ import numpy as np
 from monitor.core.arrays import Array
 from monitor.ingest.raw import Column
 
+_NEIGHBOURS = 100
 _NUMBER = re.compile(r"[+-]?(\d++(?:[.,]\d*+)?|[.,]\d++)(e[+-]?\d++)?", re.ASCII | re.IGNORECASE)
 _PERCENT = re.compile(r"([+-]?[0-9]++(?:[.,][0-9]++)?)\s?%")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
 
 
 def to_floats(values: Column, interpret: Callable[[object], float]) -> Array:
-    """Numbers and plain numerals convert themselves. Otherwise `interpret` sees each value."""
-    try:
-        floats = msgspec.convert(values, tuple[float, ...], strict=False)
-    except (ValueError, OverflowError):
-        floats = tuple(map(interpret, values))
+    """Numbers and plain numerals convert themselves. `interpret` sees the rest, and a few more."""
+    if (floats := _converted(values)) is None:
+        floats = list(chain.from_iterable(_in_runs(values, interpret)))
     return np.frombuffer(struct.Struct(f"{len(floats)}d").pack(*floats))
+
+
+def _in_runs(values: Column, interpret: Callable[[object], float]) -> Iterator[Iterable[float]]:
+    """Blanks are what usually stops a conversion. Anything else slows only its neighbours."""
+    for start in range(0, len(values), _NEIGHBOURS):
+        run = values[start : start + _NEIGHBOURS]
+        yield _converted([value or interpret(value) for value in run]) or map(interpret, run)
+
+
+def _converted(values: Column) -> Sequence[float] | None:
+    try:
+        return msgspec.convert(values, tuple[float, ...], strict=False)
+    except (ValueError, OverflowError):
+        return None
 
 
 def read_number(value: object, largest: float = math.inf) -> float:

@@ -6,6 +6,8 @@ from typing import Any
 
 from msgspec import UNSET
 
+from monitor.core.arrays import Array
+
 # A field that a row does not have at all, as opposed to one that is null or empty.
 ABSENT = UNSET
 Column = list[Any]
@@ -47,6 +49,13 @@ def is_blank(value: object) -> bool:
     if isinstance(value, str):
         return not value.strip()
     return value is None or value is ABSENT or value != value
+
+
+def blank_among(values: Column, suspects: Array) -> Array:
+    """True for the suspects that are blank."""
+    blank = suspects.copy()
+    blank[suspects] = [is_blank(values[row]) for row in suspects.nonzero()[0].tolist()]
+    return blank
 
 
 def quoted(value: object) -> str:

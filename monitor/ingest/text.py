@@ -50,8 +50,10 @@ def id_keys(values: Column) -> tuple[Sequence[str | int], Array, Array]:
 
 
 def _id_text(value: object) -> str:
+    if isinstance(value, str):
+        return as_text(value) or ""
     inexact = isinstance(value, float) and not (value.is_integer() and abs(value) < _EXACT_INTEGERS)
-    if inexact or isinstance(value, bool) or (is_blank(value) and not isinstance(value, str)):
+    if inexact or isinstance(value, bool) or is_blank(value):
         return ""
     return as_text(value) or ""
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from monitor.core.arrays import Array
-from monitor.ingest.hours import split_hours
+from monitor.ingest.hours import looks_iso, split_hours
 from monitor.ingest.numbers import read_number, to_floats
 from monitor.ingest.raw import Column, is_blank, quoted
 
@@ -38,10 +38,17 @@ class TimeReader:
 
     def milliseconds(self, values: Column) -> Array:
         """As floats: NaN for a value that is no time, and MISSING for a blank one."""
-        if split := split_hours(values):
-            hours, position, past = split
-            return np.asarray(self._each(hours).take(position) + past)
-        return self._each(values)
+        given = list(filter(None, values)) if looks_iso(next(filter(None, values), "")) else None
+        if not given or not (split := split_hours(given)):
+            return self._each(values)
+        hours, position, past = split
+        times: Array = self._each(hours).take(position) + past
+        if len(given) == len(values):
+            return times
+        is_given, everyone = np.fromiter(map(bool, values), bool), np.empty(len(values))
+        everyone[is_given] = times
+        everyone[~is_given] = self._each([value for value in values if not value])
+        return everyone
 
     def _each(self, values: Column) -> Array:
         self._failures = {}

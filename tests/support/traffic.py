@@ -83,5 +83,5 @@ def feed(monitor, traffic, step=HOUR, label_times=True):
 
 
 def _send(monitor, kind, keys, *columns):
-    events = Events(["id"] * len(keys), keys, *columns)
+    events = Events(lambda _: "id", keys, *columns)
     monitor.engine.ingest(Batch(kind, events, np.arange(len(keys))))

@@ -1,10 +1,12 @@
 import json
+import math
 import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from monitor.commands.progress import FileProgress
@@ -67,7 +69,7 @@ def _post(
 ) -> Iterator[tuple[list[int], Any]]:
     """Each request's rows and reply. Rows are halved until the monitor's limits allow them."""
     if len(rows) <= _ROWS_AT_A_TIME:
-        body = json.dumps([events[row] for row in rows], default=str).encode()
+        body = msgspec.json.encode([events[row] for row in rows])
         try:
             yield rows, remote.post_rows(f"/v1/{kind}s?fields=default", body)
             return
@@ -91,8 +93,18 @@ def _as_events(raw: RawRows, reader: FileReader) -> list[dict[str, Any]]:
     # A segment keeps its own name, even if --field gives its column a role too.
     named = {name: columns[name] for name in decoder.config.all_segments if name in columns}
     named |= {decoder.wanted.default_names[name]: column for name, column in columns.items()}
-    rows = zip(*named.values(), strict=True) if named else [()] * raw.size
-    return [
-        {name: value for name, value in zip(named, row, strict=True) if value is not ABSENT}
-        for row in rows
-    ]
+    events: list[dict[str, Any]] = [{} for _ in range(raw.size)]
+    for name, column in named.items():
+        for event, value in zip(events, column, strict=True):
+            if value is not ABSENT:
+                event[name] = _sendable(value)
+    return events
+
+
+def _sendable(value: object) -> object:
+    """msgspec refuses bad bytes in text, and writes infinity as null, which passes for blank."""
+    if isinstance(value, str):
+        is_plain = value.isascii()
+    else:
+        is_plain = math.isfinite(value) if isinstance(value, float) else isinstance(value, int)
+    return value if is_plain else msgspec.Raw(json.dumps(value, default=str))

@@ -260,6 +260,8 @@ class _Decoding:
             return _bad_number("weight", values[row], problem)
 
         weight = to_floats(values, lambda value: 1 if is_blank(value) else read_number(value))
+        # A NaN is a number to convert, but stands for a blank.
+        weight = np.where(blank_among(values, np.isnan(weight)), 1, weight)
         usable = (weight == 0) | ((weight >= 1 / UNIT_WEIGHT) & (weight <= HEAVIEST))
         self._reject("weight", ~usable, describe)
         return np.asarray(np.rint(np.where(usable, weight, 0) * UNIT_WEIGHT), np.int64)

@@ -11,7 +11,7 @@ import msgspec
 
 from monitor.errors import InputError, TooLargeError
 from monitor.ingest.raw import ABSENT, Column, RawRows
-from monitor.ingest.row_shape import RowShape
+from monitor.ingest.row_shape import RowShape, column_of
 
 MOST_ROWS = 1_000_000
 _MOST_VALUES = 10_000_000
@@ -80,7 +80,7 @@ class JsonParser:
                 unreadable[position] = str(value) if isinstance(value, Exception) else problem
                 value = {}
             rows.append(value)
-        by_key = {key: [row.get(key, ABSENT) for row in rows] for key in self._keys}
+        by_key = {key: column_of(key, rows) for key in self._keys}
         raw = self._rows(len(rows), by_key, line_of)
         raw.unreadable = unreadable
         return raw

@@ -4,7 +4,9 @@ Making Python objects is most of the cost of a row. So a key that no row has had
 and a name that has come before is not built again. A row that differs is refused, not misread.
 """
 
+import re
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -13,7 +15,9 @@ from monitor.ingest.raw import ABSENT, Column
 
 _MOST_NAMES = 200
 _LONGEST_NAME = 200
+_UNFIT_FOR_A_FIELD = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')
 
+Getter = Callable[[list[Any]], Column]
 # The names that a key has held, or None if it may hold anything.
 Names = frozenset[str] | None
 
@@ -21,15 +25,18 @@ Names = frozenset[str] | None
 class RowShape:
     def __init__(self, keys: Collection[str], seen: Mapping[str, Names]) -> None:
         self._keys, self._seen = keys, seen
-        row_type = msgspec.defstruct(
-            "Row",
-            [(f"f{n}", self._type_of(key), ABSENT) for n, key in enumerate(keys)],
-            rename={f"f{n}": key for n, key in enumerate(keys)},
-            gc=False,
-        )
+        row_type: Any = dict[str, Any]
+        self._getters: dict[str, Getter] = {key: partial(column_of, key) for key in keys}
+        if not _UNFIT_FOR_A_FIELD.search("".join(keys)):
+            row_type = msgspec.defstruct(
+                "Row",
+                [(f"f{n}", self._type_of(key), ABSENT) for n, key in enumerate(keys)],
+                rename={f"f{n}": key for n, key in enumerate(keys)},
+                gc=False,
+            )
+            self._getters = {key: _field_getter(n) for n, key in enumerate(keys) if key in seen}
         self.objects = msgspec.json.Decoder(row_type)
-        self.arrays = msgspec.json.Decoder(list[row_type])  # type: ignore[valid-type]
-        self._getters = {key: _column_getter(n) for n, key in enumerate(keys) if key in seen}
+        self.arrays = msgspec.json.Decoder(list[row_type])
 
     def columns(self, rows: list[Any]) -> dict[str, Column]:
         return {key: get(rows) for key, get in self._getters.items()}
@@ -56,7 +63,11 @@ def _with(names: Names, column: Column) -> Names:
     return names if len(names := names.union(given)) <= _MOST_NAMES else None
 
 
-def _column_getter(number: int) -> Callable[[list[Any]], Column]:
+def column_of(key: str, rows: list[dict[str, Any]]) -> Column:
+    return [row.get(key, ABSENT) for row in rows]
+
+
+def _field_getter(number: int) -> Getter:
     # Written out, the attribute is read twice as fast as through attrgetter.
-    getter: Callable[[list[Any]], Column] = eval(f"lambda rows: [row.f{number:d} for row in rows]")
+    getter: Getter = eval(f"lambda rows: [row.f{number:d} for row in rows]")
     return getter

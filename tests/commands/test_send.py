@@ -60,6 +60,21 @@ def test_rejections_go_by_the_files_lines_however_it_is_split(cli, serve):
         assert line.startswith(start)
 
 
+def test_values_that_json_cannot_hold_are_rejected_rather_than_changed(cli, serve):
+    served = serve({"segments": ['size"']})
+    lines = [
+        b'{"id": "a", "score": 0.9, "label": 1, "weight": Infinity}',
+        b'{"id": "\xff", "score": 0.9, "label": 1}',
+        '{"id": "é", "score": 0.9, "label": 1, "weight": NaN, "size\\"": "XL"}'.encode(),
+    ]
+    result = cli(f"send --predictions p --url {served.url}", {"p": b"\n".join(lines)})
+    assert "line 1: weight inf must be" in result.err
+    assert "line 2: id" in result.err
+    (event,) = served.get("/v1/events?id=%C3%A9")["events"]
+    assert (event["weight"], event["segments"]) == (1, {'size"': "XL"})
+    assert served.scrape().cells(**AT) == cells(tp=1)
+
+
 def test_a_full_monitor_is_waited_for_and_counts_nothing_twice(cli, serve, monkeypatch):
     served = serve({"limits": {"tracked_ids": 1}})
     monkeypatch.setattr(remote, "sleep", lambda _: served.reload({}))

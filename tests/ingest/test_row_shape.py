@@ -3,6 +3,8 @@
 import json
 import random
 
+import pytest
+
 from monitor.ingest.json_rows import JsonParser
 from monitor.ingest.raw import ABSENT
 from tests.support.rows import json_lines
@@ -50,3 +52,10 @@ def test_a_field_may_have_any_number_of_names():
         names = [f"name {n}" for n in range(first, first + 30)]
         raw = parser.parse(json_lines({"region": name} for name in names))
         assert raw.columns == {"region": names}
+
+
+@pytest.mark.parametrize("key", ['13" screen', "a\\b", "a\tb"])
+def test_a_key_may_hold_any_text(key):
+    parser = JsonParser([("id", "id"), (key, key)], {key})
+    raw = parser.parse(json_lines([{"id": "a", key: "x"}, {"id": "b"}]))
+    assert raw.columns == {"id": ["a", "b"], key: ["x", ABSENT]}

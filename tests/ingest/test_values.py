@@ -1,6 +1,7 @@
 """Scores, labels, ids, times and names that trip monitors up."""
 
 import json
+import math
 
 import pytest
 
@@ -247,3 +248,19 @@ def test_true_is_not_taken_for_1_when_only_one_of_them_is_listed():
         == 2
     )
     assert monitor.predict({"score": 0.9, "label": 1})["rejected"] == 1
+
+
+ODD_VALUES = [None, "", " ", math.nan, "nan", math.inf, 0, False, True, "0.5", "0,5", "x", [], 1.0]
+
+
+@pytest.mark.parametrize("field", ["score", "weight", "time", "label", "id"])
+def test_what_becomes_of_a_value_does_not_depend_on_its_neighbours(field):
+    usual = {"score": 0.9, "label": 1, "weight": 2.0, "time": iso_time(START - MINUTE)}
+    rows = [usual | {"id": f"r{n}"} for n in range(150 * len(ODD_VALUES))]
+    for row, value in zip(rows[::150], ODD_VALUES, strict=True):
+        row[field] = value
+    together, apart = Monitor(), Monitor()
+    rejected = together.predict(rows)["rejected"]
+    assert rejected == sum(apart.predict(row)["rejected"] for row in rows[::150])
+    apart.predict([row for n, row in enumerate(rows) if n % 150])
+    assert together.report()["confusion"] == apart.report()["confusion"]

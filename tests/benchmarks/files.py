@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from tests.benchmarks.tables import print_table
@@ -16,23 +17,44 @@ from tests.benchmarks.workload import Shape, Workload, scratch
 from tests.support.served import COMMAND
 
 PEER = Path(__file__).parent / "peers/batch_report.py"
-# A child's peak memory starts from its parent's, so a small process stands in between.
-MEASURE = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
-)
+REPEATS = 3
 
 
-def measure(command, repeats=3):
-    """The least wall seconds, the peak megabytes and the output."""
-    seconds = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        done = subprocess.run(
-            [COMMAND[0], "-c", MEASURE, *command], capture_output=True, check=True
-        )
-        seconds.append(time.perf_counter() - began)
-    return min(seconds), int(done.stderr.split()[-1]) * 1024 / 1e6, done.stdout
+def timed(command):
+    """Wall seconds, CPU seconds with those of any workers, and the output."""
+    began, before = time.perf_counter(), os.times()
+    done = subprocess.run(command, capture_output=True, check=True)
+    cpu = sum(os.times()[2:4]) - sum(before[2:4])
+    return time.perf_counter() - began, cpu, done.stdout
+
+
+def kilobytes(path, key):
+    lines = Path(path).read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith(key + ":"))
+
+
+def peak_megabytes(command):
+    """Of the command and its workers together, with the pages that they share counted once."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as main:
+        status = f"/proc/{main.pid}/status"
+        while main.poll() is None:
+            with suppress(OSError):
+                workers = Path(f"/proc/{main.pid}/task/{main.pid}/children").read_text().split()
+                own = (
+                    kilobytes(f"/proc/{n}/smaps_rollup", "Pss_Anon") for n in [main.pid, *workers]
+                )
+                peak = max(
+                    peak, sum(own) + kilobytes(status, "RssFile"), kilobytes(status, "VmHWM")
+                )
+            time.sleep(0.005)
+    return peak * 1024 / 1e6
+
+
+def measure(command):
+    """The least wall and CPU seconds, the peak megabytes and the output."""
+    walls, cpus, printed = zip(*(timed(command) for _ in range(REPEATS)), strict=True)
+    return min(walls), min(cpus), peak_megabytes(command), printed[0]
 
 
 def write(workload, folder, suffix):
@@ -46,37 +68,39 @@ def write(workload, folder, suffix):
     return paths
 
 
-def ours(workload, predictions, labels):
+def ours(workload, predictions, labels, launcher=()):
     options = ["--predictions", predictions, "--labels", labels, "--segment", "region", "--json"]
-    seconds, megabytes, printed = measure([*COMMAND, "report", *options])
+    *costs, printed = measure([*launcher, *COMMAND, "report", *options])
     assert json.loads(printed)["models"]["default"]["confusion"] == workload.confusion
-    return seconds, megabytes
+    return costs
+
+
+def row(name, costs, comparison=""):
+    wall, cpu, megabytes = costs
+    return name, f"{wall:.2f}", f"{cpu:.2f}", round(megabytes), comparison
 
 
 def rows(folder):
     workload = Workload(Shape("files"), 1_000_000)
     paths = write(workload, folder, "csv")
-    seconds, megabytes = ours(workload, *paths)
-    yield "`report`, 1M rows of CSV", f"{seconds:.2f}", round(megabytes), ""
+    yield row("`report`, 1M rows of CSV", own := ours(workload, *paths))
     for tool in ("NannyML", "Evidently") if (python := os.environ.get("PEERS_PYTHON")) else ():
-        theirs, their_megabytes, printed = measure([python, PEER, tool, *paths])
+        *theirs, printed = measure([python, PEER, tool, *paths])
         assert json.loads(printed) == workload.confusion
-        ratios = (
-            f"{theirs / seconds:.1f}x as fast, in {megabytes / their_megabytes:.2f} of the memory"
-        )
-        yield f"{tool}, the same files", f"{theirs:.2f}", round(their_megabytes), ratios
+        wall, cpu, memory = (their / our for their, our in zip(theirs, own, strict=True))
+        comparison = f"{wall:.1f}x by wall and {cpu:.1f}x by CPU, in {1 / memory:.2f} of the memory"
+        yield row(f"{tool}, the same files", theirs, comparison)
+    yield row("`report`, the same on one core", ours(workload, *paths, ["taskset", "-c", "0"]))
     for size, suffix, name in (
         (1_000_000, "jsonl", "1M rows of JSON Lines"),
         (100_000, "csv", "100,000 rows of CSV"),
         (1000, "csv", "1,000 rows of CSV"),
     ):
         workload = Workload(Shape("files"), size)
-        seconds, megabytes = ours(workload, *write(workload, folder, suffix))
-        yield f"`report`, {name}", f"{seconds:.2f}", round(megabytes), ""
-    seconds, megabytes, _ = measure([*COMMAND, "--help"])
-    yield "`--help`", f"{seconds:.2f}", round(megabytes), ""
+        yield row(f"`report`, {name}", ours(workload, *write(workload, folder, suffix)))
+    yield row("`--help`", measure([*COMMAND, "--help"])[:3])
 
 
 def main():
     with scratch() as folder:
-        print_table(("Command", "Wall seconds", "Peak MB", "Ours is"), rows(folder))
+        print_table(("Command", "Wall seconds", "CPU seconds", "Peak MB", "Ours is"), rows(folder))

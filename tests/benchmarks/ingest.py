@@ -21,6 +21,7 @@ from tests.support.served import eventually
 
 SIZE = 1_000_000
 REPEATS = 3
+TURN = 20
 PLAIN = Shape("UUIDs, Unix times, one segment")
 SHAPES = (
     PLAIN,
@@ -52,6 +53,19 @@ def in_large_batches(workload):
     return lambda served, _: [
         post_all(served.address, path, own) for path, own in bodies.items()
     ], None
+
+
+def in_turns_with_scrapes(workload):
+    """As in service: the windows are kept up to date, and recount each label that reaches them."""
+    (predictions, made), (labels, known) = workload.bodies(10_000).items()
+
+    def send(served, _):
+        for start in range(0, len(made) + TURN, TURN):
+            post_all(served.address, predictions, made[start : start + TURN])
+            post_all(served.address, labels, known[max(start - TURN, 0) : start])
+            served.scrape()
+
+    return send, None
 
 
 def in_small_batches(workload):
@@ -111,7 +125,11 @@ def rows():
         yield from compare(shape, {"Batches of 10,000": in_large_batches})
     yield from compare(
         PLAIN,
-        {"Batches of 100, 64 connections": in_small_batches, "Followed files": as_followed_files},
+        {
+            "Batches of 10,000, in turns with scrapes": in_turns_with_scrapes,
+            "Batches of 100, 64 connections": in_small_batches,
+            "Followed files": as_followed_files,
+        },
     )
 
 

@@ -19,9 +19,8 @@ from monitor.ingest.wanted import Wanted
 LONGEST_LINE = 16 << 20
 LARGEST_JSON_ARRAY = 256 << 20
 _ARRAY_TOO_LARGE = "the JSON has too many bytes, rows or values to read at once; write JSON Lines"
-# A CSV block's cells should stay in the processor's cache.
-# JSON keeps few of its values, and gains more from fewer commits.
-_CSV_BLOCK = 1 << 19
+# Larger blocks mean fewer commits, but CSV holds every one of its cells in memory.
+_CSV_BLOCK = 3 << 18
 _JSON_BLOCK = 7 << 18
 _HEAD = 1 << 18
 _USUAL_LINE = 1 << 12

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from typing import IO, Protocol
 
-from monitor.errors import InputError
+from monitor.errors import InputError, TooLargeError
 from monitor.files.json_lines import ConvertLine
 from monitor.files.parquet import PARQUET_MARK, ParquetTable
 from monitor.files.position import Position, read_at
@@ -22,6 +22,7 @@ from monitor.ingest.wanted import Wanted
 
 STANDARD_INPUT = "-"
 GZIP_MARK = b"\x1f\x8b"
+_COPIED_AT_A_TIME = 1 << 20
 _OTHER_COMPRESSION = (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
@@ -69,7 +70,15 @@ def as_plain(file: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
 @contextmanager
 def _spooled(source: IO[bytes] | gzip.GzipFile) -> Iterator[IO[bytes]]:
     with tempfile.NamedTemporaryFile() as copy:
-        shutil.copyfileobj(source, copy)
+        # The data directory may be on the same disk.
+        room = shutil.disk_usage(folder := tempfile.gettempdir()).free // 2
+        while block := source.read(_COPIED_AT_A_TIME):
+            if (room := room - len(block)) < 0:
+                raise TooLargeError(
+                    f"a plain copy of it would take over half the free space in {folder}; save "
+                    "it as a plain file, or name a larger folder in TMPDIR"
+                )
+            copy.write(block)
         copy.flush()
         yield copy
 

@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
@@ -147,3 +148,12 @@ def test_a_line_past_the_limit_loses_only_itself(cli, first, row):
     result = cli("report --predictions p --json", {"p": gzip.compress(text.encode(), 1)})
     assert result.models["default"]["confusion"] == cells(tp=2)
     assert "line 3: is longer than 16 MiB" in result.err
+
+
+def test_gzip_may_not_fill_the_disk(cli, monkeypatch):
+    plain = b"score,label\n" + b"0.9,1\n" * 1000
+    for free, status in ((2 * len(plain), 0), (2 * len(plain) - 2, 1)):
+        monkeypatch.setattr("shutil.disk_usage", lambda _, free=free: SimpleNamespace(free=free))
+        result = cli("report --predictions p --json", {"p": gzip.compress(plain)})
+        assert result.status == status
+    assert "p: a plain copy of it would take over half the free space" in result.err

@@ -66,7 +66,7 @@ class _Stream:
 
         self._time, self._weight, self._sign = take("time"), take("weight"), sign
         # In a file, a label without a time has no arrival either, and so no wait.
-        known = np.add(self._time, take("wait") * timed, dtype=np.int64, casting="unsafe")
+        known = take("wait").astype(np.int64) * timed + self._time
         self._order = np.argsort(known, kind="stable")
         known.sort(kind="stable")
         self.known, self.cell = known, take("cell").take(self._order)

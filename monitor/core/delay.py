@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import DAY, FAR_AHEAD, LONG_AGO, MINUTE
-from monitor.core.arrays import Array, select, spread
+from monitor.core.arrays import Array, select
 
 _DAYS_KEPT = 30
 _MOST_DAYS_DROPPED = 3
@@ -46,8 +46,9 @@ class Waits(Struct):
         stale = slots[self.day[slots] < days]
         self.labels[stale], self.longest[stale] = 0, 0
         self.day[slots] = np.maximum(self.day[slots], days)
-        kept = select(day > self.day.max() - _DAYS_KEPT)
-        wait, cell, slot = wait[kept], cell[kept], spread(slots, day[kept] - days[0])
+        slot = day - day // _DAYS_KEPT * _DAYS_KEPT
+        kept = select(self.day.take(slot) == day)
+        wait, cell, slot = wait[kept], cell[kept], slot[kept]
         scaled = np.log(np.maximum(wait.astype(np.float32) / _NEGLIGIBLE, 1 / 2))
         bucket = (scaled / math.log(_BUCKET_RATIO) + 1).clip(0, _BUCKETS - 1).astype(np.intp)
         place = slot * _CONFUSION_CELLS + cell
@@ -77,6 +78,7 @@ class Waits(Struct):
         """The learned delay, once the monitor has watched long enough to have seen a longer one."""
         delay = self.learned(now)
         # Silence is not watching: between nightly batches, slow labels could not have shown.
+        # Files are joined before their latest time is known, and so on a later clock.
         watched = min(self.last_came, now) - self.first_began
         return delay if not delay or watched > 2 * delay else None
 

@@ -27,7 +27,8 @@ class JsonParser:
         A key with dots is taken as it stands or, failing that, as a path into nested values.
         """
         self._fields = [(name, key, *key.split(".")) for name, key in fields]
-        self._keys = list(dict.fromkeys(part for field in self._fields for part in field[1:3]))
+        roots = [root for _, _, root, *_ in self._fields]
+        self._keys = list(dict.fromkeys([key for _, key in fields] + roots))
         self._named = {key for name, key in fields if name in named}
         self._any_shape = RowShape(self._keys, dict.fromkeys(self._keys))
         self._shape = RowShape(self._keys, {})

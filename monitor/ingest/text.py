@@ -11,7 +11,7 @@ import numpy as np
 
 from monitor.core.arrays import Array
 from monitor.core.events import hash_ids
-from monitor.ingest.raw import Column, is_blank
+from monitor.ingest.raw import ABSENT, Column
 
 _EXACT_INTEGERS = 2**53
 _EMPTY_KEY = hash_ids([""])[0]
@@ -50,12 +50,11 @@ def id_keys(values: Column) -> tuple[Sequence[str | int], Array, Array]:
 
 
 def _id_text(value: object) -> str:
-    if isinstance(value, str):
-        return as_text(value) or ""
-    inexact = isinstance(value, float) and not (value.is_integer() and abs(value) < _EXACT_INTEGERS)
-    if inexact or isinstance(value, bool) or is_blank(value):
-        return ""
-    return as_text(value) or ""
+    if isinstance(value, float):
+        is_usable = value.is_integer() and abs(value) < _EXACT_INTEGERS
+    else:
+        is_usable = not (value is None or value is ABSENT or isinstance(value, bool))
+    return (as_text(value) or "") if is_usable else ""
 
 
 def distinct(values: Column) -> tuple[Column, Array]:

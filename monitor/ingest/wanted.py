@@ -49,7 +49,7 @@ class Wanted:
 
     def parser(self, default_names: bool = False) -> JsonParser:
         """Either way, its columns go by the configured names."""
-        return self.parser_by(self.default_names.__getitem__ if default_names else str)
+        return self.parser_by(lambda name: self.default_names[name] if default_names else name)
 
     def parser_by(self, key_of: Callable[[str], str]) -> JsonParser:
         return parser_for(tuple((name, key_of(name)) for name in self.names), self.named)

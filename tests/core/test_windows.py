@@ -92,6 +92,23 @@ def test_three_slow_days_do_not_set_the_delay_but_a_fourth_does():
     assert delay_of(monitor) == ("learned", 2 * HOUR)
 
 
+def test_a_label_taken_under_a_fast_clock_does_not_stop_the_delay_being_learned():
+    monitor = Monitor()
+    monitor.engine.hold_expiry(True)
+    monitor.now += 365 * DAY
+    monitor.predict({"score": 0.9, "label": 1})
+    monitor.report()
+    monitor.now = START
+    monitor.engine.hold_expiry(False)
+    for day in range(6):
+        monitor.predict(labelled(cells(fn=10), prefix=day, label=None))
+        monitor.wait(12 * HOUR)
+        monitor.label([{"id": f"{day}fn{n}", "label": 1} for n in range(10)])
+        monitor.report()
+        monitor.wait(12 * HOUR)
+    assert monitor.report()["label_delay"]["seconds"] == 12 * 3600
+
+
 def test_a_label_without_a_time_waits_from_arrival_to_arrival():
     monitor = Monitor()
     monitor.predict(unlabelled(200, time=START - 5 * DAY))

@@ -7,7 +7,7 @@ it is rebuilt from the keys at every start.
 import numpy as np
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
-from monitor.core.arrays import Array
+from monitor.core.arrays import Array, run_ends, run_starts, select
 from monitor.core.rows import Rows
 
 _END = -1
@@ -61,14 +61,16 @@ class Index:
                 row[doomed] = table[at[doomed]] = link[row[doomed]]
             table, at = link, row[row != _END]
 
-    def _link(self, rows: Array) -> None:
-        bucket = self._bucket(self._rows["key"].take(rows))
-        # Of the rows that want one bucket, one gets it in each round.
-        while len(rows):
-            self._rows["link"][rows] = self._heads.take(bucket)
-            self._heads[bucket] = rows.astype(np.int32)
-            beaten = (self._heads.take(bucket) != rows).nonzero()[0]
-            rows, bucket = rows.take(beaten), bucket.take(beaten)
+    def _link(self, addresses: Array) -> None:
+        packed = np.sort(self._bucket(self._rows["key"].take(addresses)) << 32 | addresses)
+        bucket, row = packed >> 32, packed & 0xFFFFFFFF
+        following = self._heads.take(bucket)
+        # Rows that share a bucket form a chain, and the last of them becomes its head.
+        later = (~run_starts(bucket)).nonzero()[0]
+        following[later] = row[later - 1]
+        self._rows["link"][row] = following
+        newest = select(run_ends(bucket))
+        self._heads[bucket[newest]] = row[newest]
 
     def _bucket(self, keys: Array) -> Array:
         return keys.view(np.int64) & (len(self._heads) - 1)

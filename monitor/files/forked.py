@@ -50,7 +50,8 @@ def forked_map(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iter
                 ours, theirs = context.Pipe()
                 pipes.append(ours)
                 with theirs:
-                    process = context.Process(target=serve, args=(items[number::workers], theirs))
+                    own = items[number::workers]
+                    process = context.Process(target=serve, args=(own, theirs), daemon=True)
                     process.start()
                 started.append(process)
         yield results()

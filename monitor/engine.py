@@ -4,6 +4,7 @@
 in their store and clock.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
@@ -59,14 +60,14 @@ class Engine:
         self._checkpoint_owed = False
         for name in self._state.models:
             self._build_model(name)
-        # The rows are written and checked first, since the models read them.
-        replayed = [(self.ledger.write(delta), delta) for delta in store.journal()]
+        # The rows are written and checked first, since the models read them. The journal is
+        # read twice rather than held.
+        written = deque(map(self.ledger.write, store.journal()))
         for column in self.ledger.rows.damaged_columns():
             raise store.damaged(f"column-{column}")
         self.ledger.rebuild()
-        replayed.reverse()
-        while replayed:
-            self._absorb(*replayed.pop())
+        for delta in store.journal():
+            self._absorb(written.popleft(), delta)
         self.configure(config, baseline_files)
 
     @property

@@ -13,5 +13,5 @@ def tune_for_batches() -> None:
     gc.set_threshold(200_000)
     # glibc would hand each batch's memory back to the kernel, and fault it in again for the next.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
-        mallopt(_M_MMAP_THRESHOLD, 12 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 16 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 4 << 20)

@@ -6,6 +6,7 @@ The hour keeps its date and offset and is parsed like any other time, once for a
 import numpy as np
 
 from monitor.core.arrays import Array
+from monitor.core.events import hash_ids
 from monitor.ingest.raw import Column
 
 _ZERO = ord("0")
@@ -13,7 +14,7 @@ _ZERO = ord("0")
 _DIGITS = ((14, 5, 600_000), (15, 9, 60_000), (17, 5, 10_000), (18, 9, 1000))
 _COLONS, _POINT, _WIDEST = (13, 16), 19, 40
 _MILLISECOND_DIGITS = (100, 10, 1)
-_MIXERS = np.random.default_rng(0).integers(1 << 63, size=_WIDEST // 8, dtype=np.uint64) | 1
+_MIXERS = hash_ids(map(str, range(_WIDEST // 8))) | 1
 
 
 def looks_iso(value: object) -> bool:

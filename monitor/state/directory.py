@@ -60,6 +60,7 @@ class DataDirectory:
         return self._one("the checkpoint", Checkpoint, "SELECT state FROM checkpoint")
 
     def journal(self) -> Iterator[Delta]:
+        self.journal_bytes = 0
         with self._explained("read"):
             for (blob,) in self._db.execute("SELECT delta FROM journal ORDER BY position"):
                 self.journal_bytes += len(blob)

@@ -17,7 +17,7 @@ from tests.benchmarks.workload import Shape, Workload, scratch
 from tests.support.served import COMMAND
 
 PEER = Path(__file__).parent / "peers/batch_report.py"
-REPEATS = 3
+REPEATS = 5
 
 
 def timed(command):

@@ -41,11 +41,9 @@ class Waits(Struct):
         self.last_came = now
         day = label_time // DAY
         last = int(day.max())
-        days = np.arange(max(int(day.min()), last - _DAYS_KEPT + 1), last + 1)
-        slots = days % _DAYS_KEPT
-        stale = slots[self.day[slots] < days]
-        self.labels[stale], self.longest[stale] = 0, 0
-        self.day[slots] = np.maximum(self.day[slots], days)
+        for number in range(max(int(day.min()), last - _DAYS_KEPT + 1), last + 1):
+            if self.day[own := number % _DAYS_KEPT] < number:
+                self.day[own], self.labels[own], self.longest[own] = number, 0, 0
         slot = day - day // _DAYS_KEPT * _DAYS_KEPT
         kept = select(self.day.take(slot) == day)
         wait, cell, slot = wait[kept], cell[kept], slot[kept]

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
-from monitor.core.arrays import Array
+from monitor.core.arrays import Array, grown
 from monitor.core.events import UNIT_WEIGHT
 
 COLUMN_TYPES = {
@@ -133,10 +133,10 @@ class Rows:
             part = slice(done, done + span.stop - span.start)
             for name, column in self._columns.items():
                 column[span] = new[name][part] if name in new else 0
-            if (block := span.start // self.block_size) == len(layout.filled):
-                layout.filled = np.append(layout.filled, 0)
-                layout.earliest = np.append(layout.earliest, FAR_AHEAD)
-                layout.latest = np.append(layout.latest, LONG_AGO)
+            block = span.start // self.block_size
+            layout.filled = grown(layout.filled, (block + 1,))
+            layout.earliest = grown(layout.earliest, (block + 1,), FAR_AHEAD)
+            layout.latest = grown(layout.latest, (block + 1,), LONG_AGO)
             layout.filled[block] += part.stop - part.start
             layout.earliest[block] = min(layout.earliest[block], new["time"][part].min())
             layout.latest[block] = max(layout.latest[block], new["time"][part].max())

@@ -158,7 +158,7 @@ class _Decoding:
         reader, is_label = self._decoder.labels, self._decoder.kind == "label"
         values, codes = self._distinct(self._fields.label, reader.true_is_1)
         label = spread(np.array([*map(reader.side, values)], np.int8), codes)
-        truth = spread(np.array([*map(reader.class_number, values)], np.int32), codes)
+        truth = np.full(len(codes), NO_CLASS, np.int32)
 
         def reject(bad: Array, problem: str) -> None:
             def describe(row: int) -> str:
@@ -170,6 +170,7 @@ class _Decoding:
             self._reject("label", bad, describe)
 
         if self._config.all_classes:
+            truth = spread(np.array([*map(reader.class_number, values)], np.int32), codes)
             only_classes = all(each.classes for each in self._config.all_settings)
             needs_class = np.full(len(codes), only_classes)
             for rows, _ in by_class.values():
@@ -259,8 +260,7 @@ class _Decoding:
             problem = f"must be 0, or a number from 0.000001 to {HEAVIEST:,}"
             return _bad_number("weight", values[row], problem)
 
-        weight = to_floats(values, lambda value: 1 if is_blank(value) else read_number(value))
-        # A NaN is a number to convert, but stands for a blank.
+        weight = to_floats(values, read_number)
         weight = np.where(blank_among(values, np.isnan(weight)), 1, weight)
         usable = (weight == 0) | ((weight >= 1 / UNIT_WEIGHT) & (weight <= HEAVIEST))
         self._reject("weight", ~usable, describe)

@@ -14,6 +14,7 @@ _ZERO = ord("0")
 _DIGITS = ((14, 5, 600_000), (15, 9, 60_000), (17, 5, 10_000), (18, 9, 1000))
 _COLONS, _POINT, _WIDEST = (13, 16), 19, 40
 _MILLISECOND_DIGITS = (100, 10, 1)
+# Any fixed odd numbers would do. These need no import of numpy.random.
 _MIXERS = hash_ids(map(str, range(_WIDEST // 8))) | 1
 
 

@@ -23,9 +23,13 @@ def as_text(value: object) -> str | None:
         return value if value.isascii() or _is_unicode(value) else None
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS:
+    if isinstance(value, float) and _is_whole(value):
         return str(int(value))
     return None if isinstance(value, list | dict | tuple) else str(value)
+
+
+def _is_whole(number: float) -> bool:
+    return number.is_integer() and abs(number) < _EXACT_INTEGERS
 
 
 def _is_unicode(text: str) -> bool:
@@ -51,7 +55,7 @@ def id_keys(values: Column) -> tuple[Sequence[str | int], Array, Array]:
 
 def _id_text(value: object) -> str:
     if isinstance(value, float):
-        is_usable = value.is_integer() and abs(value) < _EXACT_INTEGERS
+        is_usable = _is_whole(value)
     else:
         is_usable = not (value is None or value is ABSENT or isinstance(value, bool))
     return (as_text(value) or "") if is_usable else ""

@@ -8,7 +8,7 @@ from typing import IO
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
-from monitor.files.position import size_of
+from monitor.files.position import read_at, size_of
 
 _EDGE = 1024
 _BLOCK = 1 << 16
@@ -52,8 +52,7 @@ def possible_heads(file: IO[bytes]) -> tuple[int, ...]:
 
 
 def _opening(file: IO[bytes], size: int) -> bytes:
-    file.seek(0)
-    return file.read(min(size, _EDGE))
+    return read_at(file, 0, min(size, _EDGE))
 
 
 def _running(pieces: Iterable[bytes]) -> tuple[int, ...]:
@@ -61,13 +60,13 @@ def _running(pieces: Iterable[bytes]) -> tuple[int, ...]:
 
 
 def _tail(file: IO[bytes], size: int) -> int:
-    file.seek(start := max(size - _EDGE, 0))
-    return zlib.crc32(file.read(size - start))
+    start = max(size - _EDGE, 0)
+    return zlib.crc32(read_at(file, start, size - start))
 
 
 def _checksums(file: IO[bytes], blocks_done: int, size: int, so_far: int = 0) -> tuple[int, int]:
     """Each block's hash seeds the next. A running CRC would be simpler, and ten times slower."""
-    file.seek(blocks_done * _BLOCK)
-    for _ in range(blocks_done, size // _BLOCK):
-        so_far = xxh3_64_intdigest(file.read(_BLOCK), so_far)
-    return so_far, xxh3_64_intdigest(file.read(size % _BLOCK), so_far)
+    whole_blocks, rest = divmod(size, _BLOCK)
+    for block in range(blocks_done, whole_blocks):
+        so_far = xxh3_64_intdigest(read_at(file, block * _BLOCK, _BLOCK), so_far)
+    return so_far, xxh3_64_intdigest(read_at(file, size - rest, rest), so_far)

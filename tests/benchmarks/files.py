@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.benchmarks.tables import print_table
-from tests.benchmarks.workload import Shape, Workload, scratch
+from tests.benchmarks.workload import Shape, Workload, megabytes, scratch
 from tests.support.served import COMMAND
 
 PEER = Path(__file__).parent / "peers/batch_report.py"
@@ -28,27 +28,19 @@ def timed(command):
     return time.perf_counter() - began, cpu, done.stdout
 
 
-def kilobytes(path, key):
-    lines = Path(path).read_text().splitlines()
-    return sum(int(line.split()[1]) for line in lines if line.startswith(key + ":"))
-
-
 def peak_megabytes(command):
     """Of the command and its workers together, with the pages that they share counted once."""
     peak = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as main:
-        status = f"/proc/{main.pid}/status"
+        pid = main.pid
         while main.poll() is None:
-            with suppress(OSError):
-                workers = Path(f"/proc/{main.pid}/task/{main.pid}/children").read_text().split()
-                own = (
-                    kilobytes(f"/proc/{n}/smaps_rollup", "Pss_Anon") for n in [main.pid, *workers]
-                )
-                peak = max(
-                    peak, sum(own) + kilobytes(status, "RssFile"), kilobytes(status, "VmHWM")
-                )
+            # A process that has just ended has no file, or no such line in it.
+            with suppress(OSError, StopIteration):
+                workers = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+                own = [megabytes(each, "Pss_Anon", "smaps_rollup") for each in [pid, *workers]]
+                peak = max(peak, sum(own) + megabytes(pid, "RssFile"), megabytes(pid, "VmHWM"))
             time.sleep(0.005)
-    return peak * 1024 / 1e6
+    return peak
 
 
 def measure(command):
@@ -76,8 +68,8 @@ def ours(workload, predictions, labels, launcher=()):
 
 
 def row(name, costs, comparison=""):
-    wall, cpu, megabytes = costs
-    return name, f"{wall:.2f}", f"{cpu:.2f}", round(megabytes), comparison
+    wall, cpu, peak = costs
+    return name, f"{wall:.2f}", f"{cpu:.2f}", round(peak), comparison
 
 
 def rows(folder):

@@ -15,6 +15,7 @@ from monitor.errors import TooLargeError
 from monitor.ingest.decode import Decoder
 from monitor.ingest.json_rows import JsonParser
 from monitor.ingest.raw import ABSENT, RawRows
+from monitor.ingest.wanted import Wanted
 from monitor.logs import log
 from monitor.sources.kafka.records import Records
 from monitor.sources.kafka.registry import Registry, framed_value, is_framed
@@ -82,7 +83,7 @@ class MessageReader:
     def _rows(self, values: Sequence[bytes | None], decoder: Decoder) -> RawRows:
         source = self._source
         if source.predictions == source.labels:
-            wanted = Decoder(decoder.config, "prediction", source.fields).wanted
+            wanted = Wanted.of(decoder.config, "prediction", source.fields)
             both = self._parse(values, wanted.parser())
             raw = _of_kind(both, decoder.kind, wanted.required["score"])
         else:

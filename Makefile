@@ -16,17 +16,18 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo --no-cache
 
 bench: .venv/.bench
-	PEERS_PYTHON=.venv/peers/bin/python $(BIN)/python -m tests.benchmarks $(ONLY)
+	PEERS_PYTHON=.venv/peers/bin/python $(BIN)/python -m benchmarks $(ONLY)
 
 generated: OUT = .
 generated: .venv/.dev
-	$(BIN)/python -m monitor.export.reference > $(OUT)/docs/metrics.md
+	$(BIN)/python -m monitor.outputs.prometheus.reference > $(OUT)/docs/metrics.md
 	$(BIN)/python -m monitor dashboard > $(OUT)/deploy/grafana/dashboard.json
 	$(BIN)/python -m monitor rules | deploy/kubernetes/monitoring/wrap-rules \
 	  > $(OUT)/deploy/kubernetes/monitoring/prometheusrule.yaml
-	$(BIN)/python -c 'import json, monitor.simulation as demo; print(json.dumps(demo.SETTINGS))' \
+	$(BIN)/python -c 'import json, monitor.commands.demo_traffic as demo; print(json.dumps(demo.SETTINGS))' \
 	  | $(BIN)/python -m monitor rules --config /dev/stdin > $(OUT)/deploy/prometheus/demo-rules.yaml
 
 pins:

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from monitor.logs import configure_logs
+from tests.support.outside import OUTSIDE_DATA
 from tests.support.prometheus import Prometheus
 from tests.support.served import Served
 
@@ -29,6 +30,10 @@ def prometheus(tmp_path):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("FORBID_SKIPS"):
+    if (
+        report.skipped
+        and os.environ.get("FORBID_SKIPS")
+        and OUTSIDE_DATA not in str(report.longrepr)
+    ):
         report.outcome, report.longrepr = "failed", f"skipped, which CI forbids: {report.longrepr}"
     return report

@@ -1,4 +1,4 @@
-"""Posts a batch and reads the reply. http.client uses no proxy and follows no redirect."""
+"""Talks to a monitor. http.client uses no proxy and follows no redirect."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from functools import cached_property
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import quote, urlsplit
 
@@ -32,12 +33,23 @@ class Counts(msgspec.Struct):
 class Reply:
     status: int
     retry_after: float
-    # Present only if a monitor read the rows, and not when a proxy answered in its place.
-    counts: Counts | None
+    body: bytes
+
+    @cached_property
+    def counts(self) -> Counts | None:
+        """Present only if a monitor read the rows, and not when a proxy answered in its place."""
+        try:
+            return msgspec.json.decode(self.body, type=Counts)
+        except ValueError:
+            return None
 
 
 class NoReply(Exception):
     """The rows may or may not have counted."""
+
+
+class Untrusted(NoReply):
+    """The monitor's certificate did not pass."""
 
 
 class Endpoint:
@@ -70,44 +82,40 @@ class Endpoint:
 
 
 class Connection:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float = _TIMEOUT_SECONDS) -> None:
         self._endpoint, host, port = endpoint, endpoint.host, endpoint.port
         self._http = (
-            HTTPSConnection(host, port, timeout=_TIMEOUT_SECONDS, context=endpoint.tls)
+            HTTPSConnection(host, port, timeout=timeout, context=endpoint.tls)
             if endpoint.tls
-            else HTTPConnection(host, port, timeout=_TIMEOUT_SECONDS)
+            else HTTPConnection(host, port, timeout=timeout)
         )
 
     def post(self, route: str, lines: list[bytes]) -> Reply:
-        http, path = self._http, quote(f"{self._endpoint.prefix}/v1/{route}", safe="/%")
-        path += "?fields=default"
+        reply = self.request("POST", f"/v1/{route}?fields=default", b"\n".join(lines))
+        if reply.retry_after or not reply.counts:
+            self.close()
+        return reply
+
+    def request(self, method: str, path: str, body: bytes | None = None) -> Reply:
+        http, endpoint = self._http, self._endpoint
         try:
             if not http.sock:
                 http.connect()
             # A server may answer 413 or 401 and hang up before the body is through.
             with suppress(ConnectionError, ssl.SSLEOFError):
-                http.request("POST", path, b"\n".join(lines), self._endpoint.headers)
+                http.request(method, quote(endpoint.prefix, "/%") + path, body, endpoint.headers)
             with http.getresponse() as response:
-                counts = _counts(response.read(_LONGEST_REPLY))
+                answer = response.read(_LONGEST_REPLY if body else None)
         except (OSError, HTTPException) as error:
             self.close()
+            if isinstance(error, ssl.SSLCertVerificationError):
+                raise Untrusted(f"certificate verify failed: {error.verify_message}") from None
             # The text of an HTTPException quotes what the other side sent.
-            detail = getattr(error, "strerror", None) or type(error).__name__
-            raise NoReply(detail) from None
-        retry_after = _seconds(response.headers.get("Retry-After", "0"))
-        if retry_after or not counts:
-            self.close()
-        return Reply(response.status, retry_after, counts)
+            raise NoReply(getattr(error, "strerror", None) or type(error).__name__) from None
+        return Reply(response.status, _seconds(response.headers.get("Retry-After", "0")), answer)
 
     def close(self) -> None:
         self._http.close()
-
-
-def _counts(body: bytes) -> Counts | None:
-    try:
-        return msgspec.json.decode(body, type=Counts)
-    except ValueError:
-        return None
 
 
 def _seconds(retry_after: str) -> float:

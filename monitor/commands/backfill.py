@@ -8,19 +8,16 @@ import numpy as np
 
 from monitor.clock import DAY, HOUR, MINUTE, SECOND, iso_time, wall_clock
 from monitor.commands.progress import FileProgress
+from monitor.commands.replaying import replay_files
 from monitor.commands.shortcuts import config_from
-from monitor.config.schema import split_class
 from monitor.config.values import Duration
-from monitor.core.periods import period_starts
+from monitor.domain.periods import period_starts
+from monitor.engine.past_windows import PastWindows
 from monitor.errors import ConfigError, InputError
-from monitor.export.backfill import Backfill
-from monitor.export.catalog import CATALOG
-from monitor.files.hindsight import Hindsight
-from monitor.files.history import load_history
-from monitor.ingest.times import TimeReader
-from monitor.tuning import tune_for_batches
-from monitor.views.absence import describe_delay
-from monitor.views.multiclass import class_title
+from monitor.inputs.decode.times import TimeReader
+from monitor.outputs.prometheus.backfill import Backfill
+from monitor.outputs.prometheus.catalog import CATALOG
+from monitor.report.absence import describe_delay
 
 _LOOKBACK = 5 * MINUTE
 # How far back Prometheus may still hold its scrapes outside any block.
@@ -32,27 +29,26 @@ def run(args: Namespace) -> int:
     config = config_from(args)
     target, step = dict(map(_target_label, args.target_label)), _step(args.step)
     start, end = (_time(args, option, config.timezone) for option in ("start", "end"))
-    tune_for_batches()
     with FileProgress() as progress:
-        history = load_history(config, args.predictions, args.labels, progress)
+        replay = replay_files(args, config, progress)
         files = ", ".join(args.predictions)
-        if not history.engine.model_names():
+        if not replay.engine.models.names():
             raise InputError(f"{files}: there are no predictions in it")
-        if not history.timed:
+        if not replay.timed:
             raise InputError(
                 f"{files}: no prediction has a time, so there is no history; name the column "
                 "that holds it with --field time=COLUMN"
             )
-        hindsight = Hindsight(history)
-        times = _times(hindsight, start, end, step, config.timezone)
+        past = PastWindows(replay)
+        times = _times(past, start, end, step, config.timezone)
         backfill = Backfill(times)
         # Latest first: that has the most series, so too large an output is refused at once.
         for done, time in enumerate(reversed(times)):
             progress.show("Counting", done / len(times))
-            backfill.add(hindsight.before(time))
+            backfill.add(past.before(time))
     for part in backfill.text(target):
         sys.stdout.buffer.write(part.encode())
-    print(*_notes(hindsight, backfill, times), sep="\n", file=sys.stderr)
+    print(*_notes(past, backfill, times), sep="\n", file=sys.stderr)
     return 1 if progress.rejected else 0
 
 
@@ -89,30 +85,30 @@ def _time(args: Namespace, option: str, timezone: str) -> int | None:
 
 
 def _times(
-    hindsight: Hindsight, start: int | None, end: int | None, step: int, timezone: str
+    past: PastWindows, start: int | None, end: int | None, step: int, timezone: str
 ) -> range:
     """Steps are counted from a midnight, so that a day's window is among the samples."""
-    first, last = hindsight.first_prediction + 1, hindsight.last_settled + 1
+    first, last = past.first_prediction + 1, past.last_settled + 1
     midnight = int(period_starts(DAY, timezone)(first, first)[0])
     first, last = max(first, start or 0), last if end is None else min(last, end)
     if times := range(first + (midnight - first) % step, last + 1, step):
         return times
     raise InputError(
-        f"there is nothing to print: predictions begin at {iso_time(hindsight.first_prediction)} "
-        f"and are settled up to {iso_time(hindsight.last_settled)}; check --start, --end and "
+        f"there is nothing to print: predictions begin at {iso_time(past.first_prediction)} "
+        f"and are settled up to {iso_time(past.last_settled)}; check --start, --end and "
         "--step, or set labels.delay"
     )
 
 
-def _notes(hindsight: Hindsight, backfill: Backfill, times: range) -> Iterator[str]:
+def _notes(past: PastWindows, backfill: Backfill, times: range) -> Iterator[str]:
     yield f"Printed history from {iso_time(times[0])} to {iso_time(times[-1])}."
-    for model in hindsight.final.models:
-        if model.settling.time < hindsight.final.now:
+    for model in past.final.models:
+        if model.settling.time < past.final.now:
             yield (
-                f"Model {class_title(*split_class(model.name))!r} is settled up to "
+                f"Model {model.key.title!r} is settled up to "
                 f"{iso_time(model.settling.time)} ({describe_delay(model)})."
             )
-        if model.settling.time < hindsight.final.now and model.settling.delay_source == "horizon":
+        if model.settling.time < past.final.now and model.settling.delay_source == "horizon":
             yield "It has no recall until the delay is known; pass --label-delay."
     if backfill.passed_series_limit:
         yield "Some segments or thresholds were left out to keep within limits.series."

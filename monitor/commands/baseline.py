@@ -2,9 +2,13 @@ import json
 from argparse import Namespace
 from urllib.parse import urlencode
 
+import msgspec
+
 from monitor.commands.remote import Remote
-from monitor.views.multiclass import each_class
-from monitor.views.terminal import describe_baseline, printable
+from monitor.domain.model_key import ModelKey
+from monitor.outputs.terminal.cells import printable
+from monitor.outputs.terminal.report import describe_baseline
+from monitor.report.schema import PendingBaseline, ReadyBaseline
 
 
 def run(args: Namespace) -> int:
@@ -16,9 +20,16 @@ def run(args: Namespace) -> int:
     if args.json:
         print(json.dumps(reply, indent=2))
         return 0
-    for name, baseline in each_class(reply["models"]):
-        done = "reset; " if args.action == "reset" else ""
-        print(f"{printable(name)}: {done}{describe_baseline(baseline)}")
+    done = "reset; " if args.action == "reset" else ""
+    for name, model in reply["models"].items():
+        for class_name, each in model.get("classes", {"": model}).items():
+            baseline: PendingBaseline | ReadyBaseline = (
+                msgspec.convert(each, ReadyBaseline)
+                if each["ready"]
+                else msgspec.convert(each, PendingBaseline)
+            )
+            title = printable(ModelKey(name, class_name).title)
+            print(f"{title}: {done}{describe_baseline(baseline)}")
     if not reply["models"]:
         print("The monitor has no predictions yet.")
     return 0

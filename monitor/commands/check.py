@@ -4,12 +4,12 @@ from argparse import Namespace
 from monitor.clock import SECOND
 from monitor.config import Config, load_config
 from monitor.config.values import spell_number
-from monitor.core.rows import bytes_per_row
 from monitor.errors import ConfigError
-from monitor.files.baseline import BaselineFiles
+from monitor.inputs.files.baseline import BaselineFiles
+from monitor.inputs.opening import check_sources
+from monitor.ledger.rows import bytes_per_row
+from monitor.outputs.terminal.cells import printable
 from monitor.server.guards import read_token, tls_context
-from monitor.sources.opening import check_sources
-from monitor.views.terminal import printable
 
 _JOURNAL_BYTES = 300e6
 _BASELINE_ROW_BYTES = 9

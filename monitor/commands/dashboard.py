@@ -2,7 +2,7 @@ import json
 from argparse import Namespace
 
 from monitor.config import load_config
-from monitor.export.dashboard import dashboard
+from monitor.outputs.prometheus.dashboard import dashboard
 
 
 def run(args: Namespace) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
-from monitor.files.blocks import PROBLEMS_KEPT
+from monitor.inputs.files.blocks import PROBLEMS_KEPT
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

@@ -1,22 +1,20 @@
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
 from monitor.commands.progress import FileProgress
+from monitor.commands.replaying import replay_files
 from monitor.commands.shortcuts import config_from
-from monitor.config.schema import split_class
-from monitor.core.model import EVERYTHING
-from monitor.core.snapshot import Snapshot
+from monitor.engine.reading import cases_of
+from monitor.engine.replay import Replay
 from monitor.errors import ConfigError, InputError, MonitorError
-from monitor.files.history import History, load_history
-from monitor.page.document import offline_page
-from monitor.tuning import tune_for_batches
-from monitor.views import Json
-from monitor.views.multiclass import class_title, each_class
-from monitor.views.report import build_report, model_report
+from monitor.models.views import Snapshot
+from monitor.outputs.page.document import offline_page
+from monitor.report.build import build_report
+from monitor.report.check import failures
+from monitor.report.schema import Report
 
 _CHECK_FAILED = 3
 
@@ -26,32 +24,39 @@ def run(args: Namespace) -> int:
     if args.html:
         inputs = [*args.predictions, *args.labels, args.config]
         _refuse_to_overwrite(args.html, inputs + [s.baseline.file for s in config.all_settings])
-    tune_for_batches()
     with FileProgress() as progress:
-        history = load_history(config, args.predictions, args.labels, progress)
-    snapshot = history.totals()
-    report: Json = build_report(snapshot, history.timed) | {"rejected": progress.rejected}
-    _note_oddities(snapshot, history.engine.ledger.lone_labels())
+        replay = replay_files(args, config, progress)
+    snapshot = replay.totals()
+    report = build_report(snapshot, replay.timed)
+    report.rejected = progress.rejected
+    _note_oddities(snapshot, replay.engine.ledger.lone_labels())
     if args.html:
-        misses = history.engine.cases().latest_misses(None)
+        misses = cases_of(replay.engine).latest_misses(None)
         _write(args.html, offline_page(report, misses, config.timezone))
     if args.json:
         print(msgspec.json.format(msgspec.json.encode(report)).decode())
     else:
-        from monitor.views.terminal import print_report
+        from monitor.outputs.terminal.report import print_report
 
         print_report(report, config.timezone)
-        if progress.rejected and report["models"]:
+        if progress.rejected and report.models:
             print(f"\nThese numbers leave out the rejected rows: {progress.rejected:,}.")
-    if not report["models"] and not report["rejected"]:
+    if not report.models and not report.rejected:
         raise InputError(f"{', '.join(args.predictions)}: there are no predictions in it")
-    if args.check and (failures := list(_failures(history, report))):
-        print(*failures, sep="\n", file=sys.stderr)
+    if args.check and not _passes_check(replay, report):
         return _CHECK_FAILED
-    if args.check and all(each["recall"] is None for _, each in each_class(report["models"])):
-        reasons = [each["absent"]["recall"] for _, each in each_class(report["models"])]
-        raise InputError(f"there is no recall to check: {reasons[0] if reasons else 'no rows'}")
-    return 1 if report["rejected"] else 0
+    return 1 if report.rejected else 0
+
+
+def _passes_check(replay: Replay, report: Report) -> bool:
+    if found := list(failures(report, replay.latest_windows().models if replay.timed else [])):
+        print(*(f"Check failed: {each}." for each in found), sep="\n", file=sys.stderr)
+        return False
+    models = [each for _, each in report.each_class()]
+    if all(each.recall is None for each in models):
+        reason = models[0].absent["recall"] if models else "no rows"
+        raise InputError(f"there is no recall to check: {reason}")
+    return True
 
 
 def _refuse_to_overwrite(out: Path, inputs: list[str | Path | None]) -> None:
@@ -64,24 +69,6 @@ def _write(out: Path, html: str) -> None:
         out.write_text(html, encoding="utf-8")
     except OSError as error:
         raise MonitorError(f"--html: cannot write {out}: {error.strerror}") from None
-
-
-def _failures(history: History, report: Json) -> Iterator[str]:
-    """What would page: an alarm, or the floor breached by the totals or by a latest window."""
-    reports = list(each_class(report["models"]))
-    for model in history.latest_windows().models if history.timed else ():
-        reports += [
-            (class_title(*split_class(model.name)), model_report(model, window))
-            for window in model.windows
-        ]
-    for name, each in reports:
-        if each["alarm"] and each["window"] == EVERYTHING:
-            yield f"Check failed: the recall alarm is firing for model {name!r}."
-        if each["recall_floor"] and each["recall_floor"]["breached"]:
-            yield (
-                f"Check failed: recall {each['recall']:.4f} is under the floor of "
-                f"{each['recall_floor']['floor']} for model {name!r}, in window {each['window']}."
-            )
 
 
 def _note_oddities(snapshot: Snapshot, lone_labels: int) -> None:

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from monitor.config import load_config
-from monitor.export.rules import rule_file
+from monitor.outputs.prometheus.rules import rule_file
 
 
 def run(args: Namespace) -> int:

@@ -16,10 +16,10 @@ from monitor.config import Config, load_config
 from monitor.config.load import merge
 from monitor.config.schema import Kind
 from monitor.errors import ConfigError, MonitorError, TooLargeError
-from monitor.files.position import size_of
-from monitor.files.reader import FileReader, Reading, display_name
-from monitor.files.table import explained, open_plain
-from monitor.ingest.raw import ABSENT, RawRows
+from monitor.inputs.decode.raw import ABSENT, RawRows
+from monitor.inputs.files.position import size_of
+from monitor.inputs.files.reader import FileReader, Reading, display_name
+from monitor.inputs.files.table import explained, open_plain
 
 _ROWS_AT_A_TIME = 20_000
 
@@ -92,7 +92,7 @@ def _as_events(raw: RawRows, reader: FileReader) -> list[dict[str, Any]]:
         ]
     # A segment keeps its own name, even if --field gives its column a role too.
     named = {name: columns[name] for name in decoder.config.all_segments if name in columns}
-    named |= {decoder.wanted.default_names[name]: column for name, column in columns.items()}
+    named |= {decoder.selection.default_names[name]: column for name, column in columns.items()}
     events: list[dict[str, Any]] = [{} for _ in range(raw.size)]
     for name, column in named.items():
         for event, value in zip(events, column, strict=True):

@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from monitor.clock import MINUTE
-from monitor.config.schema import Config, ModelSettings, Source
+from monitor.config.schema import Config, ModelSettings, SourceSettings
 from monitor.config.values import spell_label, spell_number
 
 
@@ -83,7 +83,7 @@ def check_shared(config: Config) -> None:
         _check_source(config, source, f"sources[{number}]")
 
 
-def _check_source(config: Config, source: Source, key: str) -> None:
+def _check_source(config: Config, source: SourceSettings, key: str) -> None:
     if not source.predictions and not source.labels:
         raise SettingError(key, 'needs predictions or labels, as in {predictions: "logs/*.jsonl"}')
     labels = config.labels.positive + config.labels.negative + config.all_classes

@@ -19,17 +19,6 @@ Kind = Literal["prediction", "label"]
 DEFAULT_MODEL = "default"
 DEFAULT_LISTEN = "127.0.0.1:19464"
 EVEN_STEPS = 20
-CLASS_MARK = "\0"
-
-
-def with_class(model: str, name: str) -> str:
-    """Each class of a multiclass model is monitored as a model of its own, under this name."""
-    return f"{model}{CLASS_MARK}{name}"
-
-
-def split_class(model: str) -> tuple[str, str | None]:
-    name, _, class_name = model.partition(CLASS_MARK)
-    return name, class_name or None
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -88,7 +77,7 @@ class Server(Section, frozen=True):
     tls: Tls | None = None
 
 
-class Source(Section, frozen=True):
+class SourceSettings(Section, frozen=True):
     # Patterns of files or, with `kafka`, topics.
     predictions: Name | None = None
     labels: Name | None = None
@@ -158,16 +147,16 @@ class Config(ModelSettings, frozen=True, dict=True):
     fields: Fields = Fields()
     labels: Labels = Labels()
     models: dict[str, ModelSettings] = field(default_factory=dict)
-    sources: tuple[Source, ...] = ()
+    sources: tuple[SourceSettings, ...] = ()
     data_dir: Name = "threshold-monitor-data"
     server: Server = Server()
     limits: Limits = Limits()
 
     def model(self, name: str) -> ModelSettings:
-        return self.models.get(split_class(name)[0], self)
+        return self.models.get(name, self)
 
     @property
-    def kafka(self) -> Source | None:
+    def kafka(self) -> SourceSettings | None:
         return next((source for source in self.sources if source.kafka), None)
 
     def with_fields(self, fields: Fields) -> Self:

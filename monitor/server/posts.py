@@ -9,16 +9,16 @@ from typing import Any
 from msgspec import Struct
 
 from monitor.config.schema import Kind
-from monitor.core.batch import Batch
+from monitor.domain.batch import Batch
+from monitor.engine.shards import Shards
 from monitor.errors import InputError, StorageError, TooLargeError
-from monitor.files.table import GZIP_MARK
-from monitor.formats import cloudevents
-from monitor.ingest.decode import Decoder
-from monitor.ingest.json_rows import MOST_ROWS
-from monitor.ingest.raw import RawRows, concatenate
+from monitor.inputs.decode.decode import Decoder, Decoders
+from monitor.inputs.decode.json_rows import MOST_ROWS
+from monitor.inputs.decode.raw import RawRows, concatenate
+from monitor.inputs.files.table import GZIP_MARK
+from monitor.inputs.platforms import cloudevents
 from monitor.logs import log
 from monitor.server.gunzip import gunzip
-from monitor.shards import Shards
 
 ERRORS_LISTED = 20
 
@@ -34,13 +34,13 @@ class Post(Struct, frozen=True):
     headers: Mapping[str, str] | None = None
 
 
-def take_posts(shards: Shards, posts: Sequence[Post]) -> list[Reply]:
+def take_posts(shards: Shards, decoders: Decoders, posts: Sequence[Post]) -> list[Reply]:
     """Concurrent requests have no order, so predictions go first and spare their labels a wait."""
     replies: dict[int, Reply] = {}
     now = shards.latest_time()
     for kind in ("prediction", "label"):
         if own := {n: post for n, post in enumerate(posts) if post.kind == kind}:
-            replies |= _take_kind(shards, shards.decoder(kind), own, now)
+            replies |= _take_kind(shards, decoders.get(shards.config, kind), own, now)
     return [replies[n] for n in range(len(posts))]
 
 
@@ -58,7 +58,7 @@ def _take_kind(
         except InputError as error:
             replies[number] = _unreadable(error)
             with suppress(StorageError):
-                shards.main.record({}, unreadable=decoder.kind)
+                shards.main.count_unreadable(decoder.kind)
         if size >= MOST_ROWS:
             replies |= _commit(shards, decoder, parts, now)
             parts, size = {}, 0

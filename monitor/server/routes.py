@@ -11,18 +11,19 @@ from aiohttp import web
 
 from monitor.config.schema import Kind
 from monitor.errors import InputError, StorageError
-from monitor.export.exposition import expose
-from monitor.export.series import Sample, snapshot_samples
-from monitor.formats.cloudevents import event_kind
-from monitor.ingest.text import as_text
+from monitor.inputs.decode.text import as_text
+from monitor.inputs.platforms.cloudevents import event_kind
 from monitor.logs import log
-from monitor.page.document import live_page
+from monitor.outputs.page.document import live_page
+from monitor.outputs.prometheus.exposition import expose
+from monitor.outputs.prometheus.series import Sample, snapshot_samples
+from monitor.report.baseline import baselines_by_model
+from monitor.report.build import build_report
 from monitor.server.bodies import Bodies
 from monitor.server.guards import check_caller
 from monitor.server.posts import Post
 from monitor.server.replies import Refusal, json_reply
 from monitor.server.writer import Writer
-from monitor.views.report import baseline_report, build_report, by_model
 
 Route = Callable[[web.BaseRequest], Awaitable[web.Response]]
 
@@ -139,7 +140,7 @@ class Routes:
 
     async def _metrics(self, request: web.BaseRequest) -> web.Response:
         writer = self._running()
-        snapshot = await writer.run(writer.shards.snapshot)
+        snapshot = await writer.read(writer.shards.snapshot)
         samples = chain(snapshot_samples(snapshot), self._health())
         accept = request.headers.get("Accept", "")
         body, content_type = await asyncio.to_thread(expose, samples, accept)
@@ -160,7 +161,7 @@ class Routes:
             curve_at = [float(each) for each in request.query.getall("curve_at", ())]
         except ValueError:
             raise Refusal(HTTPStatus.BAD_REQUEST, "curve_at must be a number") from None
-        snapshot = await writer.run(writer.shards.snapshot_with_history, window)
+        snapshot = await writer.read(writer.shards.snapshot_with_history, window)
         report = await asyncio.to_thread(build_report, snapshot, curve_at=curve_at)
         return json_reply(HTTPStatus.OK, report)
 
@@ -173,7 +174,7 @@ class Routes:
         writer, id = self._running(), as_text(request.query.get("id", ""))
         if not id:
             raise Refusal(HTTPStatus.BAD_REQUEST, "name an id, as in /v1/events?id=a1")
-        if not (events := await writer.run(writer.shards.find, id)):
+        if not (events := await writer.read(writer.shards.find, id)):
             problem = (
                 "that id is not held: it never came, was rejected, or is older than every window"
             )
@@ -190,9 +191,8 @@ class Routes:
 
     async def _baseline(self, request: web.BaseRequest) -> web.Response:
         writer, name = self._running(), await self._model_named(request)
-        snapshot = await writer.run(writer.shards.snapshot, ())
-        baselines = by_model(snapshot.models, baseline_report)
-        baselines = {model: each for model, each in baselines.items() if name in (None, model)}
+        snapshot = await writer.read(writer.shards.snapshot, ())
+        baselines = baselines_by_model(m for m in snapshot.models if name in (None, m.key.name))
         return json_reply(HTTPStatus.OK, {"models": baselines})
 
     async def _reset_baseline(self, request: web.BaseRequest) -> web.Response:

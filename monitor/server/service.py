@@ -15,21 +15,22 @@ import uvloop
 from monitor import __version__
 from monitor.clock import DAY, LONG_AGO, SECOND, SteadyClock, wall_clock
 from monitor.config import Config
-from monitor.engine import Engine
+from monitor.engine.engine import Engine
+from monitor.engine.intake import Intake
+from monitor.engine.shards import Shards
 from monitor.errors import ConfigError, MonitorError, StorageError
-from monitor.export import catalog
-from monitor.export.series import Sample
-from monitor.files.baseline import BaselineFiles
+from monitor.inputs.files.baseline import BaselineFiles
+from monitor.inputs.opening import check_sources, open_source
+from monitor.inputs.runner import Runner
 from monitor.logs import log
+from monitor.outputs.prometheus import catalog
+from monitor.outputs.prometheus.series import Sample, health_samples
 from monitor.server.guards import read_token, tls_context
 from monitor.server.listener import Listener
 from monitor.server.routes import Routes
 from monitor.server.writer import Writer
-from monitor.shards import Shards
-from monitor.sources.opening import check_sources, open_source
-from monitor.sources.runner import Runner
-from monitor.state.directory import DataDirectory
-from monitor.state.store import Store
+from monitor.storage.directory import DataDirectory
+from monitor.storage.store import Store
 from monitor.tuning import tune_for_batches
 
 _SPARE_FILES = 256
@@ -100,7 +101,7 @@ class _Service:
     def _recover(self, feed: Feed | None) -> Shards:
         log.info("recovering")
         engine = Engine(self._config, self._store, self._clock, self._baseline_files)
-        if LONG_AGO < engine.last_active < self._clock() - _SUSPECT_ABSENCE:
+        if LONG_AGO < engine.state.last_active < self._clock() - _SUSPECT_ABSENCE:
             log.warning(
                 "over a day has passed since the last run; nothing expires for an hour, in case "
                 "the clock is wrong"
@@ -117,7 +118,7 @@ class _Service:
             self._source_failure = error
             loop.call_soon_threadsafe(self._stop_asked.set)
 
-        if source := open_source(writer.shards, writer.run_from_thread):
+        if source := open_source(Intake(writer.shards, writer.run_from_thread)):
             self._runner = Runner(source, on_crash)
 
     def _stop_sources(self) -> None:
@@ -189,7 +190,7 @@ class _Service:
         yield catalog.JOURNAL_SIZE, (), sum(each.journal_bytes for each in stores)
         yield catalog.JOURNAL_WRITES, (), sum(each.commits for each in stores)
         yield catalog.JOURNAL_TIME, (), sum(each.commit_seconds for each in stores)
-        yield from runner.source.samples() if runner else ()
+        yield from health_samples(runner.source.health()) if runner else ()
         yield catalog.RELOAD_OK, (), self._reloaded
 
 

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import ParamSpec, TypeVar
 
+from monitor.engine.shards import Shards
+from monitor.inputs.decode.decode import Decoders
 from monitor.server.posts import Post, Reply, take_posts
-from monitor.shards import Shards
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,7 +21,7 @@ _GATHER_SECONDS = 0.005
 
 class Writer:
     def __init__(self, shards: Shards) -> None:
-        self.shards = shards
+        self.shards, self._decoders = shards, Decoders()
         self._thread = ThreadPoolExecutor(1, "engine")
         self._waiting: deque[tuple[Post, asyncio.Future[Reply]]] = deque()
         self._waiting_bytes = 0
@@ -31,6 +32,15 @@ class Writer:
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self._thread.submit(work, *args, **kwargs))
+
+    async def read(self, view: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Advances time first, so that the answer is not as old as the last tick."""
+
+        def advance_and_view() -> T:
+            self.shards.advance()
+            return view(*args, **kwargs)
+
+        return await self.run(advance_and_view)
 
     def run_from_thread(self, work: Callable[[], T], /) -> T:
         return self._thread.submit(work).result()
@@ -72,7 +82,7 @@ class Writer:
             self._waiting_bytes -= size
             posts, futures = zip(*gathered, strict=True)
             try:
-                replies = await self.run(take_posts, self.shards, posts)
+                replies = await self.run(take_posts, self.shards, self._decoders, posts)
             except Exception as error:
                 for future in futures:
                     if not future.done():

@@ -72,9 +72,7 @@ def test_a_wider_tolerance_applies_to_the_alarm_that_is_firing(firing):
 
 
 def test_correcting_the_labels_clears_it(firing):
-    wrong = [
-        each for each in firing.shards.latest_misses(None) if each["time"] >= iso_time(START + DAY)
-    ]
+    wrong = [each for each in firing.misses() if each["time"] >= iso_time(START + DAY)]
     firing.label([{"id": each["id"], "label": 0} for each in wrong[10:]])
     run_hours(firing, 2, eu=USUAL)
     assert gauge(firing) == 0

@@ -1,6 +1,6 @@
 import time
 
-from monitor.export.rules import recorded
+from monitor.outputs.prometheus.rules import recorded
 from tests.support.alertmanager import alertmanager
 from tests.support.rows import cells, labelled
 from tests.support.served import eventually, run

@@ -10,10 +10,10 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from monitor.clock import DAY, HOUR, SECOND, iso_time, wall_clock
 from monitor.config import parse_config
-from monitor.export.rules import recorded
-from monitor.export.rules.totals import total_records
+from monitor.outputs.prometheus.rules import recorded
+from monitor.outputs.prometheus.rules.totals import total_records
 from tests.commands.conftest import cli  # noqa: F401
-from tests.export.test_dashboard import PANELS, Viewer
+from tests.prometheus.test_dashboard import PANELS, Viewer
 from tests.support.alarm_runs import from_then
 from tests.support.inprocess import START
 from tests.support.outside import program

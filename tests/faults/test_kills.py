@@ -14,7 +14,7 @@ from tests.support.served import free_port, request
 
 KILLS = int(os.environ.get("KILLS", "8"))
 # The real command, but with a checkpoint every few batches, so that kills often land in one.
-EAGER = "import monitor.engine as e; e._CHECKPOINT_BYTES = 100_000; import monitor.__main__"
+EAGER = "import monitor.engine.engine as e; e._CHECKPOINT_BYTES = 100_000; import monitor.__main__"
 LAUNCHER = [sys.executable, "-c", EAGER]
 
 

@@ -1,4 +1,4 @@
 from tests.commands.conftest import cli
-from tests.sources.conftest import follow
+from tests.follow.conftest import follow
 
 __all__ = ["cli", "follow"]

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from monitor.files.forked import forked_map
+from monitor.inputs.files.forked import forked_map
 from tests.support.rows import cells, json_lines
 from tests.support.served import eventually
 
@@ -46,8 +46,8 @@ def confusion(rows):
 @pytest.fixture
 def on_cores(cli, monkeypatch):
     """Runs a command with small blocks, and counts how many of them workers were given."""
-    monkeypatch.setattr("monitor.files.text._CSV_BLOCK", 2000)
-    monkeypatch.setattr("monitor.files.text._JSON_BLOCK", 5000)
+    monkeypatch.setattr("monitor.inputs.files.text._CSV_BLOCK", 2000)
+    monkeypatch.setattr("monitor.inputs.files.text._JSON_BLOCK", 5000)
 
     def run(cores, content, command=REPORT):
         def counted(work, items, workers):
@@ -55,8 +55,8 @@ def on_cores(cli, monkeypatch):
             return forked_map(work, items, workers)
 
         run.forked = 0
-        monkeypatch.setattr("monitor.files.forked.worker_count", lambda: cores)
-        monkeypatch.setattr("monitor.files.forked.forked_map", counted)
+        monkeypatch.setattr("monitor.inputs.files.forked.worker_count", lambda: cores)
+        monkeypatch.setattr("monitor.inputs.files.forked.forked_map", counted)
         return cli(command, {"p": content})
 
     return run
@@ -105,7 +105,7 @@ def test_results_stop_short_of_a_worker_that_is_killed():
 def test_workers_end_when_their_parent_is_killed():
     script = (
         "import os, time\n"
-        "from monitor.files.forked import forked_map\n"
+        "from monitor.inputs.files.forked import forked_map\n"
         "with forked_map(lambda _: (os.getpid(), bytes(1 << 20)), range(100), 2) as results:\n"
         "    print(next(results)[0], next(results)[0], flush=True)\n"
         "    time.sleep(100)\n"

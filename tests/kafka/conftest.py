@@ -23,10 +23,10 @@ def stoppable_cluster():
 
 @pytest.fixture(autouse=True)
 def _brisk(monkeypatch):
-    """Most of an in-process test's time would go on waiting for the next survey."""
-    monkeypatch.setattr("monitor.sources.kafka.survey._EVERY_SECONDS", 0.05)
-    monkeypatch.setattr("monitor.sources.kafka.source._GATHERED_SECONDS", 0)
-    monkeypatch.setattr("monitor.sources.kafka.group._POLL_SECONDS", 0.01)
+    """Most of an in-process test's time would go on waiting for the brokers to be asked again."""
+    monkeypatch.setattr("monitor.inputs.kafka.offsets._EVERY_SECONDS", 0.05)
+    monkeypatch.setattr("monitor.inputs.kafka.source._GATHERED_SECONDS", 0)
+    monkeypatch.setattr("monitor.inputs.kafka.group._POLL_SECONDS", 0.01)
 
 
 @pytest.fixture

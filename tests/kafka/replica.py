@@ -2,13 +2,14 @@
 
 from monitor.clock import wall_clock
 from monitor.config import parse_config
-from monitor.engine import Engine
-from monitor.export.exposition import expose
-from monitor.export.series import snapshot_samples
-from monitor.files.baseline import BaselineFiles
-from monitor.shards import Shards
-from monitor.sources.opening import open_source
-from monitor.state.store import MemoryStore
+from monitor.engine.engine import Engine
+from monitor.engine.intake import Intake
+from monitor.engine.shards import Shards
+from monitor.inputs.files.baseline import BaselineFiles
+from monitor.inputs.opening import open_source
+from monitor.outputs.prometheus.exposition import expose
+from monitor.outputs.prometheus.series import health_samples, snapshot_samples
+from monitor.storage.store import MemoryStore
 from tests.support.scrape import Scrape
 from tests.support.served import eventually
 
@@ -18,7 +19,7 @@ class Replica:
         config = parse_config(settings | {"data_dir": str(folder)})
         files = BaselineFiles(config)
         self.shards = Shards(Engine(config, MemoryStore(), wall_clock, files), files, wall_clock)
-        self.source = open_source(self.shards, lambda work: work())
+        self.source = open_source(Intake(self.shards, lambda work: work()))
         self._is_open = True
 
     def close(self):
@@ -27,7 +28,8 @@ class Replica:
             self.source.close()
 
     def scrape(self):
-        samples = [*snapshot_samples(self.shards.snapshot()), *self.source.samples()]
+        self.shards.advance()
+        samples = [*snapshot_samples(self.shards.snapshot()), *health_samples(self.source.health())]
         return Scrape(expose(samples)[0].decode())
 
     def until(self, check):

@@ -48,7 +48,7 @@ def test_each_of_four_alarms_needs_four_times_the_evidence(cluster, replica):
         running = replica(topics.config(), f"disk-{partitions}")
         running.caught_up()
         for shard in running.shards.partitions.values():
-            shard.engine.snapshot(lambda model, _: found.append(model.watch.detector.evidence))
+            found += [each.watch.detector.evidence for each in shard.engine.models.configured()]
         return max(found)
 
     assert evidence(1) - evidence(4) == pytest.approx(math.log(4), abs=0.05)

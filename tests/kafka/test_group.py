@@ -9,7 +9,7 @@ import pytest
 
 from monitor.clock import DAY, wall_clock
 from monitor.config import parse_config
-from monitor.export.rules import recorded, rule_file
+from monitor.outputs.prometheus.rules import recorded, rule_file
 from tests.kafka.cluster import Topics
 from tests.support.rows import json_lines
 from tests.support.served import eventually, free_port, run

@@ -48,7 +48,7 @@ def test_bad_messages_are_counted_logged_and_skipped_and_tombstones_ignored(clus
 def test_a_flood_of_bad_messages_is_counted_in_full_and_logged_in_part(
     cluster, replica, monkeypatch
 ):
-    monkeypatch.setattr("monitor.sources.kafka.partition._MOST_IN_A_BATCH", 1)
+    monkeypatch.setattr("monitor.inputs.kafka.partition._MOST_IN_A_BATCH", 1)
     topics = Topics(cluster)
     topics.predict([b"{"] * 200)
     with capture_logs() as logs:
@@ -75,7 +75,7 @@ def test_a_source_names_its_model_and_fields(cluster, replica):
 def test_a_multiclass_batch_is_split_to_fit_and_an_oversized_message_skipped(
     cluster, replica, monkeypatch
 ):
-    monkeypatch.setattr("monitor.ingest.decode._MOST_EVENTS", 40)
+    monkeypatch.setattr("monitor.inputs.decode.decode._MOST_EVENTS", 40)
     topics = Topics(cluster, shared=True)
     rows = [{"id": str(n), "scores": [0.8, 0.1, 0.1]} for n in range(50)]
     topics.predict([*rows, json.dumps(rows).encode()])

@@ -3,7 +3,7 @@ import pytest
 
 from monitor.clock import DAY, HOUR, wall_clock
 from monitor.errors import StorageError
-from monitor.state.directory import DataDirectory
+from monitor.storage.directory import DataDirectory
 from tests.kafka.cluster import Topics
 from tests.kafka.replica import counted, total
 from tests.support.rows import TEXTBOOK, cells, labelled
@@ -22,9 +22,9 @@ def elsewhere(config):
 def test_a_rebuild_of_long_history_counts_what_a_live_run_would(
     cluster, replica, monkeypatch, ahead
 ):
-    monkeypatch.setattr("monitor.sources.kafka.source._MOST_WAITING", 200)
-    monkeypatch.setattr("monitor.sources.kafka.group._MOST_MESSAGES", 400)
-    monkeypatch.setattr("monitor.sources.kafka.partition._STEPS_IN_A_HORIZON", 30)
+    monkeypatch.setattr("monitor.inputs.kafka.source._MOST_WAITING", 200)
+    monkeypatch.setattr("monitor.inputs.kafka.group._MOST_MESSAGES", 400)
+    monkeypatch.setattr("monitor.inputs.kafka.partition._STEPS_IN_A_HORIZON", 30)
     topics, now, random = Topics(cluster), wall_clock(), np.random.default_rng(0)
     # Every ten minutes for ten days. The horizon is a day, so the slowest labels are too late.
     made = (now - 10 * DAY + 300_000 + 600_000 * np.arange(1440)).tolist()
@@ -53,7 +53,7 @@ def test_rows_without_ids_count_once_when_a_shared_topic_fails_between_its_commi
     commit = DataDirectory.commit
 
     def fail_on_labels(store, delta):
-        if "label" in delta.positions:
+        if "label" in delta.positions.bookmarks:
             raise StorageError("the disk is full")
         commit(store, delta)
 
@@ -189,7 +189,7 @@ def test_a_damaged_folder_keeps_the_replica_unready_until_it_is_removed(cluster,
 def test_the_folder_of_a_partition_that_is_elsewhere_is_removed(
     cluster, replica, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("monitor.sources.kafka.holdings._KEPT_SECONDS", 0)
+    monkeypatch.setattr("monitor.inputs.kafka.folders._KEPT_SECONDS", 0)
     (tmp_path / "disk" / "partition-5").mkdir(parents=True)
     replica(Topics(cluster).config()).caught_up()
     assert [path.name for path in (tmp_path / "disk").iterdir()] == ["partition-0"]

@@ -2,7 +2,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from monitor.errors import ConfigError
-from monitor.sources.kafka.settings import configured
+from monitor.inputs.kafka.settings import configured
 from tests.kafka.cluster import Topics
 from tests.kafka.replica import counted, total
 from tests.support.rows import TEXTBOOK, labelled

@@ -3,7 +3,6 @@
 import numpy as np
 
 from monitor.clock import DAY, iso_time
-from monitor.views.tables import CELL_NAMES
 from tests.support.inprocess import START
 
 NO_DELAY = {"labels": {"delay": "0s"}}
@@ -23,7 +22,7 @@ def scored(count=2000, seed=0, drop_from=None, days=None, **fields):
 
 
 def counted(rows, threshold):
-    found = dict.fromkeys(CELL_NAMES, 0)
+    found = dict.fromkeys(("tp", "fp", "fn", "tn"), 0)
     for row in rows:
         flagged = row["score"] >= threshold
         found[("t" if flagged == row["label"] else "f") + ("p" if flagged else "n")] += 1
@@ -32,7 +31,10 @@ def counted(rows, threshold):
 
 def shown_cells(page):
     texts = page.locator(".cell .value").all_text_contents()
-    return {name: int(text.replace(",", "")) for name, text in zip(CELL_NAMES, texts, strict=True)}
+    return {
+        name: int(text.replace(",", ""))
+        for name, text in zip(("tp", "fp", "fn", "tn"), texts, strict=True)
+    }
 
 
 def shown_threshold(page):

@@ -41,12 +41,10 @@ def test_misses_keep_their_ids_as_sent_through_a_crash(serve):
 def test_the_latest_thousand_are_kept_while_their_rows_are():
     monitor = Monitor()
     monitor.predict(labelled(cells(fn=1500)))
-    assert [each["id"] for each in monitor.shards.latest_misses(None)] == [
-        f"fn{n}" for n in range(1499, 499, -1)
-    ]
+    assert [each["id"] for each in monitor.misses()] == [f"fn{n}" for n in range(1499, 499, -1)]
     monitor.wait(40 * DAY)
     monitor.predict(labelled(cells(fn=1), "new"))
-    assert [each["id"] for each in monitor.shards.latest_misses(None)] == ["newfn0"]
+    assert [each["id"] for each in monitor.misses()] == ["newfn0"]
 
 
 def test_the_demo_alarms_and_blames_the_right_channel(serve):

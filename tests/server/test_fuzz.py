@@ -5,6 +5,7 @@ import json
 import math
 import random
 import socket
+from collections import Counter
 from contextlib import suppress
 from datetime import UTC
 from urllib.parse import quote
@@ -13,11 +14,11 @@ import pytest
 
 from monitor.config import parse_config
 from monitor.errors import InputError
-from monitor.files.reader import Reading, read_batches
-from monitor.ingest.numbers import read_number, to_floats
-from monitor.ingest.times import TimeReader
+from monitor.inputs.decode.numbers import read_number, to_floats
+from monitor.inputs.decode.times import TimeReader
+from monitor.inputs.files.reader import Reading, read_batches
 from tests.files.saved import SAVED
-from tests.formats.payloads import capture, kserve_headers, ndarray, seldon_headers
+from tests.platforms.payloads import capture, kserve_headers, ndarray, seldon_headers
 from tests.support.inprocess import START, Monitor
 from tests.support.rows import json_lines
 from tests.support.served import request
@@ -86,14 +87,21 @@ def test_files(seed, tmp_path):
     chance, config, path = random.Random(seed), parse_config(SETTINGS), tmp_path / "file"
     samples = [each for each in SAVED.values() if len(each) < 10_000 and each[:4] != b"PAR1"]
     samples = [*samples * 30, *[SAVED["Parquet"]] * 30, *[json_lines([capture("0.9")])] * 30]
+    seen = Counter()
     for sample in samples:
         path.write_bytes(damaged(chance, sample))
         reading = Reading(chance.choice(["prediction", "label"]))
-        with suppress(InputError):
+        try:
             for batch, raw in read_batches(str(path), reading, config, START):
                 lines = [raw.line_of(row) for row, _ in batch.errors()]
                 assert len(set(batch.rows)) + len(lines) <= raw.size
                 assert lines == sorted(lines)
+                seen.update({batch.kind: len(batch.rows) > 0, "with bad rows": bool(lines)})
+        except InputError:
+            seen["refused"] += 1
+    # Most damage spoils a row or two, and must not cost the rest of the file.
+    assert min(seen["prediction"], seen["label"], seen["with bad rows"]) > len(samples) / 5
+    assert 0 < seen["refused"] < len(samples) / 2
 
 
 @seeds

@@ -6,7 +6,7 @@ from base64 import b64encode
 import pytest
 
 from monitor.clock import iso_time, wall_clock
-from tests.formats.payloads import (
+from tests.platforms.payloads import (
     SELDON_MODEL,
     capture,
     ground_truth,

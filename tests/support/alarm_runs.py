@@ -37,7 +37,7 @@ def alarm_days(seed, days, options, label_times=True, step=HOUR, traffic=None, *
     monitor = Monitor(block_bits=16, **settings)
     for _ in feed(monitor, traffic or simulate(seed, days, **options), step, label_times):
         pass
-    (model,) = monitor.shards.snapshot(()).models
+    (model,) = monitor.snapshot(()).models
     return [
         ((each.fired - START) / DAY, each.cleared and (each.cleared - START) / DAY)
         for each in model.alarm.episodes

@@ -1,18 +1,21 @@
 """The engine behind the server's own request handling, on a clock that the test moves."""
 
+import msgspec
+
 from monitor.clock import DAY
 from monitor.config import parse_config
-from monitor.core.ledger import LedgerState
-from monitor.core.rows import Layout
-from monitor.engine import Engine
-from monitor.export.exposition import expose
-from monitor.export.series import snapshot_samples
-from monitor.files.baseline import BaselineFiles
+from monitor.engine.engine import Engine
+from monitor.engine.shards import Shards
+from monitor.inputs.decode.decode import Decoders
+from monitor.inputs.files.baseline import BaselineFiles
+from monitor.ledger.ledger import LedgerState
+from monitor.ledger.rows import Layout
+from monitor.outputs.prometheus.exposition import expose
+from monitor.outputs.prometheus.series import snapshot_samples
+from monitor.report.build import build_report
 from monitor.server.posts import Post, take_posts
-from monitor.shards import Shards
-from monitor.state.directory import DataDirectory
-from monitor.state.store import Checkpoint, MemoryStore
-from monitor.views.report import build_report
+from monitor.storage.directory import DataDirectory
+from monitor.storage.store import Checkpoint, MemoryStore
 from tests.support.rows import as_body
 from tests.support.scrape import Scrape
 
@@ -24,6 +27,7 @@ class Monitor:
         """With a folder it is durable. Small blocks bring a big ledger's cases to small tests."""
         self.now, self.settings, self._folder = now, settings, folder
         self._start = Checkpoint(LedgerState(Layout(block_bits)))
+        self._decoders = Decoders()
         self._open()
 
     def _open(self):
@@ -49,7 +53,7 @@ class Monitor:
         self.engine.tick()
 
     def post(self, kind, rows):
-        ((status, reply),) = take_posts(self.shards, [Post(kind, as_body(rows))])
+        ((status, reply),) = take_posts(self.shards, self._decoders, [Post(kind, as_body(rows))])
         return {"status": status, **reply}
 
     def predict(self, rows):
@@ -58,11 +62,26 @@ class Monitor:
     def label(self, rows):
         return self.post("label", rows)
 
+    def snapshot(self, *windows):
+        self.shards.advance()
+        return self.shards.snapshot(*windows)
+
+    def whole_report(self, window=None):
+        self.shards.advance()
+        return msgspec.to_builtins(build_report(self.shards.snapshot_with_history(window)))
+
     def models(self, window=None):
-        return build_report(self.shards.snapshot_with_history(window))["models"]
+        return self.whole_report(window)["models"]
 
     def report(self, window=None, model="default"):
         return self.models(window)[model]
 
+    def misses(self, model=None):
+        return msgspec.to_builtins(self.shards.latest_misses(model))
+
+    def find(self, id):
+        self.shards.advance()
+        return msgspec.to_builtins(self.shards.find(id))
+
     def scrape(self):
-        return Scrape(expose(snapshot_samples(self.shards.snapshot()))[0].decode())
+        return Scrape(expose(snapshot_samples(self.snapshot()))[0].decode())

@@ -9,6 +9,8 @@ import pytest
 
 PROJECT = Path(__file__).parents[2]
 SHARED = PROJECT.parent / "shared"
+# The one reason for a skip that CI allows.
+OUTSIDE_DATA = "the public data set"
 
 
 def program(name):
@@ -17,7 +19,7 @@ def program(name):
 
 def public_file(name):
     path = SHARED / "data" / name
-    return path if path.exists() else pytest.skip(f"the public data set {name} is absent")
+    return path if path.exists() else pytest.skip(f"{OUTSIDE_DATA} {name} is absent")
 
 
 def public_rows(name):

@@ -5,8 +5,8 @@ import subprocess
 import yaml
 
 from monitor.config import parse_config
-from monitor.export.rules import rule_file
-from monitor.export.rules.promql import quote
+from monitor.outputs.prometheus.rules import rule_file
+from monitor.outputs.prometheus.rules.promql import quote
 from tests.support.outside import program
 
 FIRING = 'ALERTS{alertstate="firing"}'

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.clock import DAY, HOUR
-from monitor.core.batch import Batch
-from monitor.core.events import NO_LABEL, NO_TIME, Coded, Events
+from monitor.domain.batch import Batch
+from monitor.domain.events import NO_LABEL, NO_TIME, Coded, Events
+from monitor.domain.model_key import ModelKey
 
 
 @dataclass
@@ -72,7 +73,7 @@ def feed(monitor, traffic, step=HOUR, label_times=True):
         monitor.now = start + int(ends[n])
         if len(rows := np.arange(made[n - 1], made[n])):
             unlabelled = np.full(len(rows), NO_LABEL, np.int8)
-            model = Coded(["default"], np.zeros(len(rows), np.intp))
+            model = Coded([ModelKey("default")], np.zeros(len(rows), np.intp))
             time, score = start + traffic.time[rows], traffic.score[rows]
             _send(monitor, "prediction", keys[rows], time, unlabelled, score, model)
         if len(rows := by_arrival[came[n - 1] : came[n]]):

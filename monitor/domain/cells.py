@@ -1,0 +1,20 @@
+"""The flag rule, and the cell that a prediction falls in.
+
+A table of cells is indexed by [flagged, state]. Flattened, each cell has the number below.
+"""
+
+import numpy as np
+
+from monitor.domain.arrays import Array
+
+NEGATIVE, POSITIVE, WAITING = range(STATES := 3)
+CELLS = (2, STATES)
+TN, FN, WAITING_UNFLAGGED, FP, TP, WAITING_FLAGGED = range(CELL_COUNT := 2 * STATES)
+
+
+def is_flagged(score: Array | float, threshold: Array | float) -> Array:
+    return np.asarray(score >= threshold)
+
+
+def cell_of(flagged: Array, state: Array | int) -> Array:
+    return np.asarray(flagged * np.uint8(STATES) + state)

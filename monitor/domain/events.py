@@ -1,0 +1,73 @@
+"""A checked batch of predictions and labels, as columns."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import mmh3
+import numpy as np
+
+from monitor.domain.arrays import Array, narrowed
+from monitor.domain.model_key import ModelKey
+
+Name = TypeVar("Name", str, ModelKey)
+
+NO_TIME = -1
+NO_LABEL = -1
+# Weights are whole millionths, so that adding and removing them returns to exactly 0.
+UNIT_WEIGHT = 1_000_000
+# The id of the event at a position, as it was sent. Only a miss's is ever asked for.
+IdOf = Callable[[int], str | int]
+
+
+def hash_ids(ids: Iterable[str | bytes]) -> Array:
+    """Half of each id's 128-bit MurmurHash3, which unlike xxhash takes text with no copy."""
+    return np.frombuffer(b"".join(map(mmh3.hash_bytes, ids)), "<u8")[::2].copy()
+
+
+def class_salts(classes: Sequence[str]) -> Array:
+    """What to flip in an id's key to get its key for each class."""
+    return hash_ids([f"\0class {name}" for name in classes])
+
+
+@dataclass(frozen=True)
+class Coded(Generic[Name]):
+    """A column with few distinct values: row n holds `names[codes[n]]`."""
+
+    names: list[Name]
+    codes: Array
+
+    def take(self, rows: Array | slice) -> "Coded[Name]":
+        return Coded(self.names, self.codes[rows])
+
+    def narrowed(self) -> "Coded[Name]":
+        return Coded(self.names, narrowed(self.codes))
+
+
+@dataclass(frozen=True)
+class Events:
+    """Events of one kind, in order of arrival. Labels have no score, model, weight or segments."""
+
+    id_of: IdOf
+    key: Array
+    time: Array
+    label: Array
+    score: Array | None = None
+    model: Coded[ModelKey] | None = None
+    weight: Array | None = None
+    segments: dict[str, Coded[str]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+    def take(self, rows: Array) -> "Events":
+        return Events(
+            lambda n: self.id_of(int(rows[n])),
+            self.key[rows],
+            self.time[rows],
+            self.label[rows],
+            None if self.score is None else self.score[rows],
+            None if self.model is None else self.model.take(rows),
+            None if self.weight is None else self.weight[rows],
+            {name: column.take(rows) for name, column in self.segments.items()},
+        )

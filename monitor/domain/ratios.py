@@ -1,0 +1,143 @@
+"""Ratios from tables of cells, for many tables at once. NaN means absent."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from monitor.domain.arrays import Array
+from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
+
+Z_95 = 1.959963984540054
+
+
+def divide(top: Array, bottom: Array) -> Array:
+    return np.asarray(top / np.where(bottom == 0, np.nan, bottom))
+
+
+def wilson(share: Array, total: Array, z: float = Z_95) -> tuple[Array, Array]:
+    """The Wilson score interval (Wilson 1927) for a share p of n cases:
+
+    (p + z²/2n ± z √(p (1 - p) / n + z²/4n²)) / (1 + z²/n)
+    """
+    spread = divide(np.asarray(z * z), total)
+    centre = (share + spread / 2) / (1 + spread)
+    reach = np.sqrt(spread * (share * (1 - share) + spread / 4)) / (1 + spread)
+    return (centre - reach).clip(0, share), (centre + reach).clip(share, 1)
+
+
+def ppv(recall: Array, false_positive_rate: Array, prevalence: Array) -> Array:
+    hits = recall * prevalence
+    return divide(hits, hits + false_positive_rate * (1 - prevalence))
+
+
+class Ratios:
+    """For tables indexed by [..., flagged, state]. `withheld` rules recall out from outside."""
+
+    def __init__(self, cells: Array, withheld: bool = False) -> None:
+        self.cells = cells
+        table = cells.astype(np.float64)
+        self.tn, self.fn = table[..., 0, NEGATIVE], table[..., 0, POSITIVE]
+        self.fp, self.tp = table[..., 1, NEGATIVE], table[..., 1, POSITIVE]
+        waiting_unflagged, waiting_flagged = table[..., 0, WAITING], table[..., 1, WAITING]
+        self.flagged = self.tp + self.fp + waiting_flagged
+        # The ways in which missing labels would make a ratio up.
+        self.no_unflagged_labels = (waiting_unflagged > 0) & (self.tn + self.fn == 0)
+        self.no_flagged_labels = (waiting_flagged > self.fn) & (self.tp + self.fp == 0)
+        self.no_negative_labels = (waiting_flagged > 0) & (self.tn + self.fp == 0)
+        self.one_sided = self.no_unflagged_labels | self.no_flagged_labels
+        self._withheld, self._without_precision = withheld, self.no_negative_labels
+
+    @classmethod
+    def across(cls, cells: Array, is_lower: Array, operating: Array, withheld: bool) -> Self:
+        """For several thresholds, given the cells at the operating one and which lie below it.
+
+        Which rows get a label depends on what was really flagged. So a side that has no labels
+        there makes up the ratios at the other thresholds too.
+        """
+        ratios = cls(cells, withheld)
+        if cls(operating).one_sided:
+            ratios.one_sided = np.ones(len(cells), bool)
+            # A lower threshold flags rows from both sides, so it needs labels from both.
+            ratios._without_precision = ratios.no_negative_labels | is_lower
+        return ratios
+
+    @cached_property
+    def recall(self) -> Array:
+        return np.where(self.one_sided | self._withheld, np.nan, divide(self.tp, self.tp + self.fn))
+
+    @cached_property
+    def precision(self) -> Array:
+        return np.where(self._without_precision, np.nan, divide(self.tp, self.tp + self.fp))
+
+    @property
+    def specificity(self) -> Array:
+        return np.where(self.one_sided, np.nan, divide(self.tn, self.tn + self.fp))
+
+    @property
+    def npv(self) -> Array:
+        return self.unless_skewed(divide(self.tn, self.tn + self.fn))
+
+    @property
+    def accuracy(self) -> Array:
+        return self.unless_skewed(divide(self.tp + self.tn, self.tp + self.fp + self.fn + self.tn))
+
+    @property
+    def prevalence(self) -> Array:
+        return self.unless_skewed(divide(self.tp + self.fn, self.tp + self.fp + self.fn + self.tn))
+
+    @property
+    def mcc(self) -> Array:
+        tp, fp, fn, tn = self.tp, self.fp, self.fn, self.tn
+        margins = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
+        return self.unless_skewed(divide(tp * tn - fp * fn, np.sqrt(margins)))
+
+    def f_score(self, beta: float) -> Array:
+        hits = (1 + beta**2) * self.tp
+        return self.unless_skewed(divide(hits, hits + beta**2 * self.fn + self.fp))
+
+    def unless_skewed(self, ratio: Array) -> Array:
+        """For a figure that needs a fair sample of all four cells."""
+        return np.where(self.one_sided | self._withheld | self._without_precision, np.nan, ratio)
+
+
+def drift_by_prevalence(window: Ratios, baseline: Ratios) -> Array:
+    """How far precision would have moved had the model kept the baseline's error rates."""
+    expected = ppv(baseline.recall, 1 - baseline.specificity, window.prevalence)
+    return np.asarray(expected - baseline.precision)
+
+
+def ranking(bins: Array) -> tuple[Array, Array]:
+    """ROC AUC and average precision, from weight by score bin and state.
+
+    Scores that share a bin count as tied.
+    """
+    highest_first = bins[::-1].astype(np.float64)
+    positives, negatives = highest_first[:, POSITIVE], highest_first[:, NEGATIVE]
+    tp, fp = positives.cumsum(), negatives.cumsum()
+    auc = divide((negatives * (tp - positives / 2)).sum(), tp[-1] * fp[-1])
+    average_precision = divide((positives * tp / np.maximum(tp + fp, 1)).sum(), tp[-1])
+    return auc, average_precision
+
+
+def recall_change_by_mix(
+    cells: Mapping[str, Array], whole: Ratios, baseline_cells: Mapping[str, Array], baseline: Ratios
+) -> float | None:
+    """How far recall would have moved had each segment value kept its baseline recall.
+
+    A value that the baseline lacks is expected to do as well as the whole baseline did.
+    """
+    for parts, total in ((cells, whole), (baseline_cells, baseline)):
+        # Rows from before the field was configured are in no part.
+        if sum(int(each[:, POSITIVE].sum()) for each in parts.values()) != total.tp + total.fn:
+            return None
+    usual = {
+        value: each[1, POSITIVE] / each[:, POSITIVE].sum()
+        for value, each in baseline_cells.items()
+        if each[:, POSITIVE].any()
+    }
+    hits = sum(
+        each[:, POSITIVE].sum() * usual.get(value, baseline.recall) for value, each in cells.items()
+    )
+    return float(hits / (whole.tp + whole.fn) - baseline.recall)

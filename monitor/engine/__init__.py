@@ -1,0 +1,1 @@
+"""The single writer, a process's set of engines, and replay over files."""

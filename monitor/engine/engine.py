@@ -1,0 +1,176 @@
+"""The single writer. It works out a batch's effect, commits that, and then applies it.
+
+`serve`, `report`, `demo`, each Kafka partition and recovery all drive this one class, and differ
+in their store and clock. Stored state changes in two ways only: events come, or time advances.
+"""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.clock import HOUR, LONG_AGO, MINUTE, SECOND, Clock
+from monitor.config import Config
+from monitor.config.schema import Kind
+from monitor.domain.arrays import Array
+from monitor.domain.batch import Batch
+from monitor.domain.positions import Positions
+from monitor.domain.scores import FindBaselineFile
+from monitor.ledger.admission import Admission
+from monitor.ledger.codes import FIRST_NAME
+from monitor.ledger.delta import Delta
+from monitor.ledger.ledger import Ledger
+from monitor.logs import log
+from monitor.models.model import ModelContext
+from monitor.models.model_set import ModelSet
+from monitor.storage.store import Store
+
+_ADVANCE_EVERY = 5 * SECOND
+_CHECKPOINT_EVERY = 10 * MINUTE
+_CHECKPOINT_BYTES = 64 << 20
+
+
+class Engine:
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        clock: Clock,
+        baseline_files: FindBaselineFile,
+        live: bool = True,
+        partitions: int = 1,
+    ) -> None:
+        """Unless `live`, nothing expires. `partitions` is how many engines share the traffic."""
+        self.config, self.store, self.clock, self._live = config, store, clock, live
+        self.state = state = store.load()
+        self.ledger = Ledger(store.columns, state.ledger)
+        context = ModelContext(config, baseline_files, self.ledger, store, live, partitions)
+        self.models = ModelSet(state.models, state.resets, context)
+        # The time that `advance` last reached, which is the time that views show.
+        self.now = self._checkpointed_at = clock()
+        # While followed files lag, the time that they have reached.
+        self.input_reached: int | None = None
+        self._holds_expiry = False
+        self._expired_at = LONG_AGO
+        # While set, memory holds something that the journal cannot replay.
+        self._checkpoint_owed = False
+        self._replay_journal()
+        self.configure(config, baseline_files)
+
+    @property
+    def counted_through(self) -> int:
+        """Windows end no later than this."""
+        return min(self.now, self.input_reached or self.now)
+
+    def hold_expiry(self, hold: bool) -> None:
+        """For while the clock is in doubt. Neither expiry nor an assumed negative can be undone."""
+        if hold != self._holds_expiry:
+            self._holds_expiry, self._expired_at = hold, LONG_AGO
+
+    def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:
+        self.config, self._admission = config, Admission(self.ledger, config, self._live)
+        context = replace(self.models.context, config=config, baseline_file=baseline_files)
+        self.models.configure(context, self.clock())
+        self._expired_at, self._checkpoint_owed = LONG_AGO, True
+
+    def ingest(self, batch: Batch, positions: Positions | None = None, reserved: int = 0) -> None:
+        """Make the batch durable and count it. Rows turned away are noted on the batch.
+
+        `positions` are stored with the rows, unless some were refused and must be read again.
+        `reserved` is how much of limits.tracked_ids other engines are using.
+        """
+        self._expire(now := self.clock())
+        if self._checkpoint_owed or self.store.journal_bytes > _CHECKPOINT_BYTES:
+            self.checkpoint()
+        room = self.config.limits.tracked_ids - self.ledger.state.tracked - reserved
+        plan = self._admission.plan(batch, now, room)
+        delta = plan.delta
+        if len(plan.refused):
+            batch.refused = np.unique(batch.rows[plan.refused])
+        if not positions or not len(batch.refused):
+            delta.positions = positions or delta.positions
+            for reason, count in batch.rejected_by_reason().items():
+                delta.counts[f"rejected/{batch.kind}/{reason}"] = count
+        if delta.new_rows:
+            self.ledger.rows.make_room(delta.new_rows)
+        self._commit(delta)
+        if conflicts := len(plan.conflicts):
+            log.warning("ids were reused with another score; the first stands", ids=conflicts)
+
+    def record(self, positions: Positions) -> None:
+        """Store positions that come with no rows."""
+        self._commit(Delta(self.clock(), positions=positions))
+
+    def count_unreadable(self, kind: Kind) -> None:
+        self._commit(Delta(self.clock(), counts={f"rejected/{kind}/syntax": 1}))
+
+    def reset_baselines(self, times: Mapping[str, int]) -> None:
+        if self.models.reset(times):
+            self.checkpoint()
+
+    def advance(self) -> None:
+        """The one step by which time passes: ids expire, baselines close and alarms are judged."""
+        self.now = self.clock()
+        self._expire(self.now)
+        if not self._holds_expiry:
+            self.models.assume_negatives(self.now)
+        self._checkpoint_owed |= self.models.judge_alarms(self.now)
+        self._checkpoint_owed |= self.models.close_baselines(self.counted_through)
+
+    def tick(self) -> None:
+        """Advance and checkpoint when each is due. Call it about once a second."""
+        if abs((now := self.clock()) - self.now) >= _ADVANCE_EVERY:
+            self.advance()
+        if self._checkpoint_owed or abs(now - self._checkpointed_at) >= _CHECKPOINT_EVERY:
+            self.checkpoint()
+
+    def checkpoint(self) -> None:
+        self._checkpoint_owed = True
+        self._expire(now := self.clock())
+        if self._live and not self._holds_expiry:
+            self.state.last_active = now
+            self._forget_old_rows(now)
+        archives = {each.state.baseline.archive_name for each in self.models.by_code().values()}
+        self.store.save(self.state, archives)
+        self._checkpointed_at, self._checkpoint_owed = now, False
+
+    def _replay_journal(self) -> None:
+        # The rows are written and checked first, since the models read them. The journal is
+        # read twice rather than held.
+        written = deque(map(self.ledger.write, self.store.journal()))
+        for column in self.ledger.rows.damaged_columns():
+            raise self.store.damaged(f"column-{column}")
+        self.ledger.rebuild()
+        for delta in self.store.journal():
+            self._absorb(written.popleft(), delta)
+
+    def _commit(self, delta: Delta) -> None:
+        self.store.commit(delta)
+        self._absorb(self.ledger.apply(delta), delta)
+
+    def _absorb(self, addresses: Array, delta: Delta) -> None:
+        self.state.note_positions(delta.positions)
+        self.state.count(delta.counts)
+        self.models.absorb(addresses, delta)
+        if delta.new_models:
+            self._expired_at = LONG_AGO
+
+    def _expire(self, now: int) -> None:
+        """At most once a second, since every batch needs it."""
+        if self._holds_expiry or now // SECOND == self._expired_at // SECOND:
+            return
+        self._expired_at, assumed_through = now, self.models.assume_negatives(now)
+        if self._live:
+            settings = self._admission.settings_by_code({})
+            horizons = np.array([int(each.labels.horizon) for each in settings])
+            horizons[:FIRST_NAME] = self.config.longest_horizon
+            expired, unmatched = self.ledger.expire(now - horizons, assumed_through)
+            self.state.count({"prediction/expired": expired, "label/unmatched": unmatched})
+
+    def _forget_old_rows(self, now: int) -> None:
+        # In steps, so that a quiet model's baseline is archived in few parts.
+        through, step = now - self.config.retention, min(HOUR, self.config.retention // 10)
+        if through >= self.ledger.state.forgotten_through + step:
+            self.models.close_baselines(now)
+            self.models.forget(through)

@@ -1,0 +1,21 @@
+"""What an engine holds, as of its last advance. Nothing here changes what is stored."""
+
+from collections.abc import Callable
+
+from monitor.engine.engine import Engine
+from monitor.models.cases import Cases
+from monitor.models.model import Model
+from monitor.models.views import ModelView, Snapshot
+
+# Given a model, and the time that its windows may not pass.
+Viewer = Callable[[Model, int], ModelView]
+
+
+def snapshot_of(engine: Engine, view: Viewer) -> Snapshot:
+    views = [view(model, engine.counted_through) for model in engine.models.configured()]
+    counts, tracked = dict(engine.state.counts), engine.ledger.state.tracked
+    return Snapshot(engine.now, views, counts, tracked, engine.config.limits)
+
+
+def cases_of(engine: Engine) -> Cases:
+    return Cases(engine.ledger, engine.models.by_code(), engine.config.all_classes)

@@ -1,0 +1,80 @@
+"""Runs finished files' events through an engine, as if the latest time in them were now."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.config import Config
+from monitor.domain.batch import Batch
+from monitor.domain.events import NO_TIME
+from monitor.domain.scores import FindBaselineFile
+from monitor.engine.engine import Engine
+from monitor.engine.reading import snapshot_of
+from monitor.errors import InputError
+from monitor.models.viewing import view_everything, view_windows
+from monitor.models.views import Snapshot
+from monitor.storage.store import MemoryStore
+
+
+class Replay:
+    def __init__(self, config: Config, baseline_files: FindBaselineFile, no_later: int) -> None:
+        """`no_later` is a time that no event is past. It is the clock until all have come."""
+        self._now, self._latest = no_later, 0
+        self.engine = Engine(config, MemoryStore(), lambda: self._now, baseline_files, live=False)
+        self.engine.hold_expiry(True)
+        # False when no prediction has a time, and row n stands at time n.
+        self.timed = False
+        # A row without a time needs the latest time, and the rows after it must keep their turn.
+        self._waiting = deque[Batch]()
+
+    def add(self, batch: Batch) -> None:
+        time = batch.events.time
+        self._latest = int(time.max(initial=self._latest))
+        self.timed |= batch.kind == "prediction" and bool((time != NO_TIME).any())
+        if self._waiting or (time == NO_TIME).any():
+            self._waiting.append(batch)
+        else:
+            self._ingest(batch)
+
+    def finish(self, show_progress: Callable[[float], object]) -> None:
+        waiting, engine = self._waiting, self.engine
+        predictions = (each for each in waiting if each.kind == "prediction")
+        self._now = now = max(self._latest, 0 if self.timed else _number_rows(predictions))
+        for done in np.linspace(0, 1, len(waiting)):
+            show_progress(done)
+            self._ingest(waiting.popleft())
+        engine.hold_expiry(False)
+        if not self.timed:
+            engine.models.assume_negatives(now)
+        for model in engine.models.by_code().values():
+            model.watch.replay(now, None if self.timed else sum(model.state.predictions))
+            if not self.timed:
+                # Rows have no age, so the baseline has no period and nothing is unsettled.
+                model.baseline.close_if_complete(now, 0, model.state.assumed_through)
+        engine.advance()
+
+    def totals(self) -> Snapshot:
+        return snapshot_of(self.engine, lambda model, now: view_everything(model, now, self.timed))
+
+    def latest_windows(self) -> Snapshot:
+        return snapshot_of(self.engine, view_windows)
+
+    def _ingest(self, batch: Batch) -> None:
+        self.engine.ingest(batch)
+        if batch.rejections or len(batch.refused):
+            key = "models" if batch.rejections else "tracked_ids"
+            limit = getattr(self.engine.config.limits, key)
+            raise InputError(
+                f"the files pass limits.{key} ({limit:,}); raise it, or check `fields`"
+            )
+
+
+def _number_rows(batches: Iterable[Batch]) -> int:
+    """Returns the last number."""
+    last = 0
+    for batch in batches:
+        batch.events = replace(batch.events, time=last + 1 + batch.rows.astype(np.int64))
+        last = int(batch.events.time.max(initial=last))
+    return last

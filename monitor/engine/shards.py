@@ -1,0 +1,103 @@
+"""A process's engines, seen as one: its own, and one for each Kafka partition that it holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from monitor.clock import Clock
+from monitor.config import Config
+from monitor.domain.batch import Batch
+from monitor.domain.positions import Positions
+from monitor.domain.scores import FindBaselineFile
+from monitor.engine.engine import Engine
+from monitor.engine.merge import merge_snapshots
+from monitor.engine.reading import Viewer, cases_of, snapshot_of
+from monitor.models.cases import Case, LoneLabel
+from monitor.models.misses import MISSES_KEPT
+from monitor.models.viewing import view_windows
+from monitor.models.views import Snapshot
+
+
+@dataclass
+class Shard:
+    engine: Engine
+    # A partition that is being rebuilt is left out of every answer.
+    ready: bool = True
+
+
+class Shards:
+    def __init__(self, main: Engine, baseline_files: FindBaselineFile, other_clock: Clock) -> None:
+        self.main, self.baseline_files, self._other_clock = main, baseline_files, other_clock
+        self.partitions: dict[int, Shard] = {}
+
+    @property
+    def config(self) -> Config:
+        return self.main.config
+
+    def latest_time(self) -> int:
+        """What events may not be ahead of: the later of the clocks, should they disagree."""
+        return max(self.main.clock(), self._other_clock())
+
+    def ingest(
+        self, batch: Batch, positions: Positions | None = None, into: Engine | None = None
+    ) -> None:
+        into = into or self.main
+        reserved = sum(each.ledger.state.tracked for each in self._all() if each is not into)
+        into.ingest(batch, positions, reserved)
+
+    def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:
+        self.baseline_files = baseline_files
+        for engine in self._all():
+            engine.configure(config, baseline_files)
+
+    def advance(self) -> None:
+        for engine in self._ready():
+            engine.advance()
+
+    def tick(self) -> None:
+        for engine in self._ready():
+            engine.tick()
+
+    def checkpoint(self) -> None:
+        for engine in self._all():
+            engine.checkpoint()
+
+    def reset_baseline(self, model: str | None) -> None:
+        times = dict.fromkeys([model] if model else self.model_names(), self.main.clock())
+        for engine in self._all():
+            engine.reset_baselines(times)
+
+    def snapshot(self, windows: Sequence[str] | None = None) -> Snapshot:
+        """The named windows, or all of them."""
+        return self._snapshot(lambda model, now: view_windows(model, now, windows))
+
+    def snapshot_with_history(self, window: str | None) -> Snapshot:
+        """One window, by default each model's main one, with the periods that led up to it."""
+        return self._snapshot(
+            lambda model, now: view_windows(
+                model, now, [window or model.settings.main_window], True
+            )
+        )
+
+    def model_names(self) -> list[str]:
+        return sorted({name for engine in self._ready() for name in engine.models.names()})
+
+    def latest_misses(self, model: str | None) -> list[Case]:
+        """Newest first, for one model or all."""
+        found = [case for engine in self._ready() for case in cases_of(engine).latest_misses(model)]
+        return sorted(found, key=lambda case: (case.label_time or "").rstrip("Z"), reverse=True)[
+            :MISSES_KEPT
+        ]
+
+    def find(self, id: str) -> list[Case | LoneLabel]:
+        return [case for engine in self._ready() for case in cases_of(engine).find(id)]
+
+    def _snapshot(self, view: Viewer) -> Snapshot:
+        snapshots = [snapshot_of(each, view) for each in self._ready()]
+        merged = merge_snapshots(snapshots, sum(each.ledger.state.tracked for each in self._all()))
+        return replace(merged, partitions={n: shard.ready for n, shard in self.partitions.items()})
+
+    def _all(self) -> list[Engine]:
+        return [self.main, *(shard.engine for shard in self.partitions.values())]
+
+    def _ready(self) -> list[Engine]:
+        return [self.main, *(shard.engine for shard in self.partitions.values() if shard.ready)]

@@ -1,0 +1,32 @@
+"""What a label's spelling means: positive or negative, or one of the classes."""
+
+from monitor.config import Config
+from monitor.config.values import spell_label
+from monitor.domain.events import NO_LABEL
+from monitor.inputs.decode.classes import NO_CLASS
+from monitor.inputs.decode.raw import is_blank
+from monitor.inputs.decode.text import as_text
+
+BAD_LABEL = -2
+_NOT_GIVEN = ("na", "n/a", "#n/a", "nan", "null", "none")
+
+
+class LabelReader:
+    def __init__(self, config: Config) -> None:
+        self._classes = {name: number for number, name in enumerate(config.all_classes)}
+        self._sides = dict.fromkeys(_NOT_GIVEN, NO_LABEL)
+        self._sides |= {spell_label(each): 0 for each in config.labels.negative}
+        self._sides |= {spell_label(each): 1 for each in config.labels.positive}
+        self.true_is_1 = not self._classes and all(
+            self.side(bool(n)) == self.side(n) >= 0 for n in (0, 1)
+        )
+
+    def side(self, value: object) -> int:
+        """1 for positive, 0 for negative, NO_LABEL or BAD_LABEL."""
+        if is_blank(value):
+            return NO_LABEL
+        return self._sides.get(spell_label(as_text(value) or "\0"), BAD_LABEL)
+
+    def class_number(self, value: object) -> int:
+        """Its position among all the classes, or NO_CLASS."""
+        return self._classes.get(spell_label(as_text(value) or ""), NO_CLASS)

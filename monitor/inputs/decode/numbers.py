@@ -1,0 +1,58 @@
+"""Columns of numbers, as programs write them and as spreadsheets do."""
+
+import math
+import re
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+
+import msgspec
+import numpy as np
+
+from monitor.domain.arrays import Array
+from monitor.inputs.decode.raw import Column
+
+_NEIGHBOURS = 100
+_NUMBER = re.compile(r"[+-]?(\d++(?:[.,]\d*+)?|[.,]\d++)(e[+-]?\d++)?", re.ASCII | re.IGNORECASE)
+_PERCENT = re.compile(r"([+-]?[0-9]++(?:[.,][0-9]++)?)\s?%")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
+
+
+def to_floats(values: Column, interpret: Callable[[object], float]) -> Array:
+    """Numbers and plain numerals convert themselves. `interpret` sees the rest, and a few more."""
+    if (floats := _converted(values)) is None:
+        floats = list(chain.from_iterable(_in_runs(values, interpret)))
+    return np.frombuffer(struct.Struct(f"{len(floats)}d").pack(*floats))
+
+
+def _in_runs(values: Column, interpret: Callable[[object], float]) -> Iterator[Iterable[float]]:
+    """Blanks are what usually stops a conversion. Anything else slows only its neighbours."""
+    for start in range(0, len(values), _NEIGHBOURS):
+        run = values[start : start + _NEIGHBOURS]
+        yield _converted([value or interpret(value) for value in run]) or map(interpret, run)
+
+
+def _converted(values: Column) -> Sequence[float] | None:
+    try:
+        return msgspec.convert(values, tuple[float, ...], strict=False)
+    except (ValueError, OverflowError):
+        return None
+
+
+def read_number(value: object, largest: float = math.inf) -> float:
+    """NaN if it is no number, or if 1,234 could mean over a thousand as well as about one."""
+    if isinstance(value, int | float):
+        return float(value) if abs(value) < 1e308 else math.nan
+    if not isinstance(value, str):
+        return math.nan
+    text = value.strip().replace("\N{MINUS SIGN}", "-")
+    # On a wider scale, 50% could as well be 50 as 0.5.
+    if largest <= 1 and (percent := _PERCENT.fullmatch(text)):
+        return float(percent[1].replace(",", ".") + "e-2")
+    if not _NUMBER.fullmatch(text) or (largest >= 1000 and is_ambiguous_number(text)):
+        return math.nan
+    return float(text.replace(",", "."))
+
+
+def is_ambiguous_number(value: object) -> bool:
+    return isinstance(value, str) and bool(_GROUPED.fullmatch(value.strip()))

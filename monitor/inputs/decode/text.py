@@ -1,0 +1,78 @@
+"""Columns of text: ids, and the few distinct values of labels, models and segments."""
+
+import struct
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+from operator import itemgetter
+
+import msgspec
+import numpy as np
+
+from monitor.domain.arrays import Array
+from monitor.domain.events import hash_ids
+from monitor.inputs.decode.raw import ABSENT, Column
+
+_EXACT_INTEGERS = 2**53
+_EMPTY_KEY = hash_ids([""])[0]
+
+
+def as_text(value: object) -> str | None:
+    """Text for a single value, in which 42, 42.0 and "42" agree. None if there can be none."""
+    if isinstance(value, str):
+        return value if value.isascii() or _is_unicode(value) else None
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and _is_whole(value):
+        return str(int(value))
+    return None if isinstance(value, list | dict | tuple) else str(value)
+
+
+def _is_whole(number: float) -> bool:
+    return number.is_integer() and abs(number) < _EXACT_INTEGERS
+
+
+def _is_unicode(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def id_keys(values: Column) -> tuple[Sequence[str | int], Array, Array]:
+    """Each id and its hash, and where there is no usable id."""
+    try:
+        if values and type(values[0]) is int:
+            listed = msgspec.json.encode(msgspec.convert(values, list[int]))
+            keys = hash_ids(listed[1:-1].split(b","))
+        else:
+            keys = hash_ids(values)
+    except (TypeError, ValueError):
+        return id_keys(list(map(_id_text, values)))
+    return values, keys, keys == _EMPTY_KEY
+
+
+def _id_text(value: object) -> str:
+    if isinstance(value, float):
+        is_usable = _is_whole(value)
+    else:
+        is_usable = not (value is None or value is ABSENT or isinstance(value, bool))
+    return (as_text(value) or "") if is_usable else ""
+
+
+def distinct(values: Column) -> tuple[Column, Array]:
+    """The distinct values, and each row's position among them."""
+    # Small whole numbers, as most labels are, serve as their own positions.
+    with suppress(TypeError, ValueError):
+        codes = np.frombuffer(bytearray(values), np.uint8)
+        return list(range(int(codes.max()) + 1)), codes.astype(np.intp)
+    try:
+        numbers = dict(zip(set(values), count(), strict=False))
+    except TypeError:
+        # A list or an object is never valid here, so one hashable stand-in serves for all.
+        return distinct([() if isinstance(value, list | dict) else value for value in values])
+    if len(numbers) == 1:
+        return list(numbers), np.zeros(len(values), np.intp)
+    packed = struct.Struct(f"{len(values)}n").pack(*itemgetter(*values)(numbers))
+    return list(numbers), np.frombuffer(packed, np.intp)

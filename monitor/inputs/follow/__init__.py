@@ -1,0 +1,1 @@
+"""Follows log files and exports as they are written."""

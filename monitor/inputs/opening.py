@@ -1,0 +1,27 @@
+from importlib.util import find_spec
+
+from monitor.config import Config
+from monitor.engine.intake import Intake
+from monitor.errors import ConfigError
+from monitor.inputs.follow.files import FollowedFiles
+from monitor.inputs.runner import Source
+
+
+def check_sources(config: Config) -> None:
+    """What can be checked without a connection."""
+    if config.kafka:
+        if not (find_spec("confluent_kafka") and find_spec("fastavro")):
+            raise ConfigError('sources[0].kafka: needs the extra; run pip install ".[kafka]"')
+        from monitor.inputs.kafka.settings import consumer_settings, with_secrets
+
+        with_secrets(consumer_settings(config.kafka.kafka or {}), "kafka")
+        with_secrets(config.kafka.schema_registry or {}, "schema_registry")
+
+
+def open_source(intake: Intake) -> Source | None:
+    config = intake.config
+    if config.kafka:
+        from monitor.inputs.kafka.source import KafkaSource
+
+        return KafkaSource(config.kafka, intake)
+    return FollowedFiles(intake) if config.sources else None

@@ -1,0 +1,81 @@
+"""KServe's inference logger, and the V1 and V2 inference protocols."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from monitor.config import Config
+from monitor.errors import InputError
+from monitor.inputs.platforms.events import Attributes, Converted, Request, model_name, plain_events
+from monitor.inputs.platforms.payload import (
+    DEFAULT_FIELDS,
+    Table,
+    as_object,
+    choose_output,
+    json_table,
+    parse_json,
+    tensor_rows,
+)
+
+_HEALTH_KEYS = {"name", "live", "ready", "status"}
+_LISTING_KEYS = {"models", "name", "version", "extensions"}
+
+
+def convert_response(headers: Mapping[str, str], body: Any, config: Config) -> Converted:
+    fields = as_object(body)
+    if _answers_another_route(fields):
+        return []
+    attributes = Attributes({"model_version": fields.get("model_version")}, _kept(headers), headers)
+    service, served = headers.get("ce-inferenceservicename"), fields.get("model_name")
+    # One service can hold several models, and models in different services can share a name.
+    model = model_name(attributes, config, service, None if served == service else served)
+    request_id = _request_id(attributes, fields, config.fields.id)
+    request = Request(request_id, headers.get("ce-time"), model, attributes)
+    return plain_events("prediction", request, response_table(body, config.fields.score), config)
+
+
+def response_table(body: Any, score: str) -> Table:
+    if not _is_v2(as_object(body)):
+        return json_table(body, score)
+    outputs = {output["name"]: output for output in body["outputs"]}
+    name, path = choose_output(outputs, score)
+    return Table(tensor_rows(outputs[name].get("shape"), outputs[name].get("data")), path)
+
+
+def _is_v2(body: dict[str, Any]) -> bool:
+    outputs = body.get("outputs")
+    return isinstance(outputs, list) and all(
+        isinstance(as_object(output).get("name"), str) for output in outputs
+    )
+
+
+def _answers_another_route(body: dict[str, Any]) -> bool:
+    """The logger sends every 200 reply: health, metadata and explanations too."""
+    keys = body.keys()
+    if not keys or "predictions" in keys:
+        return False
+    is_metadata = keys >= {"name", "platform"}
+    return is_metadata or "explanations" in keys or keys <= _HEALTH_KEYS or keys <= _LISTING_KEYS
+
+
+def _kept(headers: Mapping[str, str]) -> dict[str, Any]:
+    """The caller's headers that the logger kept. Each comes as a list of its values."""
+    text = headers.get("ce-metadata") or "{}"
+    kept = as_object(parse_json(text, "Ce-Metadata", "pass on the logger's headers unchanged"))
+    return {
+        name: values[0] if isinstance(values, list) and len(values) == 1 else values
+        for name, values in kept.items()
+    }
+
+
+def _request_id(attributes: Attributes, body: dict[str, Any], field: str) -> Any:
+    if field != DEFAULT_FIELDS.id:
+        # Any other id would never meet its label, and might then be assumed negative.
+        if (chosen := attributes.get(field)) is None:
+            raise InputError(
+                f"Ce-Metadata has no {field!r}, which fields.id names; send that header with each "
+                "request, and list it in the logger's metadataHeaders"
+            )
+        return chosen
+    # A caller sees the id in a V2 reply, but never a Ce-Id that the logger made up.
+    own = body.get("id") if _is_v2(body) else None
+    return attributes.get("ce-id") if own in (None, "") else own

@@ -1,0 +1,1 @@
+"""Every row that is held, its index, and the join of labels to predictions."""

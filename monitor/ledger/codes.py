@@ -1,0 +1,58 @@
+"""Small numbers for model names and segment values, so that rows can stay narrow."""
+
+from typing import Generic
+
+import numpy as np
+from msgspec import Struct, field
+
+from monitor.clock import LONG_AGO
+from monitor.domain.arrays import Array, grown, spread
+from monitor.domain.events import Coded, Name
+
+# Codes below FIRST_NAME are reserved. In the model column:
+LONE_LABEL = 0
+CLAIMED_LABEL = 1  # a lone label whose prediction has come since
+# In a segment column, where 0 marks a row from before the field was configured:
+POOLED = 1
+NO_ROOM = POOLED
+FIRST_NAME = 2
+
+POOLED_NAME = "(other)"
+
+
+class Codebook(Struct, Generic[Name]):
+    """Each name's code, and by code the latest time of a row that has it."""
+
+    codes: dict[Name, int] = field(default_factory=dict)
+    latest: Array = field(default_factory=lambda: np.full(FIRST_NAME, LONG_AGO))
+
+    def propose(self, column: Coded[Name], limit: int) -> tuple[Array, dict[Name, int]]:
+        """Each row's code, and the names that it would add. Codebook past the limit get NO_ROOM."""
+        added: dict[Name, int] = {}
+        if not self.codes.keys() >= set(column.names):
+            taken = set(self.codes.values())
+            free = (code for code in range(FIRST_NAME, 1 << 16) if code not in taken)
+            used, first = np.unique(column.codes, return_index=True)
+            for name in (column.names[n] for n in used[np.argsort(first)].tolist()):
+                if name not in self.codes and name not in added and len(taken) + len(added) < limit:
+                    added[name] = next(free)
+        table = [self.codes.get(name) or added.get(name, NO_ROOM) for name in column.names]
+        return spread(np.array(table, np.uint16), column.codes), added
+
+    def add(self, added: dict[Name, int]) -> None:
+        if added:
+            self.codes.update(added)
+            self.latest = grown(self.latest, (max(added.values()) + 1,), LONG_AGO)
+
+    def note_use(self, codes: Array, times: Array) -> None:
+        np.maximum.at(self.latest, codes.astype(np.intp), times)
+
+    def unused_since(self, time: int) -> list[Name]:
+        return [name for name, code in self.codes.items() if self.latest[code] <= time]
+
+    def by_code(self: "Codebook[str]") -> list[str]:
+        names = [""] * len(self.latest)
+        names[POOLED] = POOLED_NAME
+        for name, code in self.codes.items():
+            names[code] = name
+        return names

@@ -1,0 +1,42 @@
+"""The effect of one batch on the ledger. It is journalled first and applied afterwards.
+
+Replaying a delta needs neither the index nor the configuration, and gives the same rows
+however far the mapped files had run ahead when the process died.
+"""
+
+import numpy as np
+from msgspec import Struct, field
+
+from monitor.domain.arrays import Array
+from monitor.domain.model_key import ModelKey
+from monitor.domain.positions import Positions
+
+
+def _empty(dtype: type = np.int64) -> Array:
+    return np.zeros(0, dtype)
+
+
+class Changes(Struct):
+    """Predictions that got a label, or whose label was corrected, in order for each row."""
+
+    row: Array = field(default_factory=_empty)
+    before: Array = field(default_factory=lambda: _empty(np.uint8))
+    outcome: Array = field(default_factory=_empty)
+    wait: Array = field(default_factory=_empty)
+
+
+class Delta(Struct):
+    now: int
+    new_rows: dict[str, Array] = field(default_factory=dict)
+    new_models: dict[ModelKey, int] = field(default_factory=dict)
+    new_values: dict[str, dict[str, int]] = field(default_factory=dict)
+    changes: Changes = field(default_factory=Changes)
+    # Outcomes that change no count: a repeat's later time, or a label that no prediction has yet.
+    uncounted_rows: Array = field(default_factory=_empty)
+    uncounted_outcomes: Array = field(default_factory=_empty)
+    outcome_checksum_change: int = 0
+    claimed: Array = field(default_factory=_empty)
+    miss_rows: Array = field(default_factory=_empty)
+    miss_ids: list[str] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+    positions: Positions = field(default_factory=Positions)

@@ -1,0 +1,180 @@
+"""Every prediction and lone label that is still joinable or still lies in a window."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec import Struct, field
+
+from monitor.clock import FAR_AHEAD, LONG_AGO
+from monitor.domain.arrays import Array, grown, select, spread
+from monitor.domain.cells import WAITING
+from monitor.domain.model_key import ModelKey
+from monitor.ledger import outcomes
+from monitor.ledger.codes import CLAIMED_LABEL, FIRST_NAME, LONE_LABEL, Codebook
+from monitor.ledger.delta import Delta
+from monitor.ledger.index import Index
+from monitor.ledger.rows import SEGMENT, Layout, Rows, Storage
+
+_STATES = 5
+
+
+class LedgerState(Struct):
+    layout: Layout = field(default_factory=Layout)
+    models: Codebook[ModelKey] = field(default_factory=Codebook)
+    values: dict[str, Codebook[str]] = field(default_factory=dict)
+    # By model code. A row is tracked while its time is later than this.
+    expired_through: Array = field(default_factory=lambda: np.full(FIRST_NAME, LONG_AGO))
+    # Rows up to this time are gone for every purpose, even if their block is still in use.
+    forgotten_through: int = LONG_AGO
+    tracked: int = 0
+
+
+class Ledger:
+    def __init__(self, storage: Storage, state: LedgerState) -> None:
+        self.state = state
+        self.rows = Rows(storage, state.layout)
+        self.index = Index(self.rows)
+        # Rows by block, model and label state, so that scans can pass over most blocks.
+        self._block_counts = np.zeros((0, FIRST_NAME, _STATES), np.int32)
+
+    def write(self, delta: Delta) -> Array:
+        """Put a delta into the rows, and return the new rows' addresses."""
+        state, rows, new = self.state, self.rows, delta.new_rows
+        if delta.new_models:
+            state.models.add(delta.new_models)
+            state.expired_through = grown(
+                state.expired_through, state.models.latest.shape, LONG_AGO
+            )
+            state.expired_through[list(delta.new_models.values())] = state.forgotten_through
+        addresses = np.zeros(0, np.intp)
+        if new:
+            addresses = rows.append(new)
+            state.tracked += len(addresses)
+            state.models.note_use(new["model"], new["time"])
+            for name, added in delta.new_values.items():
+                values = state.values.setdefault(name, Codebook())
+                values.add(added)
+                values.note_use(new[SEGMENT + name], new["time"])
+        rows["outcome"][delta.changes.row] = delta.changes.outcome
+        rows["outcome"][delta.uncounted_rows] = delta.uncounted_outcomes
+        rows["model"][delta.claimed] = CLAIMED_LABEL
+        rows.adjust_checksum("outcome", delta.outcome_checksum_change)
+        rows.adjust_checksum("model", len(delta.claimed) * (CLAIMED_LABEL - LONE_LABEL))
+        return addresses
+
+    def apply(self, delta: Delta) -> Array:
+        addresses = self.write(delta)
+        self.index.add(addresses)
+        if len(addresses):
+            new = delta.new_rows
+            self._count(addresses, new["model"], None, outcomes.state_of(new["outcome"]))
+        changes = delta.changes
+        if len(changes.row):
+            models = self.rows["model"].take(changes.row)
+            self._count(changes.row, models, changes.before, outcomes.state_of(changes.outcome))
+        return addresses
+
+    def rebuild(self) -> None:
+        """Derive the index and the blocks' counts from the rows, after deltas were only written."""
+        self.index.rebuild()
+        for block in self.rows.blocks_between(LONG_AGO, FAR_AHEAD):
+            span = self.rows.span(block)
+            states = outcomes.state_of(self.rows["outcome"][span])
+            self._count(np.full(1, span.start), self.rows["model"][span], None, states)
+
+    def find_tracked(self, keys: Array) -> tuple[Array, Array, Array, Array]:
+        """Each tracked row with one of the keys: its key's position, address, model and time."""
+        positions, rows = self.index.find(keys)
+        models, times = self.rows["model"].take(rows), self.rows["time"].take(rows)
+        tracked = select(times > spread(self.state.expired_through, models))
+        return positions[tracked], rows[tracked], models[tracked], times[tracked]
+
+    def scan(self, model: int, ranges: Sequence[tuple[int, int]]) -> Iterator[Array]:
+        """The model's rows in any range of after < time <= through, in batches."""
+        ranges = [(max(after, self.state.forgotten_through), through) for after, through in ranges]
+        blocks = {block for each in ranges for block in self.rows.blocks_between(*each)}
+        batch: list[Array] = []
+        for block in sorted(blocks):
+            if not self._block_counts[block, model : model + 1].any():
+                continue
+            found, times = self._rows_in(block, model)
+            wanted = np.zeros(len(found), bool)
+            for after, through in ranges:
+                wanted |= (times > after) & (times <= through)
+            batch.append(found[select(wanted)])
+            if sum(map(len, batch)) >= self.rows.block_size:
+                yield np.concatenate(batch)
+                batch = []
+        if sum(map(len, batch)):
+            yield np.concatenate(batch)
+
+    def oldest(self, model: int, state: int, after: int) -> int:
+        """The earliest time past `after` among the model's rows in a label state, or FAR_AHEAD."""
+        layout, oldest = self.state.layout, FAR_AHEAD
+        if model >= self._block_counts.shape[1]:
+            return oldest
+        blocks = np.flatnonzero(self._block_counts[:, model, state])
+        blocks = blocks[layout.latest[blocks] > after]
+        for block in blocks[np.argsort(layout.earliest[blocks])].tolist():
+            if layout.earliest[block] >= oldest:
+                break
+            found, times = self._rows_in(block, model)
+            wanted = (outcomes.state_of(self.rows["outcome"].take(found)) == state) & (
+                times > after
+            )
+            oldest = int(times[wanted].min(initial=oldest))
+        return oldest
+
+    def lone_labels(self) -> int:
+        """How many held labels have met no prediction."""
+        return sum(map(len, self.scan(LONE_LABEL, [(LONG_AGO, FAR_AHEAD)])))
+
+    def expire(self, through: Array, assumed_through: Array) -> tuple[int, int]:
+        """Stop tracking rows up to each model's time. Returns the expired and the unmatched."""
+        before = self.state.expired_through
+        after = np.maximum(before, through)
+        moved = after > before
+        ranges = set(zip(before[moved].tolist(), after[moved].tolist(), strict=True))
+        expired = unmatched = 0
+        for block in {block for each in ranges for block in self.rows.blocks_between(*each)}:
+            span = self.rows.span(block)
+            times = self.rows["time"][span]
+            near = ((times > before.min()) & (times <= after.max())).nonzero()[0]
+            times, models = times[near], self.rows["model"][span][near]
+            states = outcomes.state_of(self.rows["outcome"][span][near])
+            passing = (times > before[models]) & (times <= after[models])
+            assumable = (states == outcomes.ASSUMABLE) & (times > assumed_through[models])
+            expired += int((passing & ((states == WAITING) | assumable)).sum())
+            unmatched += int((passing & (models == LONE_LABEL)).sum())
+            self.state.tracked -= int(passing.sum())
+        self.state.expired_through = after
+        return expired, unmatched
+
+    def forget(self, through: int) -> None:
+        """Free the blocks and segment values that only rows up to this time were using."""
+        self.state.forgotten_through = through
+        layout = self.state.layout
+        for block in np.flatnonzero((layout.filled > 0) & (layout.latest <= through)).tolist():
+            self.index.remove(self.rows.span(block))
+            self.rows.release(block)
+            self._block_counts[block] = 0
+        for values in self.state.values.values():
+            for name in values.unused_since(through):
+                del values.codes[name]
+
+    def _rows_in(self, block: int, model: int) -> tuple[Array, Array]:
+        """A model's rows in one block, and their times."""
+        span = self.rows.span(block)
+        found = (self.rows["model"][span] == model).nonzero()[0] + span.start
+        return found, self.rows["time"].take(found)
+
+    def _count(self, rows: Array, models: Array, before: Array | None, after: Array) -> None:
+        shape = (len(self.state.layout.filled), len(self.state.models.latest))
+        self._block_counts = grown(self._block_counts, shape)
+        cells = (
+            (rows >> self.state.layout.block_bits) * self._block_counts.shape[1] + models
+        ) * _STATES
+        flat = self._block_counts.reshape(-1)
+        np.add.at(flat, cells + after, np.int32(1))
+        if before is not None:
+            np.subtract.at(flat, cells + before, np.int32(1))

@@ -1,0 +1,1 @@
+"""What is derived for each model: windows, the baseline, the label delay and the alarms."""

@@ -1,0 +1,148 @@
+"""Counters that rows can be added to and taken from exactly."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from monitor.domain.arrays import Array, grown
+from monitor.domain.cells import CELL_COUNT, CELLS, POSITIVE, STATES, cell_of, is_flagged
+from monitor.domain.events import UNIT_WEIGHT
+from monitor.domain.grid import Grid
+from monitor.domain.periods import PeriodStarts
+from monitor.domain.ratios import Ratios
+from monitor.ledger.row_set import RowSet
+
+CALIBRATION_BINS = 10
+_TENTHS = np.arange(CALIBRATION_BINS) / CALIBRATION_BINS
+
+
+def _rounded(values: Array) -> Array:
+    return np.rint(values).astype(np.int64)
+
+
+@lru_cache(maxsize=64)
+def _coarser_places(grid: Grid, threshold: float) -> tuple[Array, Array]:
+    """For each bin and state: its cell, and its place in a table by cell and tenth."""
+    lowest = np.append(-np.inf, grid.edges)[:, None]
+    cell = cell_of(is_flagged(lowest, threshold), np.arange(STATES))
+    tenth = _TENTHS[1:].searchsorted(lowest, "right")
+    return cell.ravel(), (cell * CALIBRATION_BINS + tenth).ravel()
+
+
+class ScoreCounts:
+    """Weight by score bin, and at the operating threshold rows and each segment's weight."""
+
+    _SUMS = ("bins", "rows", "weighted_rows", "excess_weight", "decile_scores", "squared_scores")
+
+    def __init__(self, grid: Grid, threshold: float, segments: Sequence[str] = ()) -> None:
+        edges = self.edges = grid.edges
+        self._grid, self.threshold = grid, threshold
+        self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
+        self._below: Array | None = None
+        self.rows = np.zeros(CELLS, np.int64)
+        self.weighted_rows = 0
+        # By cell, the sum of weight times its excess over 1, which is too large for integers.
+        self.excess_weight = np.zeros(CELLS)
+        self.segments = {name: np.zeros((0, *CELLS), np.int64) for name in segments}
+        # For calibration, which only scores from 0 to 1 can have: weight times score, by cell and
+        # tenth of the range, and weight times its square, by cell.
+        self._are_probabilities = (edges[0], edges[-1]) == (0, 1)
+        self.decile_scores = np.zeros((*CELLS, CALIBRATION_BINS), np.int64)
+        self.squared_scores = np.zeros(CELLS, np.int64)
+
+    def emptied(self) -> "ScoreCounts":
+        return ScoreCounts(self._grid, self.threshold, list(self.segments))
+
+    def plus(self, other: "ScoreCounts") -> "ScoreCounts":
+        """Without segments, whose codes need not agree."""
+        total = ScoreCounts(self._grid, self.threshold)
+        for name in self._SUMS:
+            setattr(total, name, getattr(self, name) + getattr(other, name))
+        return total
+
+    @property
+    def deciles(self) -> Array:
+        """Weight by state and tenth of the range."""
+        if not self._are_probabilities:
+            return np.zeros((STATES, CALIBRATION_BINS), np.int64)
+        starts = self.edges.searchsorted(_TENTHS) + 1
+        return np.add.reduceat(self.bins, starts).T
+
+    @property
+    def effective_positives(self) -> Array:
+        """How many unweighted positives would pin recall down as well, erring on the low side."""
+        cells = self.operating_cells
+        labelled = slice(POSITIVE + 1)
+        # Kish's effective sample size (Kish 1965) is Σw / (Σw² / Σw). The divisor is taken from
+        # the heaviest cell, so that many light rows cannot hide a few heavy ones.
+        typical = UNIT_WEIGHT + self.excess_weight / np.maximum(cells, 1)
+        heaviest = typical[:, labelled].max(initial=0, where=cells[:, labelled] > 0)
+        return np.asarray(cells[:, POSITIVE].sum() / max(heaviest, 1))
+
+    def add(self, rows: RowSet, sign: int) -> None:
+        cell = self.add_scores(rows.score, rows.state, rows.weight, sign)
+        for name in self.segments:
+            value = rows.segment(name)
+            table = self.segments[name] = grown(self.segments[name], (int(value.max()) + 1,))
+            np.add.at(table.reshape(-1), value * CELL_COUNT + cell, sign * rows.weight)
+
+    def add_scores(self, score: Array, state: Array, weight: Array, sign: int = 1) -> Array:
+        """Returns each row's cell."""
+        place, signed = self._grid.bins(score) * STATES + state, sign * weight
+        np.add.at(self.bins.reshape(-1), place, signed)
+        self._below = None
+        cells, deciles = _coarser_places(self._grid, self.threshold)
+        cell: Array = cells.take(place)
+        self.rows += sign * np.bincount(cell, minlength=CELL_COUNT).reshape(CELLS)
+        if weighted := int(np.count_nonzero(signed != sign * UNIT_WEIGHT)):
+            self.weighted_rows += sign * weighted
+            excess = np.bincount(cell, weight * (weight - float(UNIT_WEIGHT)), CELL_COUNT)
+            self.excess_weight += sign * excess.reshape(CELLS)
+        if self._are_probabilities:
+            # Rows from before a change of score_range can lie outside it.
+            score = score.clip(0, 1)
+            weighed = signed * score
+            np.add.at(self.decile_scores.reshape(-1), deciles.take(place), _rounded(weighed))
+            np.add.at(self.squared_scores.reshape(-1), cell, _rounded(weighed * score))
+        return cell
+
+    @property
+    def operating_cells(self) -> Array:
+        return np.asarray(self.cells_at([self.threshold])[0])
+
+    def ratios_at(self, thresholds: Sequence[float] | Array, withheld: bool = False) -> Ratios:
+        is_lower = np.array(thresholds) < self.threshold
+        return Ratios.across(self.cells_at(thresholds), is_lower, self.operating_cells, withheld)
+
+    def cells_at(self, thresholds: Sequence[float] | Array) -> Array:
+        """A table of cells for each threshold, all of which must be edges."""
+        if self._below is None:
+            self._below = self.bins.cumsum(axis=0)
+        cells = np.empty((len(thresholds), *CELLS), np.int64)
+        cells[:, 0] = self._below.take(self.edges.searchsorted(thresholds), axis=0)
+        cells[:, 1] = self._below[-1] - cells[:, 0]
+        return cells
+
+
+class PeriodCounts:
+    """Cells at the operating threshold, for each period of prediction time."""
+
+    def __init__(self, period_starts: PeriodStarts, threshold: float) -> None:
+        self._period_starts, self._threshold = period_starts, threshold
+        self.cells: dict[int, Array] = {}
+
+    def emptied(self) -> "PeriodCounts":
+        return PeriodCounts(self._period_starts, self._threshold)
+
+    def add(self, rows: RowSet, sign: int) -> None:
+        starts = self._period_starts(int(rows.time.min()), int(rows.time.max()))
+        tables = np.zeros((len(starts), *CELLS), np.int64)
+        cell = cell_of(rows.flagged_at(self._threshold), rows.state)
+        place = starts[1:].searchsorted(rows.time, "right") * CELL_COUNT + cell
+        np.add.at(tables.reshape(-1), place, sign * rows.weight)
+        used = tables.any(axis=(1, 2))
+        for key, table in zip(starts[used].tolist(), tables[used], strict=True):
+            self.cells[key] = self.cells.get(key, 0) + table
+            if not self.cells[key].any():
+                del self.cells[key]

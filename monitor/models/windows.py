@@ -1,0 +1,54 @@
+"""A model's counts over ranges of time. They are a cache of the ledger, and are never stored."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from monitor.clock import DAY, FAR_AHEAD, LONG_AGO
+from monitor.domain.arrays import Array
+from monitor.domain.periods import PERIODS_SHOWN, period_length, period_starts
+from monitor.ledger.ledger import Ledger
+from monitor.models.counts import PeriodCounts, ScoreCounts
+from monitor.models.segments import Segments
+from monitor.models.span import Span
+from monitor.models.state import ModelState
+
+
+class Windows:
+    def __init__(
+        self, ledger: Ledger, code: int, state: ModelState, empty: ScoreCounts, timezone: str
+    ) -> None:
+        self._ledger, self._code, self._state = ledger, code, state
+        self._empty, self._timezone = empty, timezone
+        self._by_name: dict[str, Span[ScoreCounts]] = {}
+        self._by_period: dict[int, Span[PeriodCounts]] = {}
+        self._unsettled = Span(ledger, code, empty.plus(empty))
+
+    def count(self, name: str, after: int, through: int) -> tuple[ScoreCounts, Segments]:
+        """A name that is asked for again counts only the rows that its edges have passed."""
+        if name not in self._by_name:
+            self._by_name[name] = Span(self._ledger, self._code, self._empty.emptied())
+        span = self._by_name[name]
+        span.move(after, through, self._state.assumed_through)
+        return span.counts.plus(self._empty), span.named(span.counts.segments)
+
+    def latest(self, now: int, length: int) -> ScoreCounts:
+        """A window that ends now, for what can be told without labels."""
+        self._unsettled.move(now - length, now, self._state.assumed_through)
+        return self._unsettled.counts.plus(self._empty)
+
+    def periods(self, window: int, through: int) -> dict[int, Array]:
+        """Cells by the start of each period that led up to a window's end."""
+        length = period_length(window)
+        starts = period_starts(length, self._timezone)
+        if length not in self._by_period:
+            counts = PeriodCounts(starts, self._empty.threshold)
+            self._by_period[length] = Span(self._ledger, self._code, counts)
+        earliest = max(through - max(PERIODS_SHOWN * length, window), DAY)
+        after = LONG_AGO if window == FAR_AHEAD else int(starts(earliest, earliest)[0]) - 1
+        self._by_period[length].move(after, through, self._state.assumed_through)
+        return dict(sorted(self._by_period[length].counts.cells.items()))
+
+    def spans(self) -> Iterator[Span[Any]]:
+        yield from self._by_name.values()
+        yield from self._by_period.values()
+        yield self._unsettled

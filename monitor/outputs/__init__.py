@@ -1,0 +1,1 @@
+"""The report in each form that people and Prometheus read."""

@@ -1,0 +1,76 @@
+"""The page as one HTML document, so that it needs no other path and can be saved as it is."""
+
+from base64 import b64encode
+from collections import defaultdict
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+
+import msgspec
+
+from monitor.models.cases import Case
+from monitor.report.schema import Report
+
+MISSES_SHOWN = 6
+
+_DOCUMENT = """\
+<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>threshold-monitor</title>
+<link rel="icon" href="data:,">
+<style>{style}</style>
+</head>
+<body>
+<div id="page"><noscript>This page needs JavaScript.</noscript></div>
+<script id="embedded" type="application/json">{embedded}</script>
+<script type="module">{script}</script>
+</body>
+</html>
+"""
+
+
+@cache
+def live_page() -> tuple[str, dict[str, str]]:
+    """The document, and the headers to send with it."""
+    html, policy = _document(None, connect="'self'")
+    return html, {
+        "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "no-cache",
+    }
+
+
+def offline_page(report: Report, misses: list[Case], timezone: str) -> str:
+    """The file gets passed around, so it holds no more ids than it shows."""
+    by_class: dict[tuple[str, str], list[Case]] = defaultdict(list)
+    for miss in sorted(misses, key=lambda each: each.time.rstrip("Z"), reverse=True):
+        by_class[miss.model, miss.class_name].append(miss)
+    shown = [miss for each in by_class.values() for miss in each[:MISSES_SHOWN]]
+    saved = {"report": report, "misses": shown, "settings": {"timezone": timezone}}
+    return _document(saved, connect="'none'")[0]
+
+
+def _document(saved: object, connect: str) -> tuple[str, str]:
+    folder = files("monitor.outputs.page")
+    style = (folder / "style.css").read_text("utf-8")
+    # The scripts share one scope, and none acts before start() is called.
+    names = sorted(each.name for each in (folder / "scripts").iterdir())
+    parts = [(folder / "scripts" / n).read_text("utf-8") for n in names if n.endswith(".js")]
+    script = "\n".join([*parts, "start();"])
+    policy = (
+        f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
+        f"connect-src {connect}; img-src data:; base-uri 'none'; form-action 'none'; "
+        "require-trusted-types-for 'script'"
+    )
+    embedded = msgspec.json.encode({"saved": saved, "missesShown": MISSES_SHOWN}).decode()
+    # Unescaped, a name could close the script element.
+    embedded = embedded.replace("<", "\\u003c")
+    return _DOCUMENT.format(policy=policy, style=style, script=script, embedded=embedded), policy
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,121 @@
+"""Past snapshots as OpenMetrics: each family's samples together, and each series in time order."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from monitor.clock import SECOND
+from monitor.config.values import spell_number
+from monitor.domain.arrays import Array
+from monitor.errors import ConfigError
+from monitor.models.views import ModelView, Snapshot
+from monitor.outputs.prometheus import catalog as m
+from monitor.outputs.prometheus.rules import recorded as r
+from monitor.outputs.prometheus.rules.promql import MONITOR_LABELS
+from monitor.outputs.prometheus.series import Sample, model_labels, snapshot_samples
+from monitor.report.baseline import baseline_report
+from monitor.report.schema import ReadyBaseline
+
+# Some 7 GB of text. Every value is held until the end, so this also bounds the memory.
+MOST_SAMPLES = 50_000_000
+
+_LIVE_ONLY = (m.SETTLED, m.LABEL_DELAY, m.PREDICTIONS)
+_WANTED = {each.name for each in m.CATALOG if each.name.startswith("classifier_")} - {
+    each.name for each in _LIVE_ONLY
+}
+# The files hold every replica's rows, so a rule's total over replicas is the gauge itself.
+_RECORDED_AS = {
+    m.ALARM: r.ALARM,
+    m.CONFUSION: r.CONFUSION,
+    m.RECALL: r.RECALL,
+    m.PRECISION: r.PRECISION,
+    m.SPECIFICITY: r.SPECIFICITY,
+    m.RECALL_BOUND: r.RECALL_BOUND,
+    m.PRECISION_BOUND: r.PRECISION_BOUND,
+    m.SEGMENT_RECALL: r.SEGMENT_RECALL,
+    m.SEGMENT_PRECISION: r.SEGMENT_PRECISION,
+    m.BASELINE_CONFUSION: r.BASELINE_CONFUSION,
+    m.PPV_DRIFT: r.PPV_DRIFT,
+    m.PPV_DRIFT_PART: r.PPV_DRIFT_PART,
+}
+
+
+def _only_recorded(name: str, labels: str, help: str) -> m.Metric:
+    return m.Metric(name, ("model", *labels.split(), "class"), help, "gauge")
+
+
+_MAIN_WINDOW = _only_recorded(r.MAIN_WINDOW, "window", "Always 1. Names the middle window.")
+_FLOOR = _only_recorded(r.FLOOR, "", "The setting alerts.recall_floor.")
+_BASELINE_RECALL = _only_recorded(r.BASELINE_RECALL, "threshold", "The baseline's recall.")
+_BASELINE_PRECISION = _only_recorded(r.BASELINE_PRECISION, "threshold", "The baseline's precision.")
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+
+
+class Backfill:
+    """Takes a snapshot for each of `times`, in any order."""
+
+    def __init__(self, times: range) -> None:
+        self._times = times
+        self._families = defaultdict[m.Metric, dict[tuple[str, ...], Array]](dict)
+        self._series = 0
+        self.passed_series_limit = False
+
+    def add(self, snapshot: Snapshot) -> None:
+        position = self._times.index(snapshot.now)
+        for metric, labels, value in self._samples(snapshot):
+            family = self._families[metric]
+            if (values := family.get(labels)) is None:
+                values = family[labels] = self._new_series(metric)
+            values[position] = value
+
+    def text(self, target: Mapping[str, str]) -> Iterator[str]:
+        """`target` holds the labels that a scrape would add. Rules keep only some of them."""
+        kept = {name: value for name, value in target.items() if name in MONITOR_LABELS}
+        stamps = np.array([f" {time // SECOND}\n" for time in self._times], object)
+        for metric, family in self._families.items():
+            for name in filter(None, (metric.name, _RECORDED_AS.get(metric))):
+                yield f"# HELP {name} {metric.help.translate(_ESCAPES)}\n# TYPE {name} gauge\n"
+                added = target if name in _WANTED else kept
+                for labels, values in family.items():
+                    pairs = (*zip(metric.labels, labels, strict=False), *added.items())
+                    yield _lines(name, pairs, values, stamps)
+        yield "# EOF\n"
+
+    def _samples(self, snapshot: Snapshot) -> Iterator[Sample]:
+        for sample in snapshot_samples(snapshot):
+            metric, _, value = sample
+            if metric.name in _WANTED:
+                yield sample
+            elif metric is m.DROPPED_SERIES and value:
+                self.passed_series_limit = True
+        for model in snapshot.models:
+            for metric, labels, value in _recorded(model) if model.active else ():
+                if value is not None:
+                    yield metric, model_labels(model, labels), value
+
+    def _new_series(self, metric: m.Metric) -> Array:
+        self._series += 1 + (metric in _RECORDED_AS)
+        if self._series * len(self._times) > MOST_SAMPLES:
+            raise ConfigError(
+                f"{len(self._times):,} steps would come to over {MOST_SAMPLES:,} samples; do a "
+                "part at a time with --start and --end, or configure fewer thresholds or windows"
+            )
+        return np.full(len(self._times), np.nan)
+
+
+def _recorded(model: ModelView) -> Iterator[Sample]:
+    yield _MAIN_WINDOW, (model.settings.main_window,), 1
+    yield _FLOOR, (), model.settings.alerts.recall_floor
+    if isinstance(baseline := baseline_report(model), ReadyBaseline):
+        for point in baseline.thresholds:
+            yield _BASELINE_RECALL, (spell_number(point.threshold),), point.recall
+            yield _BASELINE_PRECISION, (spell_number(point.threshold),), point.precision
+
+
+def _lines(name: str, labels: tuple[tuple[str, str], ...], values: Array, stamps: Array) -> str:
+    spelled = ",".join(f'{key}="{value.translate(_ESCAPES)}"' for key, value in labels)
+    present = ~np.isnan(values)
+    distinct, which = np.unique(values[present], return_inverse=True)
+    heads = [f"{name}{{{spelled}}} {spell_number(each)}" for each in distinct.tolist()]
+    return "".join(np.array(heads, object)[which] + stamps[present])

@@ -1,0 +1,168 @@
+"""Turns a snapshot into samples: a metric, its label values, and a number."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from monitor import __version__
+from monitor.clock import SECOND
+from monitor.config.values import spell_number
+from monitor.domain.batch import REASONS
+from monitor.domain.health import Health
+from monitor.models.views import ModelView, Snapshot
+from monitor.outputs.prometheus import catalog as m
+from monitor.report.baseline import baseline_report
+from monitor.report.schema import ReadyBaseline, WindowReport
+from monitor.report.scores import estimates
+from monitor.report.window import window_report
+
+Sample = tuple[m.Metric, tuple[str, ...], float | None]
+
+_ESSENTIAL, _OTHER_THRESHOLDS, _SEGMENTS = range(3)
+_FATES = {
+    "prediction": ("accepted", "duplicate", "conflict", "rejected", "expired"),
+    "label": ("accepted", "duplicate", "conflict", "corrected", "rejected", "unmatched"),
+}
+
+
+def snapshot_samples(snapshot: Snapshot) -> Iterator[Sample]:
+    """Past limits.series, segments and then other thresholds are left out, a model at a time."""
+    groups = defaultdict[tuple[int, str], list[Sample]](list)
+    for model in (each for each in snapshot.models if each.active):
+        name = model.key.name
+        operating = spell_number(model.settings.operating_threshold)
+        for metric, labels, value in _model(model):
+            if value is not None:
+                labels = model_labels(model, labels)
+                groups[_importance(metric, labels, operating), name].append((metric, labels, value))
+    room, dropped = snapshot.limits.series, 0
+    for (importance, _), samples in sorted(groups.items(), key=lambda item: item[0]):
+        if importance == _ESSENTIAL or len(samples) <= room:
+            room -= len(samples)
+            yield from samples
+        else:
+            dropped += len(samples)
+    yield from _events(Counter(snapshot.counts))
+    for number, ready in snapshot.partitions.items():
+        yield m.KAFKA_READY, (str(number),), ready
+    yield m.DROPPED_SERIES, (), dropped
+    yield m.TRACKED, (), snapshot.tracked
+    yield m.CAPACITY, (), snapshot.limits.tracked_ids
+    yield m.BUILD, (__version__,), 1
+
+
+def health_samples(health: Health) -> Iterator[Sample]:
+    for source in health.sources:
+        yield m.SOURCE_UP, (source.name,), source.is_up
+        yield m.SOURCE_LAG, (source.name,), source.lag / SECOND
+    if kafka := health.kafka:
+        yield m.KAFKA_PARTITIONS, (), kafka.partitions
+        yield m.KAFKA_MISPLACED, (), kafka.misplaced_keys
+        for metric, by_place in ((m.KAFKA_LOST, kafka.lost), (m.KAFKA_LAG, kafka.unread)):
+            for (topic, number), messages in by_place.items():
+                yield metric, (topic, str(number)), messages
+
+
+def model_labels(model: ModelView, labels: tuple[str, ...]) -> tuple[str, ...]:
+    name, class_name = model.key
+    return (name, *labels, class_name) if class_name else (name, *labels)
+
+
+def _importance(metric: m.Metric, labels: tuple[str, ...], operating: str) -> int:
+    if "segment" in metric.labels:
+        return _SEGMENTS
+    is_other = (
+        "threshold" in metric.labels and labels[metric.labels.index("threshold")] != operating
+    )
+    return _OTHER_THRESHOLDS if is_other else _ESSENTIAL
+
+
+def _events(counts: Counter[str]) -> Iterator[Sample]:
+    for kind, fates in _FATES.items():
+        for reason in REASONS:
+            yield m.REJECTED, (kind, reason), counts[f"rejected/{kind}/{reason}"]
+            counts[f"{kind}/rejected"] += counts[f"rejected/{kind}/{reason}"]
+        for fate in fates:
+            yield m.EVENTS, (kind, fate), counts[f"{kind}/{fate}"]
+    for key, count in counts.items():
+        if key.startswith("pooled/"):
+            yield m.POOLED, (key.removeprefix("pooled/"),), count
+
+
+def _model(model: ModelView) -> Iterator[Sample]:
+    yield m.OPERATING_THRESHOLD, (spell_number(model.settings.operating_threshold),), 1
+    yield m.ALARM, (), model.alarm.firing
+    yield m.SETTLED, (), model.settling.time / SECOND
+    yield m.LABEL_DELAY, (), model.settling.delay / SECOND
+    yield m.PREDICTIONS, ("false",), model.predictions[0]
+    yield m.PREDICTIONS, ("true",), model.predictions[1]
+    if model.latest_label is not None:
+        yield m.LAST_LABEL, (), model.latest_label / SECOND
+    if isinstance(baseline := baseline_report(model), ReadyBaseline):
+        for point in baseline.thresholds:
+            yield from _each(
+                m.BASELINE_CONFUSION, (spell_number(point.threshold),), point.confusion
+            )
+    estimated = estimates(model, timed=True)
+    if early := estimated.early_recall:
+        yield m.ESTIMATED_RECALL, ("labels",), early.recall
+    if from_scores := estimated.from_scores:
+        yield m.ESTIMATED_RECALL, ("scores",), from_scores.recall
+        yield m.ESTIMATED_PRECISION, ("scores",), from_scores.precision
+    yield m.SCORE_DRIFT, (), estimated.score_drift
+    for window in model.windows:
+        for metric, labels, value in _window(window_report(model, window)):
+            yield metric, (window, *labels), value
+
+
+def _window(report: WindowReport) -> Iterator[Sample]:
+    for point in report.thresholds:
+        at = (spell_number(point.threshold),)
+        yield from _each(m.CONFUSION, at, point.confusion)
+        yield m.RECALL, at, point.recall
+        yield m.PRECISION, at, point.precision
+        yield m.SPECIFICITY, at, point.specificity
+        yield m.PPV_DRIFT, at, point.ppv_drift
+
+    at = (spell_number(report.threshold),)
+    yield from _each(m.PPV_DRIFT_PART, at, report.ppv_drift_parts)
+    yield m.NPV, at, report.npv
+    yield m.ACCURACY, at, report.accuracy
+    yield m.MCC, at, report.mcc
+    for beta, f_score in (("0.5", report.f0_5), ("1", report.f1), ("2", report.f2)):
+        yield m.F_SCORE, (*at, beta), f_score
+    yield from _each(m.RECALL_BOUND, at, report.recall_bounds)
+    yield from _each(m.PRECISION_BOUND, at, report.precision_bounds)
+
+    yield m.PREVALENCE, (), report.prevalence
+    yield m.ROC_AUC, (), report.roc_auc
+    yield m.AVERAGE_PRECISION, (), report.average_precision
+    yield m.COVERAGE, ("true",), report.coverage.flagged
+    yield m.COVERAGE, ("false",), report.coverage.unflagged
+    yield m.PROVISIONAL, (), report.provisional
+
+    yield m.BRIER, (), report.brier_score
+    yield m.CALIBRATION_ERROR, (), report.calibration_error
+    for goal, advised in report.advice.by_goal().items():
+        yield m.ADVISED_THRESHOLD, (goal,), advised.threshold
+        yield m.ADVISED_RECALL, (goal,), advised.recall
+        yield m.ADVISED_PRECISION, (goal,), advised.precision
+    if values := report.at_prevalence:
+        yield m.AT_PREVALENCE, ("positive",), values.ppv
+        yield m.AT_PREVALENCE, ("negative",), values.npv
+
+    for field, parts in report.recall_change_parts.items():
+        yield from _each(m.RECALL_CHANGE_PART, (field,), parts)
+    for field, by_value in report.segments.items():
+        for value, part in by_value.items():
+            yield from _each(m.SEGMENT_CONFUSION, (field, value), part.confusion)
+            yield m.SEGMENT_RECALL, (field, value), part.recall
+            yield m.SEGMENT_PRECISION, (field, value), part.precision
+
+
+def _each(metric: m.Metric, labels: tuple[str, ...], values: Struct | None) -> Iterator[Sample]:
+    """A sample for each field, whose name is the last label's value."""
+    for key, value in asdict(values).items() if values else ():
+        yield metric, (*labels, key), value

@@ -1,0 +1,58 @@
+"""The part of the terminal report that is not measured: advice and estimates."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from monitor.config.values import spell_number
+from monitor.outputs.terminal.cells import grid, moment, ratio_text
+from monitor.report.schema import Estimates, ModelReport
+
+
+def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
+    if found := model.at_prevalence:
+        values = f"PPV {ratio_text(found.ppv)}, NPV {ratio_text(found.npv)}"
+        yield f"At prevalence {found.prevalence:g}: {values}"
+    advice = model.advice
+    if advice.absent:
+        yield f"No threshold advice: {advice.absent}"
+        return
+    settings = advice.settings
+    costs = f"miss {settings.miss_cost:g}, false alarm {settings.false_positive_cost:g}"
+    goals = {
+        f"Lowest cost ({costs})": advice.lowest_cost,
+        f"Best F{settings.beta:g}": advice.best_f_score,
+    }
+    if settings.min_recall:
+        goals[f"Recall's lower bound over {settings.min_recall:g}"] = advice.min_recall
+    table = grid("Advice", "Threshold", "Recall", "Precision", "Cost")
+    now = map(ratio_text, (model.recall, model.precision))
+    table.add_row("Now", spell_number(model.threshold), *now, f"{advice.current_cost:,.10g}")
+    for goal, point in goals.items():
+        if point:
+            ratios = map(ratio_text, (point.recall, point.precision))
+            table.add_row(goal, spell_number(point.threshold), *ratios, f"{point.cost:,.10g}")
+        else:
+            table.add_row(goal, "too few positives")
+    yield from ("", table)
+
+
+def estimate_lines(estimates: Estimates) -> Iterator[RenderableType]:
+    lines = []
+    if early := estimates.early_recall:
+        since = moment(early.since)
+        lines.append(f"recall {ratio_text(early.recall)} since {since}, from the labels so far")
+    if found := estimates.from_scores:
+        basis = "calibrated on the baseline" if found.calibrated_by else "taken as probabilities"
+        values = f"recall {ratio_text(found.recall)} and precision {ratio_text(found.precision)}"
+        lines.append(f"{values}, from scores {basis}")
+    if estimates.score_drift is not None:
+        lines.append(
+            f"score drift {ratio_text(estimates.score_drift)} from the baseline (KS distance)"
+        )
+    if lines:
+        yield from (
+            "",
+            "Estimates for the latest predictions, not measurements:",
+            *(f"  {line}" for line in lines),
+        )

@@ -1,0 +1,202 @@
+"""The report as tables for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import astuple
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from monitor.config.values import spell_number
+from monitor.outputs.terminal.advice import advice_lines, estimate_lines
+from monitor.outputs.terminal.alarms import past_alarms, warnings
+from monitor.outputs.terminal.cells import change_text, count_text, grid, printable, ratio_text
+from monitor.report.multiclass import least_settled
+from monitor.report.schema import (
+    Bounds,
+    ModelReport,
+    MulticlassReport,
+    PendingBaseline,
+    Period,
+    Point,
+    ReadyBaseline,
+    Report,
+    ThresholdPoint,
+)
+
+_MOST_PERIODS = 14
+_MOST_SEGMENT_VALUES = 20
+
+
+def print_report(report: Report, timezone: str) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    for position, (name, model) in enumerate(report.models.items()):
+        for part in (
+            _classes(name, model)
+            if isinstance(model, MulticlassReport)
+            else _model(name, model, ZoneInfo(timezone))
+        ):
+            console.print(part)
+        if position + 1 < len(report.models):
+            console.print()
+
+
+def describe_baseline(baseline: PendingBaseline | ReadyBaseline) -> str:
+    if isinstance(baseline, PendingBaseline):
+        return f"still being learned: {baseline.progress}"
+    origin = "baseline.file" if baseline.source == "file" else "the first predictions"
+    if isinstance(baseline.start, str) and isinstance(baseline.end, str):
+        origin = f"predictions of {baseline.start[:16]}Z to {baseline.end[:16]}Z"
+    return (
+        f"recall {ratio_text(baseline.recall)}, precision {ratio_text(baseline.precision)}, "
+        f"prevalence {ratio_text(baseline.prevalence)}, from {origin}"
+    )
+
+
+def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[RenderableType]:
+    threshold = spell_number(model.threshold)
+    yield Text(f"Model {printable(name)} at threshold {threshold}", style="bold")
+    yield from warnings(model)
+    shares = {"flagged": model.coverage.flagged, "unflagged": model.coverage.unflagged}
+    coverage = " and ".join(
+        f"{share:.1%} of {side}" for side, share in shares.items() if share is not None
+    )
+    labelled = f"{model.labelled:,} labelled ({coverage or 'none'})"
+    yield f"{model.predictions:,} predictions, {labelled}"
+    yield from _settling(model)
+    yield f"Baseline: {describe_baseline(model.baseline)}"
+
+    tp, fp, fn, tn = map(count_text, astuple(model.confusion))
+    matrix = grid("", "Positive", "Negative")
+    matrix.add_row("Flagged", f"TP {tp}", f"FP {fp}")
+    matrix.add_row("Not flagged", f"FN {fn}", f"TN {tn}")
+    yield from ("", matrix, "", _headlines(model))
+
+    yield from advice_lines(model)
+    if model.labelled < model.predictions:
+        yield from estimate_lines(model.estimates)
+    if past := [each for each in model.alarms if each.cleared]:
+        yield from ("", past_alarms(past))
+
+    rows = [
+        (spell_number(each.threshold) + " *" * (each.threshold == model.threshold), each)
+        for each in model.thresholds
+    ]
+    yield from ("", _points("Threshold", rows))
+    for field, values in model.segments.items():
+        worst_first = sorted(
+            values.items(), key=lambda item: (item[1].recall is None, item[1].recall)
+        )
+        yield from ("", _points(field, worst_first[:_MOST_SEGMENT_VALUES]))
+        if parts := model.recall_change_parts.get(field):
+            yield (
+                f"Recall against the baseline: {change_text(parts.mix)} from the mix of values, "
+                f"{change_text(parts.within)} within them."
+            )
+        if len(values) > _MOST_SEGMENT_VALUES:
+            yield f"The {_MOST_SEGMENT_VALUES} lowest in recall of {len(values)}; --json has all."
+    if len(periods := model.periods) > 1:
+        days = [(_day(each, zone), each) for each in periods[-_MOST_PERIODS:]]
+        yield from ("", _points("Day", days))
+        if len(periods) > _MOST_PERIODS:
+            yield f"The last {_MOST_PERIODS} of {len(periods)} days; --json has all."
+
+
+def _classes(name: str, model: MulticlassReport) -> Iterator[RenderableType]:
+    classes = model.classes
+    threshold = spell_number(model.threshold)
+    yield Text(
+        f"Model {printable(name)}, each class against the rest at threshold {threshold}",
+        style="bold",
+    )
+    for class_name, each in classes.items():
+        yield from warnings(each, f" for class {printable(class_name)}")
+    yield f"{model.predictions:,} predictions, {model.labelled:,} labelled"
+    yield from _settling(least_settled(classes.values()))
+    yield from ("", _points("Class", list(classes.items())))
+    averages = grid("Average", "Recall", "Precision (PPV)", "F1", "ROC AUC", "Average precision")
+    micro = model.micro
+    averages.add_row("macro", *map(ratio_text, astuple(model.macro)))
+    averages.add_row(
+        "micro", *map(ratio_text, (micro.recall, micro.precision, micro.f1, None, None))
+    )
+    yield from ("", averages)
+    for class_name, each in classes.items():
+        for key in each.absent.keys() & {"recall", "precision"}:
+            yield f"No {key} for {printable(class_name)}: {each.absent[key]}"
+    yield "--json has each class's thresholds, segments and days."
+
+
+def _settling(model: ModelReport) -> Iterator[RenderableType]:
+    if model.label_delay:
+        yield f"Settled up to {model.settled} ({model.label_delay.description})"
+    if model.provisional:
+        yield Text(f"Provisional: {model.provisional_reason}", style="yellow")
+
+
+def _day(period: Period, zone: ZoneInfo) -> str:
+    day = datetime.fromisoformat(period.start).astimezone(zone).date()
+    return f"{day}{'' if period.settled else ' (unsettled)'}"
+
+
+def _headlines(model: ModelReport) -> Table:
+    table = Table(box=None, show_header=False, pad_edge=False)
+    table.add_column(no_wrap=True)
+    table.add_column(justify="right", no_wrap=True)
+    table.add_column(style="dim")
+    parts, said = model.ppv_drift_parts, set()
+    causes = parts and (
+        f"{change_text(parts.prevalence)} from prevalence, "
+        f"{change_text(parts.classifier)} from classifier"
+    )
+    for key, title, value, remark in (
+        ("recall", "Recall", model.recall, _interval(model.recall_bounds)),
+        ("precision", "Precision (PPV)", model.precision, _interval(model.precision_bounds)),
+        ("ppv_drift", "PPV drift", model.ppv_drift, causes),
+        ("specificity", "Specificity", model.specificity, None),
+        ("npv", "NPV", model.npv, None),
+        ("accuracy", "Accuracy", model.accuracy, None),
+        ("f1", "F1", model.f1, None),
+        ("mcc", "MCC", model.mcc, None),
+        ("prevalence", "Prevalence", model.prevalence, None),
+        ("roc_auc", "ROC AUC", model.roc_auc, None),
+        ("average_precision", "Average precision", model.average_precision, None),
+        ("brier_score", "Brier score", model.brier_score, None),
+        ("calibration_error", "Calibration error", model.calibration_error, None),
+    ):
+        if value is None and key not in model.absent:
+            continue
+        note = model.absent.get(key, "")
+        if note in said:
+            note = note.partition(";")[0].partition(",")[0]
+        said.add(note)
+        spell = change_text if key == "ppv_drift" else ratio_text
+        table.add_row(title, spell(value), remark or note)
+    return table
+
+
+def _interval(bounds: Bounds | None) -> str | None:
+    if not bounds:
+        return None
+    return f"95% interval {ratio_text(bounds.lower)} to {ratio_text(bounds.upper)}"
+
+
+def _points(title: str, rows: Sequence[tuple[str, Point | ModelReport]]) -> Table:
+    drifts = [
+        point.ppv_drift if isinstance(point, ThresholdPoint | Period | ModelReport) else None
+        for _, point in rows
+    ]
+    has_drift = any(each is not None for each in drifts)
+    columns = "TP", "FP", "FN", "TN", "Recall", "Precision", *["PPV drift"] * has_drift
+    table = grid(printable(title), *columns)
+    for (name, point), drift in zip(rows, drifts, strict=True):
+        table.add_row(
+            Text(printable(name)),
+            *map(count_text, astuple(point.confusion)),
+            ratio_text(point.recall),
+            ratio_text(point.precision),
+            *[change_text(drift)] * has_drift,
+        )
+    return table

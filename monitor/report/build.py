@@ -1,0 +1,48 @@
+"""Builds the report from a snapshot."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec import UNSET
+from msgspec.structs import asdict
+
+from monitor.clock import DAY, SECOND
+from monitor.domain.periods import period_length
+from monitor.models.views import ModelView, Snapshot
+from monitor.report import absence, scores
+from monitor.report.baseline import baseline_report
+from monitor.report.multiclass import multiclass_report
+from monitor.report.schema import ModelReport, MulticlassReport, Report
+from monitor.report.window import window_report
+
+
+def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[float] = ()) -> Report:
+    """From a snapshot of one window. A model that lacks that window is left out."""
+    models: dict[str, ModelReport | MulticlassReport] = {}
+    shown = (model for model in snapshot.models if model.windows)
+    for name, (*views,) in groupby(shown, lambda model: model.key.name):
+        reports = {each.key.class_name: _model_report(each, timed, curve_at) for each in views}
+        classes = views[0].settings.classes
+        models[name] = multiclass_report(reports, classes) if classes else reports[""]
+    rejected = sum(n for key, n in snapshot.counts.items() if key.startswith("rejected/"))
+    return Report(rejected=rejected, partitions=snapshot.partitions or UNSET, models=models)
+
+
+def _model_report(model: ModelView, timed: bool, curve_at: Sequence[float]) -> ModelReport:
+    ((name, window),), settings = model.windows.items(), model.settings
+    report = window_report(model, name, timed)
+    advised = [point.threshold for point in report.advice.by_goal().values()]
+    period_lengths = {str(each): period_length(each) for each in settings.windows}
+    return ModelReport(
+        **asdict(report),
+        windows=list(period_lengths),
+        period_seconds=period_lengths.get(name, DAY) // SECOND if timed else None,
+        baseline=baseline_report(model, timed),
+        estimates=scores.estimates(model, timed),
+        curve=scores.curve(
+            window.counts,
+            [*settings.exported_thresholds, *advised, *curve_at],
+            settings.score_range,
+            absence.why_withheld(model, window) is not None,
+        ),
+    )

@@ -1,0 +1,27 @@
+"""What `report --check` fails on: anything that would page."""
+
+from collections.abc import Iterator, Sequence
+
+from monitor.domain.model_key import ModelKey
+from monitor.models.views import ModelView
+from monitor.report.schema import Report, WindowReport
+from monitor.report.window import window_report
+
+
+def failures(report: Report, latest: Sequence[ModelView]) -> Iterator[str]:
+    """An alarm, or the floor breached by the totals or by one of the `latest` windows."""
+    for key, model in report.each_class():
+        if model.alarm:
+            yield f"the recall alarm is firing for model {key.title!r}"
+        yield from _floor(key, model)
+    for view in latest:
+        for window in view.windows:
+            yield from _floor(view.key, window_report(view, window))
+
+
+def _floor(key: ModelKey, report: WindowReport) -> Iterator[str]:
+    if report.recall_floor and report.recall_floor.breached:
+        yield (
+            f"recall {report.recall:.4f} is under the floor of {report.recall_floor.floor} for "
+            f"model {key.title!r}, in window {report.window}"
+        )

@@ -1,0 +1,69 @@
+"""A multiclass model's report, from those of its classes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+
+from msgspec.structs import astuple, replace
+
+from monitor.report.schema import (
+    Confusion,
+    MacroAverage,
+    MicroAverage,
+    ModelReport,
+    MulticlassReport,
+    Ratio,
+)
+
+
+def multiclass_report(classes: dict[str, ModelReport], order: Sequence[str]) -> MulticlassReport:
+    classes = {name: classes[name] for name in order if name in classes}
+    reports = list(classes.values())
+    alarms = [replace(each, class_name=name) for name in classes for each in classes[name].alarms]
+    slowest = least_settled(reports)
+    return MulticlassReport(
+        alarm=next((each for each in alarms if each.cleared is None), None),
+        window=slowest.window,
+        predictions=slowest.predictions,
+        labelled=slowest.labelled,
+        threshold=slowest.threshold,
+        settled=slowest.settled,
+        provisional=any(each.provisional for each in reports),
+        macro=MacroAverage(
+            recall=_mean([each.recall for each in reports]),
+            precision=_mean([each.precision for each in reports]),
+            f1=_mean([each.f1 for each in reports]),
+            roc_auc=_mean([each.roc_auc for each in reports]),
+            average_precision=_mean([each.average_precision for each in reports]),
+        ),
+        micro=_micro(reports),
+        classes=classes,
+        alarms=alarms,
+    )
+
+
+def least_settled(classes: Iterable[ModelReport]) -> ModelReport:
+    """Each class settles by its own misses, so this one speaks for the model."""
+    return min(classes, key=lambda each: each.settled or "")
+
+
+def _mean(values: list[Ratio]) -> Ratio:
+    """Absent if any class's is, since leaving a class out would move the mean."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if len(known) == len(values) else None
+
+
+def _micro(reports: list[ModelReport]) -> MicroAverage:
+    total = Confusion(*map(sum, zip(*(astuple(each.confusion) for each in reports), strict=True)))
+
+    def ratio(own: list[Ratio], top: float, bottom: Callable[[Confusion], float]) -> Ratio:
+        # A class's ratio that is absent although it has a denominator was being held back.
+        pairs = zip(own, reports, strict=True)
+        held_back = any(value is None and bottom(each.confusion) for value, each in pairs)
+        return None if held_back or not bottom(total) else top / bottom(total)
+
+    return MicroAverage(
+        total,
+        recall=ratio([each.recall for each in reports], total.tp, lambda c: c.tp + c.fn),
+        precision=ratio([each.precision for each in reports], total.tp, lambda c: c.tp + c.fp),
+        f1=ratio([each.f1 for each in reports], 2 * total.tp, lambda c: 2 * c.tp + c.fp + c.fn),
+    )

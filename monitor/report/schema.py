@@ -1,0 +1,286 @@
+"""The report's shape. Each field is a key of its JSON, and None is an absent number."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType, field
+
+from monitor.config.schema import Advice as AdviceSettings
+from monitor.domain.model_key import ModelKey
+
+Ratio = float | None
+# Weighted cases. Whole numbers are written without a point.
+Amount = int | float
+# A time or, when the input has none, a row's number.
+Moment = str | int
+
+
+class Confusion(Struct):
+    tp: Amount
+    fp: Amount
+    fn: Amount
+    tn: Amount
+
+
+class Bounds(Struct):
+    lower: float
+    upper: float
+
+
+class Point(Struct):
+    confusion: Confusion
+    recall: Ratio
+    precision: Ratio
+
+
+class BoundedPoint(Point):
+    recall_bounds: Bounds | None
+    precision_bounds: Bounds | None
+
+
+class Period(BoundedPoint):
+    start: str
+    settled: bool
+    ppv_drift: Ratio
+
+
+class ThresholdPoint(Point):
+    threshold: float
+    specificity: Ratio
+    ppv_drift: Ratio
+
+
+class BaselinePoint(Point):
+    threshold: float
+    prevalence: Ratio
+
+
+class Baseline(Struct, kw_only=True):
+    ready: bool
+    source: Literal["file", "learned"]
+    start: str | UnsetType = UNSET
+    end: str | UnsetType = UNSET
+
+
+class PendingBaseline(Baseline, kw_only=True):
+    progress: str
+
+
+class ReadyBaseline(Baseline, kw_only=True):
+    threshold: float
+    prevalence: Ratio
+    confusion: Confusion
+    recall: Ratio
+    precision: Ratio
+    thresholds: list[BaselinePoint]
+
+
+class AdvisedPoint(Point):
+    threshold: float
+    cost: float
+    f_score: Ratio
+    recall_lower_bound: Ratio
+
+
+class Advice(Struct):
+    settings: AdviceSettings
+    lowest_cost: AdvisedPoint | None = None
+    best_f_score: AdvisedPoint | None = None
+    min_recall: AdvisedPoint | None = None
+    absent: str | None = None
+    current_cost: float | UnsetType = UNSET
+
+    def by_goal(self) -> dict[str, AdvisedPoint]:
+        goals = {
+            "lowest_cost": self.lowest_cost,
+            "best_f_score": self.best_f_score,
+            "min_recall": self.min_recall,
+        }
+        return {goal: point for goal, point in goals.items() if point}
+
+
+class AtPrevalence(Struct):
+    prevalence: float
+    ppv: Ratio
+    npv: Ratio
+
+
+class Blame(Struct):
+    segment: str
+    value: str
+    misses: float
+    expected_misses: float
+
+
+class Alarm(Struct):
+    time: str | None
+    row: int | None
+    cleared: Moment | None
+    began: Moment
+    reference_recall: float
+    misses: int
+    expected_misses: float
+    segments: list[Blame]
+    # Only in a multiclass model's own list.
+    class_name: str | UnsetType = field(default=UNSET, name="class")
+
+    @property
+    def fired(self) -> Moment:
+        return self.time or self.row or 0
+
+
+class Floor(Struct):
+    floor: float
+    breached: bool
+
+
+class DriftParts(Struct):
+    prevalence: float
+    classifier: float
+
+
+class RecallChangeParts(Struct):
+    mix: float
+    within: float
+
+
+class LabelDelay(Struct):
+    seconds: float
+    source: str
+    description: str
+
+
+class Coverage(Struct):
+    flagged: Ratio
+    unflagged: Ratio
+
+
+class CalibrationBin(Struct):
+    start: float = field(name="from")
+    cases: Amount
+    mean_score: Ratio
+    positive_share: Ratio
+
+
+class Curve(Struct):
+    threshold: list[float]
+    tp: list[Amount]
+    fp: list[Amount]
+    fn: list[Amount]
+    tn: list[Amount]
+    recall: list[Ratio]
+    precision: list[Ratio]
+    specificity: list[Ratio]
+    npv: list[Ratio]
+    f1: list[Ratio]
+
+
+class EarlyRecall(Struct):
+    recall: float
+    since: str
+
+
+class FromScores(Struct):
+    recall: Ratio
+    precision: Ratio
+    calibrated_by: Literal["baseline"] | None
+
+
+class Estimates(Struct):
+    early_recall: EarlyRecall | None
+    from_scores: FromScores | None
+    score_drift: Ratio
+
+
+class WindowReport(Struct):
+    """The part of a two-class model's report that depends on the window."""
+
+    alarm: Alarm | None
+    window: str
+    predictions: int
+    labelled: int
+    threshold: float
+    confusion: Confusion
+    recall: Ratio
+    precision: Ratio
+    specificity: Ratio
+    npv: Ratio
+    accuracy: Ratio
+    f1: Ratio
+    f2: Ratio
+    f0_5: Ratio
+    mcc: Ratio
+    prevalence: Ratio
+    roc_auc: Ratio
+    average_precision: Ratio
+    ppv_drift: Ratio
+    recall_bounds: Bounds | None
+    precision_bounds: Bounds | None
+    recall_floor: Floor | None
+    ppv_drift_parts: DriftParts | None
+    recall_change_parts: dict[str, RecallChangeParts]
+    settled: str | None
+    settled_only: Point | None
+    label_delay: LabelDelay | None
+    provisional: bool
+    provisional_reason: str | None
+    # The reason, for each of the numbers above that is None.
+    absent: dict[str, str]
+    coverage: Coverage
+    advice: Advice
+    at_prevalence: AtPrevalence | None
+    brier_score: Ratio
+    calibration_error: Ratio
+    calibration: list[CalibrationBin]
+    thresholds: list[ThresholdPoint]
+    segments: dict[str, dict[str, BoundedPoint]]
+    periods: list[Period]
+    alarms: list[Alarm]
+
+
+class ModelReport(WindowReport):
+    windows: list[str]
+    period_seconds: int | None
+    baseline: PendingBaseline | ReadyBaseline
+    estimates: Estimates
+    curve: Curve
+
+
+class MacroAverage(Struct):
+    recall: Ratio
+    precision: Ratio
+    f1: Ratio
+    roc_auc: Ratio
+    average_precision: Ratio
+
+
+class MicroAverage(Point):
+    f1: Ratio
+
+
+class MulticlassReport(Struct):
+    alarm: Alarm | None
+    window: str
+    predictions: int
+    labelled: int
+    threshold: float
+    settled: str | None
+    provisional: bool
+    macro: MacroAverage
+    micro: MicroAverage
+    classes: dict[str, ModelReport]
+    alarms: list[Alarm]
+
+
+class Report(Struct, kw_only=True):
+    rejected: int
+    # Only with Kafka: this replica's partitions, and whether each is counted.
+    partitions: dict[int, bool] | UnsetType = UNSET
+    models: dict[str, ModelReport | MulticlassReport]
+
+    def each_class(self) -> Iterator[tuple[ModelKey, ModelReport]]:
+        """Every two-class report among the models."""
+        for name, model in self.models.items():
+            classes = model.classes if isinstance(model, MulticlassReport) else {"": model}
+            for class_name, each in classes.items():
+                yield ModelKey(name, class_name), each

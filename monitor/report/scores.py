@@ -1,0 +1,145 @@
+"""What the scores themselves show: curves, calibration, drift, and estimates without labels."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.clock import iso_time
+from monitor.domain.arrays import Array
+from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
+from monitor.domain.ratios import Ratios, divide
+from monitor.models.counts import CALIBRATION_BINS, ScoreCounts
+from monitor.models.views import ModelView
+from monitor.report.schema import CalibrationBin, Curve, EarlyRecall, Estimates, FromScores, Ratio
+from monitor.report.tables import cases, ratio, ratio_list
+
+_CURVE_STEPS = 100
+_GROUPS_ON_EACH_SIDE = 20
+
+
+def curve(
+    counts: ScoreCounts, wanted: Sequence[float], score_range: tuple[float, float], withheld: bool
+) -> Curve:
+    """Exact cells at enough thresholds to draw from: even steps, and each class's percentiles."""
+    edges, held = counts.edges, np.flatnonzero(counts.bins.any(axis=1))
+    low, high = score_range
+    if len(held) and not math.isfinite(high - low):
+        low, high = edges[np.clip([held[0] - 1, held[-1]], 0, len(edges) - 1)]
+    chosen = [edges.searchsorted(wanted)]
+    if math.isfinite(high - low):
+        steps = np.linspace(low, high, _CURVE_STEPS, endpoint=False) - (high - low) * 1e-9
+        chosen.append(edges.searchsorted([*steps, high]))
+    for label in (NEGATIVE, POSITIVE):
+        chosen.append(_quantile_bins(counts.bins[:, label], _CURVE_STEPS // 2))
+    thresholds = edges[np.unique(np.concatenate(chosen).clip(max=len(edges) - 1))]
+    thresholds = thresholds[np.isfinite(thresholds)]
+    ratios = counts.ratios_at(thresholds, withheld)
+    return Curve(
+        threshold=thresholds.tolist(),
+        tp=cases(ratios.tp),
+        fp=cases(ratios.fp),
+        fn=cases(ratios.fn),
+        tn=cases(ratios.tn),
+        recall=ratio_list(ratios.recall),
+        precision=ratio_list(ratios.precision),
+        specificity=ratio_list(ratios.specificity),
+        npv=ratio_list(ratios.npv),
+        f1=ratio_list(ratios.f_score(1)),
+    )
+
+
+def calibration(counts: ScoreCounts, ratios: Ratios) -> tuple[Ratio, Ratio, list[CalibrationBin]]:
+    """For scores from 0 to 1: the Brier score, the expected calibration error, and its bins.
+
+    The first is the mean of (score - label)² (Brier 1950). The second is the mean gap between
+    score and share of positives over ten even bins, by their weight (Naeini et al. 2015).
+    """
+    weight, scores = (
+        each[:WAITING].astype(float) for each in (counts.deciles, counts.decile_scores.sum(axis=0))
+    )
+    total, positives, mean = weight.sum(axis=0), weight[POSITIVE], scores.sum(axis=0)
+    # The sums are rounded, which could take a near-perfect model's error under 0.
+    squared_error = np.maximum(
+        counts.squared_scores[:, :WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum(), 0
+    )
+    bins = map(
+        CalibrationBin,
+        (n / CALIBRATION_BINS for n in range(CALIBRATION_BINS)),
+        cases(total),
+        ratio_list(divide(mean, total)),
+        ratio_list(ratios.unless_skewed(divide(positives, total))),
+    )
+    return (
+        ratio(ratios.unless_skewed(divide(squared_error, total.sum()))),
+        ratio(ratios.unless_skewed(divide(np.abs(positives - mean).sum(), total.sum()))),
+        [each for each in bins if each.cases],
+    )
+
+
+def estimates(model: ModelView, timed: bool) -> Estimates:
+    """Early numbers. They rest on assumptions that a real fault can break, so none may page."""
+    settling, baseline = model.settling, model.baseline.counts if model.baseline.ready else None
+    knows_delay = timed and settling.delay_source != "horizon" and not settling.too_few_misses
+    early = model.early if knows_delay else None
+    latest, usual = _as_traffic(model.latest), _as_traffic(baseline)
+    return Estimates(
+        EarlyRecall(early.hits / (early.hits + early.misses), iso_time(early.since))
+        if early
+        else None,
+        _from_scores(latest, baseline) if latest else None,
+        _score_drift(latest, usual) if latest and usual else None,
+    )
+
+
+def _as_traffic(counts: ScoreCounts | None) -> ScoreCounts | None:
+    """A weight says what a row stands for once labelled, and most of an audit's never will be."""
+    return None if counts and counts.weighted_rows and counts.rows[:, WAITING].any() else counts
+
+
+def _from_scores(latest: ScoreCounts, baseline: ScoreCounts | None) -> FromScores | None:
+    """The positives to expect on each side of the threshold, with no label at all."""
+    split = int(latest.edges.searchsorted(latest.threshold)) + 1
+    sides = (slice(split), slice(split, None))
+    if baseline:
+        if np.isnan(Ratios(baseline.operating_cells).prevalence):
+            return None
+        missed, found = (_expected(latest.bins[side], baseline.bins[side]) for side in sides)
+    elif latest.deciles.any():
+        missed, found = latest.decile_scores.sum(axis=(1, 2)).astype(float)
+    else:
+        return None
+    return FromScores(
+        recall=ratio(divide(np.asarray(found), np.asarray(found + missed))),
+        precision=ratio(divide(np.asarray(found), latest.bins[split:].sum())),
+        calibrated_by="baseline" if baseline else None,
+    )
+
+
+def _expected(bins: Array, baseline: Array) -> float:
+    """Each group of scores is taken to hold the share of positives that it did in the baseline."""
+    labelled = baseline[:, :WAITING].sum(axis=1)
+    if not labelled.any():
+        return math.nan if bins.any() else 0.0
+    starts = np.unique(_quantile_bins(labelled, _GROUPS_ON_EACH_SIDE))
+    starts[0] = 0
+    now, positives, total = (
+        np.add.reduceat(each, starts)
+        for each in (bins.sum(axis=1), baseline[:, POSITIVE], labelled)
+    )
+    return float((now * (positives / total)).sum())
+
+
+def _score_drift(latest: ScoreCounts, baseline: ScoreCounts) -> float | None:
+    """The Kolmogorov-Smirnov distance: the largest gap between the shares under any score."""
+    one, other = (each.bins.sum(axis=1).cumsum() for each in (latest, baseline))
+    return ratio(np.abs(divide(one, one[-1]) - divide(other, other[-1])).max())
+
+
+def _quantile_bins(weight: Array, steps: int) -> Array:
+    so_far = weight.cumsum()
+    return (
+        so_far.searchsorted(np.arange(steps) / steps * so_far[-1], "right")
+        if so_far[-1]
+        else so_far[:0]
+    )

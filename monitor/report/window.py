@@ -1,0 +1,167 @@
+"""The numbers of one model in one window."""
+
+import numpy as np
+from msgspec.structs import asdict
+
+from monitor.clock import SECOND, iso_time
+from monitor.domain.arrays import Array
+from monitor.domain.cells import WAITING
+from monitor.domain.ratios import (
+    Ratios,
+    divide,
+    drift_by_prevalence,
+    ranking,
+    recall_change_by_mix,
+    wilson,
+)
+from monitor.models.counts import ScoreCounts
+from monitor.models.views import ModelView, WindowView
+from monitor.report import absence, schema, scores
+from monitor.report.advice import advise, at_prevalence
+from monitor.report.alarms import alarm_reports
+from monitor.report.tables import bounded_points, point_columns, ratio, ratio_list
+
+
+def window_report(model: ModelView, name: str, timed: bool = True) -> schema.WindowReport:
+    window, settling, settings = model.windows[name], model.settling, model.settings
+    counts, settled = window.counts, window.settled_counts
+    rows, unlabelled = int(counts.rows.sum()), int(counts.rows[:, WAITING].sum())
+    why_withheld = absence.why_withheld(model, window)
+    withheld, weighted = why_withheld is not None, counts.weighted_rows > 0
+    ratios = Ratios(counts.operating_cells, withheld)
+    baseline = Ratios(model.baseline.counts.operating_cells) if model.baseline.ready else None
+    (point,), (auc, average_precision) = bounded_points(ratios, weighted), ranking(counts.bins)
+    provisional, alarms = absence.why_provisional(model, window), alarm_reports(model.alarm, timed)
+    by_side = counts.rows.sum(axis=1)
+    unflagged, flagged = ratio_list(divide(by_side - counts.rows[:, WAITING], by_side))
+    delay = schema.LabelDelay(
+        settling.delay / SECOND, settling.delay_source, absence.describe_delay(model)
+    )
+    brier_score, calibration_error, calibration = scores.calibration(counts, ratios)
+    report = schema.WindowReport(
+        alarm=alarms[-1] if model.alarm.firing else None,
+        window=name,
+        predictions=rows,
+        labelled=rows - unlabelled,
+        threshold=settings.operating_threshold,
+        confusion=point.confusion,
+        recall=point.recall,
+        precision=point.precision,
+        specificity=ratio(ratios.specificity),
+        npv=ratio(ratios.npv),
+        accuracy=ratio(ratios.accuracy),
+        f1=ratio(ratios.f_score(1)),
+        f2=ratio(ratios.f_score(2)),
+        f0_5=ratio(ratios.f_score(0.5)),
+        mcc=ratio(ratios.mcc),
+        prevalence=ratio(ratios.prevalence),
+        roc_auc=ratio(ratios.unless_skewed(auc)),
+        average_precision=ratio(ratios.unless_skewed(average_precision)),
+        ppv_drift=ratio(_drift(ratios, baseline)),
+        recall_bounds=point.recall_bounds,
+        precision_bounds=point.precision_bounds,
+        recall_floor=_floor(model, ratios, counts),
+        ppv_drift_parts=_drift_parts(ratios, baseline),
+        recall_change_parts=_recall_parts(model, window, ratios, baseline),
+        settled=iso_time(settling.time) if timed else None,
+        settled_only=_point(settled) if settled else None,
+        label_delay=delay if timed else None,
+        provisional=provisional is not None,
+        provisional_reason=provisional,
+        absent={},
+        coverage=schema.Coverage(flagged, unflagged),
+        advice=advise(counts, ratios, settings.advice),
+        at_prevalence=at_prevalence(ratios, settings.advice.prevalence),
+        brier_score=brier_score,
+        calibration_error=calibration_error,
+        calibration=calibration,
+        thresholds=_thresholds(model, counts, withheld),
+        segments={
+            field: _segment(cells, withheld, weighted) for field, cells in window.segments.items()
+        },
+        periods=_periods(model, window, withheld, baseline),
+        alarms=alarms,
+    )
+    reasons = absence.reasons(ratios, rows, why_withheld, model.baseline)
+    numbers = asdict(report).items()
+    report.absent = {
+        key: reasons[key] for key, value in numbers if value is None and key in reasons
+    }
+    return report
+
+
+def _point(counts: ScoreCounts) -> schema.Point:
+    return next(map(schema.Point, *point_columns(Ratios(counts.operating_cells))))
+
+
+def _segment(
+    cells: dict[str, Array], withheld: bool, weighted: bool
+) -> dict[str, schema.BoundedPoint]:
+    if not cells:
+        return {}
+    points = bounded_points(Ratios(np.stack(list(cells.values())), withheld), weighted)
+    return dict(zip(cells, points, strict=True))
+
+
+def _floor(model: ModelView, ratios: Ratios, counts: ScoreCounts) -> schema.Floor | None:
+    if (floor := model.settings.alerts.recall_floor) is None:
+        return None
+    _, upper = wilson(ratios.recall, counts.effective_positives)
+    return schema.Floor(floor, bool(upper < floor))
+
+
+def _drift(ratios: Ratios, baseline: Ratios | None) -> Array:
+    return np.asarray(ratios.precision - (baseline.precision if baseline else np.nan))
+
+
+def _drift_parts(ratios: Ratios, baseline: Ratios | None) -> schema.DriftParts | None:
+    if not baseline:
+        return None
+    prevalence = drift_by_prevalence(ratios, baseline)
+    classifier = ratios.precision - baseline.precision - prevalence
+    return None if np.isnan(classifier) else schema.DriftParts(float(prevalence), float(classifier))
+
+
+def _recall_parts(
+    model: ModelView, window: WindowView, ratios: Ratios, baseline: Ratios | None
+) -> dict[str, schema.RecallChangeParts]:
+    """For each segment field, the change in recall from the baseline's, split in two."""
+    parts = {}
+    if baseline and not np.isnan(change := float(ratios.recall - baseline.recall)):
+        for field, cells in window.segments.items():
+            mix = recall_change_by_mix(
+                cells, ratios, model.baseline.segments.get(field, {}), baseline
+            )
+            if mix is not None:
+                parts[field] = schema.RecallChangeParts(mix, change - mix)
+    return parts
+
+
+def _thresholds(
+    model: ModelView, counts: ScoreCounts, withheld: bool
+) -> list[schema.ThresholdPoint]:
+    thresholds, baseline = model.settings.exported_thresholds, model.baseline
+    ratios = counts.ratios_at(thresholds, withheld)
+    drift = _drift(ratios, baseline.counts.ratios_at(thresholds) if baseline.ready else None)
+    more = thresholds, ratio_list(ratios.specificity), ratio_list(drift)
+    return list(map(schema.ThresholdPoint, *point_columns(ratios), *more))
+
+
+def _periods(
+    model: ModelView, window: WindowView, withheld: bool, baseline: Ratios | None
+) -> list[schema.Period]:
+    if not window.periods:
+        return []
+    ratios = Ratios(np.stack(list(window.periods.values())), withheld)
+    starts = list(window.periods)
+    last_settled = np.searchsorted(starts, model.settling.time, "right") - 1
+    late = (np.arange(len(starts)) >= last_settled) & window.holds_unsettled
+    settled = ~(late & ratios.cells[..., WAITING].any(axis=1))
+    points = bounded_points(ratios, window.counts.weighted_rows > 0)
+    drifts = ratio_list(_drift(ratios, baseline))
+    return [
+        schema.Period(**asdict(point), start=iso_time(start), settled=is_settled, ppv_drift=drift)
+        for point, start, is_settled, drift in zip(
+            points, starts, settled.tolist(), drifts, strict=True
+        )
+    ]

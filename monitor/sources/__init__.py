@@ -1,1 +1,0 @@
-"""Where the monitor fetches events for itself: followed files and Kafka."""

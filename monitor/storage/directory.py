@@ -1,0 +1,184 @@
+"""The data directory: a SQLite database for the journal and checkpoint, beside the columns.
+
+docs/storage.md says what a crash at each step does.
+"""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+from monitor.domain.scores import Scores
+from monitor.errors import StorageError
+from monitor.ledger.delta import Delta
+from monitor.storage import codec, schema
+from monitor.storage.columns import RESTORE, MappedColumns
+from monitor.storage.migrations import migrate
+from monitor.storage.schema import FORMAT_VERSION, TABLES
+from monitor.storage.store import Checkpoint
+
+T = TypeVar("T")
+
+_STORED: dict[type, type[schema.Stored]] = {
+    Checkpoint: schema.Checkpoint,
+    Delta: schema.Delta,
+    Scores: schema.Scores,
+}
+
+
+class DataDirectory:
+    def __init__(self, path: Path, start: Checkpoint | None = None) -> None:
+        """Open the directory for this process alone. A new one begins as `start`."""
+        self.path = path
+        self.columns = MappedColumns(path)
+        self.journal_bytes = self.commits = 0
+        self.commit_seconds = 0.0
+        with ExitStack() as opened, self._explained("open"):
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock(opened)
+            self._db = sqlite3.connect(
+                path / "monitor.db", isolation_level=None, check_same_thread=False
+            )
+            opened.callback(self._db.close)
+            version = self._prepare(start or Checkpoint())
+            self._position = self._check_nothing_is_lost()
+            with self._undamaged("monitor.db"):
+                migrate(self._db, path, version)
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def load(self) -> Checkpoint:
+        return self._one("the checkpoint", Checkpoint, "SELECT state FROM checkpoint")
+
+    def journal(self) -> Iterator[Delta]:
+        self.journal_bytes = 0
+        with self._explained("read"):
+            for (blob,) in self._db.execute("SELECT delta FROM journal ORDER BY position"):
+                self.journal_bytes += len(blob)
+                yield self._decode("the journal", blob, Delta)
+
+    def commit(self, delta: Delta) -> None:
+        started, blob = time.perf_counter(), _encode(delta)
+        with self._explained("write to"):
+            self._db.execute("INSERT INTO journal VALUES (?, ?)", (self._position + 1, blob))
+        self._position += 1
+        with suppress(OSError):
+            os.pwrite(self._lock_file, self._position.to_bytes(8), 0)
+        self.journal_bytes += len(blob)
+        self.commits += 1
+        self.commit_seconds += time.perf_counter() - started
+
+    def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
+        self.columns.flush()
+        with self._explained("write to"), self._db:
+            self._db.execute("BEGIN")
+            self._db.execute("DELETE FROM journal")
+            self._db.execute(
+                "UPDATE checkpoint SET position = ?, state = ?",
+                (self._position, _encode(checkpoint)),
+            )
+            for (name,) in self._db.execute("SELECT DISTINCT name FROM archive").fetchall():
+                if name not in archives:
+                    self._db.execute("DELETE FROM archive WHERE name = ?", (name,))
+        self.journal_bytes = 0
+
+    def put_scores(self, name: str, part: int, scores: Scores) -> None:
+        with self._explained("write to"):
+            self._db.execute("REPLACE INTO archive VALUES (?, ?, ?)", (name, part, _encode(scores)))
+
+    def get_scores(self, name: str, part: int) -> Scores:
+        query = "SELECT scores FROM archive WHERE name = ? AND part = ?"
+        return self._one("a baseline", Scores, query, name, part)
+
+    def damaged(self, part: str) -> StorageError:
+        return StorageError(f"{self.path}: {part} is damaged or from another time. {RESTORE}")
+
+    def _lock(self, opened: ExitStack) -> None:
+        self._lock_file = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+        opened.callback(os.close, self._lock_file)
+        try:
+            fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StorageError(
+                f"{self.path} is in use by another threshold-monitor. Stop that one, or give this "
+                "one its own --data-dir"
+            ) from None
+
+    def _prepare(self, start: Checkpoint) -> int:
+        """Returns the format version."""
+        # No other process reads the database, so it needs no shared-memory file.
+        self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise StorageError(
+                f"{self.path} has format version {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade threshold-monitor; the data was left untouched"
+            )
+        if not version and any(self.path.glob("column-*")):
+            raise StorageError(f"{self.path / 'monitor.db'} is missing or empty. {RESTORE}")
+        for setting in (
+            "page_size = 16384",
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            "fullfsync = ON",
+            "secure_delete = OFF",
+        ):
+            self._db.execute(f"PRAGMA {setting}")
+        if not version:
+            with self._db:
+                for statement in ("BEGIN", *TABLES, f"PRAGMA user_version = {FORMAT_VERSION}"):
+                    self._db.execute(statement)
+                self._db.execute("INSERT INTO checkpoint VALUES (0, ?)", (_encode(start),))
+        return int(version or FORMAT_VERSION)
+
+    def _check_nothing_is_lost(self) -> int:
+        """SQLite passes over a damaged log in silence, so the lock file notes each commit too."""
+        query = "SELECT position FROM checkpoint UNION SELECT max(position) FROM journal"
+        position: int = max((found or 0 for (found,) in self._db.execute(query)), default=0)
+        if position < int.from_bytes(os.pread(self._lock_file, 8, 0)):
+            raise self.damaged("monitor.db-wal, which held the latest commits,")
+        return position
+
+    def _one(self, what: str, kind: type[T], query: str, *parameters: object) -> T:
+        with self._explained("read"):
+            found = self._db.execute(query, parameters).fetchone()
+        if not found:
+            raise StorageError(f"{self.path}: {what} is missing. {RESTORE}")
+        return self._decode(what, found[0], kind)
+
+    def _decode(self, what: str, blob: bytes, kind: type[T]) -> T:
+        with self._undamaged(what):
+            return codec.decode(blob, _STORED[kind], kind)
+
+    @contextmanager
+    def _undamaged(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise StorageError(f"{self.path}: {what} is damaged ({error}). {RESTORE}") from None
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise StorageError(f"cannot {action} {self.path}: {cause}") from error
+        except sqlite3.DatabaseError as error:
+            raise StorageError(f"{self.path}/monitor.db is damaged ({error}). {RESTORE}") from error
+
+
+def _encode(value: Checkpoint | Delta | Scores) -> bytearray:
+    return codec.encode(value, _STORED[type(value)])

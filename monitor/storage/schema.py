@@ -1,0 +1,223 @@
+"""The stored format, written down apart from the classes that run.
+
+Every record is checked against this on its way to the disk and back. No field has a default and no
+unknown key is allowed, so a change here, or in a running class, fails until it has a migration.
+Times are Unix milliseconds.
+
+Beside the database, file `column-N` holds the N-th of `Layout.columns`, little-endian:
+
+    key           u8  half of the id's MurmurHash3
+    time          i8  when the prediction was made
+    score         f8
+    outcome       i8  label time << 4 | the label gave that time << 3 | state
+    model         u2  a code of `Ledger.models`; 0 is a lone label, and 1 one that found its row
+    link          i4  the index's own, and rebuilt at each start
+    extra_weight  i8  the weight in millionths, less a million
+    segment:NAME  u2  a code of `Ledger.values`; 0 is not recorded, and 1 pooled
+"""
+
+from msgspec import Struct
+
+FORMAT_VERSION = 2
+TABLES = (
+    "CREATE TABLE checkpoint (position INTEGER NOT NULL, state BLOB NOT NULL)",
+    "CREATE TABLE journal (position INTEGER PRIMARY KEY, delta BLOB NOT NULL)",
+    "CREATE TABLE archive (name TEXT, part INTEGER, scores BLOB, PRIMARY KEY (name, part))",
+)
+
+# Its numpy type and shape, a base, and the type and bytes of what to add to that base.
+Array = tuple[str, tuple[int, ...], int, str, memoryview]
+# A model's name, and its class or "".
+ModelKey = tuple[str, str]
+
+
+class Stored(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class Fingerprint(Stored):
+    size: int
+    blocks: int
+    whole: int
+    heads: list[int]
+    tail: int
+
+
+class Mark(Stored):
+    key: str
+    scope: str
+    pattern: str
+    origin: str
+    first_seen: int
+    inode: int
+    serial: int
+    read: Fingerprint
+    line: int
+    size_seen: int
+    has_grown: bool
+    day_first: bool | None
+    latest_time: int
+    # The file's inode, size and time of last change in nanoseconds.
+    finished: tuple[int, int, int] | None
+
+
+class Bookmark(Stored):
+    topic: str
+    topic_id: str
+    partitions: int
+    offset: int
+    clock: int
+
+
+class Layout(Stored):
+    block_bits: int
+    columns: list[str]
+    filled: Array
+    earliest: Array
+    latest: Array
+    checksums: dict[str, int]
+
+
+class ModelCodes(Stored):
+    codes: dict[ModelKey, int]
+    latest: Array
+
+
+class ValueCodes(Stored):
+    codes: dict[str, int]
+    latest: Array
+
+
+class Ledger(Stored):
+    layout: Layout
+    models: ModelCodes
+    values: dict[str, ValueCodes]
+    expired_through: Array
+    forgotten_through: int
+    tracked: int
+
+
+class Waits(Stored):
+    day: Array
+    labels: Array
+    longest: Array
+    first_began: int
+    last_came: int
+
+
+class Baseline(Stored):
+    reset_at: int
+    first: int
+    last: int | None
+    archive_name: str
+    archived_parts: int
+    earlier_rows: int
+    file_set_aside: str | None
+
+
+class Cohorts(Stored):
+    shortest_wait: int
+    start: Array
+    end: int
+    predictions: Array
+    labels: Array
+    weight: Array
+    latest_known: int
+    latest_step: Array
+    latest_silence: Array
+
+
+class Episode(Stored):
+    fired: int
+    reference_start: int
+    began: int
+    reference_recall: float
+    misses: float
+    expected_misses: float
+    cleared: int | None
+    recovered: int | None
+
+
+class Alarm(Stored):
+    cohorts: Cohorts | None
+    ignores_through: int
+    episodes: list[Episode]
+
+
+class LatestMisses(Stored):
+    rows: Array
+    ids: list[str]
+
+
+class Model(Stored):
+    threshold: float
+    predictions: list[int]
+    score_range: list[float]
+    misses: int
+    first_time: int
+    latest_arrival: int
+    latest_label: int
+    latest_weightless_flag: int
+    assume_after: int | None
+    assumed_through: int
+    waits: Waits
+    baseline: Baseline
+    alarm: Alarm
+    latest_misses: LatestMisses
+
+
+class Checkpoint(Stored):
+    """The one row of the table `checkpoint`."""
+
+    ledger: Ledger
+    models: dict[ModelKey, Model]
+    counts: dict[str, int]
+    marks: dict[str, Mark]
+    bookmarks: dict[str, Bookmark]
+    resets: dict[str, int]
+    last_active: int
+
+
+class Changes(Stored):
+    row: Array
+    before: Array
+    outcome: Array
+    wait: Array
+
+
+class Positions(Stored):
+    marks: dict[str, Mark]
+    dropped_marks: list[str]
+    bookmarks: dict[str, Bookmark]
+
+
+class Delta(Stored):
+    """A row of the table `journal`: the effect of one batch."""
+
+    now: int
+    new_rows: dict[str, Array]
+    new_models: dict[ModelKey, int]
+    new_values: dict[str, dict[str, int]]
+    changes: Changes
+    uncounted_rows: Array
+    uncounted_outcomes: Array
+    outcome_checksum_change: int
+    claimed: Array
+    miss_rows: Array
+    miss_ids: list[str]
+    counts: dict[str, int]
+    positions: Positions
+
+
+class SegmentValues(Stored):
+    names: list[str]
+    codes: Array
+
+
+class Scores(Stored):
+    """A row of the table `archive`: some of a baseline's rows, after they left the ledger."""
+
+    score: Array
+    state: Array
+    weight: Array | None
+    segments: dict[str, SegmentValues]

@@ -1,5 +1,0 @@
-"""What people are shown."""
-
-from typing import Any
-
-Json = dict[str, Any]

@@ -1,0 +1,130 @@
+import json
+import re
+from urllib.parse import urlencode
+
+import pytest
+
+from monitor.outputs.prometheus.rules import recorded
+from tests.support.node import complaints, link_package
+from tests.support.outside import PROJECT
+from tests.support.rows import cells, labelled
+from tests.support.served import eventually, request, run
+
+DASHBOARD = json.loads((PROJECT / "deploy/grafana/dashboard.json").read_text())
+PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
+PLUGINS = {"stat": "Stat", "table": "Table", "timeseries": "TimeSeries", "trend": "Trend"}
+# JSON holds an enum's value where the schema has the enum.
+AS_JSON = """\
+type Json<T> = T extends string ? `${T}` : T extends object ? {[K in keyof T]: Json<T[K]>} : T;
+"""
+
+
+def typed_source(dashboard):
+    """TypeScript that compiles only if the dashboard fits Grafana's types."""
+    raw = "@grafana/schema/dist/esm/raw"
+    lines = [AS_JSON, f"import type * as core from '{raw}/dashboard/x/Dashboard_types.gen';"]
+    for kind, name in PLUGINS.items():
+        path = f"{raw}/composable/{kind}/panelcfg/x/{name}PanelCfg_types.gen"
+        lines.append(f"import type * as {kind} from '{path}';")
+    values = [("core.Dashboard", dashboard)]
+    for panel in dashboard["panels"]:
+        if (kind := panel["type"]) != "row":
+            values += [("core.Panel", panel), (f"{kind}.Options", panel["options"])]
+            values += [
+                (f"{kind}.FieldConfig", {each["id"].removeprefix("custom."): each["value"]})
+                for override in panel["fieldConfig"]["overrides"]
+                for each in override["properties"]
+                if each["id"].startswith("custom.")
+            ]
+    lines += [f"const v{n}: Json<{t}> = {json.dumps(v)};" for n, (t, v) in enumerate(values)]
+    return "\n".join(lines)
+
+
+def test_the_dashboard_fits_grafanas_schema(tmp_path):
+    link_package(tmp_path, "@grafana/schema")
+    spoiled = json.dumps(DASHBOARD).replace('"bottom"', '"under"').replace("gridPos", "gridPoss")
+    (tmp_path / "good.ts").write_text(typed_source(DASHBOARD))
+    (tmp_path / "bad.ts").write_text(typed_source(json.loads(spoiled)))
+    options = ["--noEmit", "--strict", "--skipLibCheck", "--module", "preserve", "--lib", "es2020"]
+    assert complaints(tmp_path, "tsc", *options, "good.ts") == ""
+    refused = complaints(tmp_path, "tsc", *options, "bad.ts")
+    assert "under" in refused
+    assert "gridPoss" in refused
+
+
+class Viewer:
+    """Fills in the variables and runs the queries, as Grafana would."""
+
+    def __init__(self, server, **picked):
+        self._server, self.chosen, self.options = server, {}, {}
+        for variable in DASHBOARD["templating"]["list"]:
+            if variable["type"] == "query":
+                name = variable["name"]
+                options = self.options[name] = self._options(variable)
+                wanted = picked.get(name, variable.get("current", {}).get("value"))
+                self.chosen[name] = wanted if wanted in options else next(iter(options), "")
+
+    def _fill(self, query):
+        query = query.replace("$__rate_interval", "1m")
+        return re.sub(r"\$\{(\w+):raw\}", lambda found: self.chosen[found[1]], query)
+
+    def _options(self, variable):
+        query = self._fill(variable["query"])
+        if found := re.fullmatch(r"label_values\((.+), (\w+)\)", query):
+            url = f"{self._server.url}/api/v1/label/{found[2]}/values?"
+            texts = json.loads(request(url + urlencode({"match[]": found[1]})).data)["data"]
+        else:
+            results = self._server.query(re.fullmatch(r"query_result\((.+)\)", query)[1])
+            texts = [f'{key}="{value}"' for labels, _ in results for key, value in labels.items()]
+        matches = (re.search(variable["regex"][1:-1], text) for text in texts)
+        return [each[each.lastindex or 0] for each in matches if each]
+
+    def results(self, panel):
+        return [self._server.query(self._fill(target["expr"])) for target in panel["targets"]]
+
+    def show(self, title):
+        (panel,) = [each for each in PANELS if each["title"] == title]
+        return self.results(panel)[0]
+
+
+def test_every_query_returns_data_from_the_demo(serve, prometheus):
+    demo = serve(command="demo")
+    rules = {"rule_files": [str(PROJECT / "deploy/prometheus/demo-rules.yaml")]}
+    server = prometheus([demo.address], rules)
+    # One query lists the firing alerts, so there has to be one.
+    eventually(lambda: server.query('ALERTS{alertstate="firing"}'), seconds=180)
+    viewer = Viewer(server)
+    picked = {"job": "monitor", "model": "spam", "window": "30s", "threshold": "0.5"}
+    assert viewer.chosen == picked | {"namespace": "", "cluster": "", "class": ""}
+    assert (len(viewer.options["window"]), len(viewer.options["threshold"])) == (3, 19)
+    assert [panel["title"] for panel in PANELS if not all(viewer.results(panel))] == []
+    groups = json.loads(request(f"{server.url}/api/v1/rules").data)["data"]["groups"]
+    assert [rule for rule in groups[0]["rules"] if rule["health"] != "ok"] == []
+
+
+def test_the_same_dashboard_shows_each_model_of_another_configuration(serve, prometheus, tmp_path):
+    names = ["a.c", "abc", 'say "hi"', "back\\slash's", "{{x}} $model", "a, b)", "é|.*"]
+    served = serve({"threshold": 0.7, "windows": ["2h"], "labels": {"delay": "0s"}})
+    for misses, name in enumerate([*names, "back`tick", "line\nbreak"], 1):
+        matrix = cells(tp=10, fp=20, fn=misses, tn=30)
+        assert served.predict(labelled(matrix, str(misses), model=name))["rejected"] == 0
+    (tmp_path / "rules.yaml").write_text(run("rules", "--config", served.config_path).stdout)
+    server = prometheus([served.address], {"rule_files": ["rules.yaml"]})
+    eventually(lambda: server.query(recorded.WAITING_SINCE))
+    assert sorted(Viewer(server).options["model"]) == sorted(names)
+    for misses, name in enumerate(names, 1):
+        viewer = Viewer(server, model=name)
+        assert (viewer.chosen["window"], viewer.chosen["threshold"]) == ("2h", "0.7")
+        assert [value for _, value in viewer.show("Recall")] == [pytest.approx(10 / (10 + misses))]
+        assert {(at["truth"], at["decision"]): n for at, n in viewer.show("Confusion matrix")} == {
+            ("positive", "flagged"): 10,
+            ("negative", "flagged"): 20,
+            ("positive", "not flagged"): misses,
+            ("negative", "not flagged"): 30,
+        }
+
+
+def test_it_opens_on_the_configurations_main_window():
+    printed = json.loads(run("dashboard", "--config", PROJECT / "config/screening.yaml").stdout)
+    variables = {each["name"]: each for each in printed["templating"]["list"]}
+    assert variables["window"]["current"]["value"] == "90d"

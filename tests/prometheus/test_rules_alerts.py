@@ -1,0 +1,387 @@
+"""Each alert, where it fires and where it must not. Every check is of all the alerts at once."""
+
+import re
+from dataclasses import dataclass, field
+
+import pytest
+import yaml
+
+from monitor.clock import HOUR, MINUTE
+from monitor.config import parse_config
+from monitor.errors import ConfigError
+from monitor.outputs.prometheus import catalog as m
+from monitor.outputs.prometheus.rules import rule_file
+from tests.support.inprocess import Monitor
+from tests.support.outside import PROJECT
+from tests.support.promtool import (
+    FIRING,
+    check_rules,
+    firing,
+    gives,
+    never_fired,
+    only_while,
+    scraped,
+    series,
+    steps,
+)
+from tests.support.rows import cells, labelled
+
+HOURS, DAYS = 60, 24 * 60
+SMALL = {"thresholds": [0.95], "windows": ["1h"], "labels": {"delay": "0s"}}
+FLOOR = SMALL | {"alerts": {"recall_floor": 0.8}}
+BASELINE = cells(900, 100, 100, 900)
+RUNNING = series(m.BUILD, 1, version="1")
+
+
+@dataclass
+class Case:
+    inputs: list
+    # Whether the alert is firing, by minute. A case with no True must never have fired.
+    expected: dict
+    settings: dict = field(default_factory=dict)
+    step: int = 1
+
+
+def steady(inputs):
+    """A scrape without its counter of predictions, whose standing still would be news."""
+    return [each for each in inputs if each[0] != m.PREDICTIONS.name]
+
+
+def window(matrix, baseline=None, **fields):
+    monitor = Monitor(**SMALL, baseline={"period": "1h"})
+    if baseline:
+        monitor.predict(labelled(baseline, "baseline"))
+        monitor.wait(3 * HOUR)
+    monitor.predict(labelled(matrix, **fields))
+    return steady(scraped(monitor))
+
+
+def sampled(flagged, unflagged, weight=1):
+    """Each side of the threshold is its labelled rows and its unlabelled rows."""
+    monitor = Monitor(**SMALL)
+    for score, (known, waiting), each in ((0.9, flagged, 1), (0.1, unflagged, weight)):
+        labels = [n % 2 for n in range(known)] + [None] * waiting
+        rows = [{"id": f"{score}-{n}", "label": label} for n, label in enumerate(labels)]
+        monitor.predict([row | {"score": score, "weight": each} for row in rows])
+    growing = [
+        (name, labels, lambda minute, value=value: value * (1 + minute))
+        for name, labels, value in scraped(monitor)
+        if name == m.PREDICTIONS.name
+    ]
+    return steady(scraped(monitor)) + growing
+
+
+def alarm(value, **labels):
+    return series(m.ALARM, value, model="m", **labels)
+
+
+def kafka(ready):
+    return series(m.KAFKA_PARTITIONS, 1) + series(m.KAFKA_READY, ready, partition="0")
+
+
+def rebalance(start, end):
+    return kafka(steps(1, {start: 0, end: 1}))
+
+
+def traffic(predictions=lambda minute: minute, last_label=lambda minute: 60 * minute):
+    return [
+        *RUNNING,
+        *series(m.PREDICTIONS, predictions, model="m", flagged="true"),
+        *series(m.LAST_LABEL, last_label, model="m"),
+        *series(m.LABEL_DELAY, 2 * 86400, model="m"),
+    ]
+
+
+def until(end):
+    return lambda minute: min(minute, end)
+
+
+def events(kind, **a_minute):
+    return [
+        each
+        for fate, rate in a_minute.items()
+        for each in series(m.EVENTS, lambda minute, rate=rate: rate * minute, kind=kind, fate=fate)
+    ]
+
+
+def target(up):
+    return series("up", up) + only_while(up, RUNNING)
+
+
+def over_a_long_weekend(minute):
+    return min(minute, HOURS) + max(0, minute - 40 * HOURS)
+
+
+LOW_RECALL = window(cells(700, 50, 300, 900))
+LOW_PRECISION = window(cells(900, 400, 100, 600), BASELINE)
+PARTITION = {"topic": "t", "partition": "0"}
+
+CASES = {
+    "ClassifierRecallDrop": {
+        "follows any replica's alarm at once": Case(
+            alarm(0) + alarm(steps(0, {5: 1, 9: 0}), instance="b"), {4: False, 5: True, 9: False}
+        ),
+        "no alarm": Case(alarm(0), {10: False}),
+        "an alarm during a rebuild": Case(
+            alarm(steps(0, {6: 1, 11: 0})) + rebalance(5, 10), {30: False}
+        ),
+        "an alarm on a replica that leaves in a rebalance": Case(
+            alarm(0) + alarm(steps(0, {6: 1, 10: None}), instance="b") + rebalance(5, 10),
+            {30: False},
+        ),
+        "holds over a rebalance": Case(
+            alarm(steps(1, {5: 0, 11: 1, 25: 0})) + rebalance(5, 10),
+            dict.fromkeys(range(25), True) | {25: False},
+        ),
+        "holds over a restart": Case(
+            alarm(steps(1, {5: None, 20: 1})), dict.fromkeys(range(25), True)
+        ),
+        "holds while one of two replicas restarts": Case(
+            alarm(0) + alarm(steps(1, {5: None, 8: 1}), instance="b"), dict.fromkeys(range(9), True)
+        ),
+        "another monitor's rebalance hides nothing": Case(
+            alarm(1, job="other") + rebalance(0, 10), {5: True}
+        ),
+    },
+    "ClassifierRecallBelowFloor": {
+        "surely under": Case(LOW_RECALL, {4: False, 5: True}, FLOOR),
+        "under by chance": Case(window(cells(7, 1, 3, 9)), {40: False}, FLOOR),
+        "no floor": Case(LOW_RECALL, {40: False}, SMALL),
+        "the model's own lower floor": Case(
+            LOW_RECALL,
+            {10: False},
+            FLOOR | {"models": {"default": {"alerts": {"recall_floor": 0.6}}}},
+        ),
+        "the model has opted out": Case(
+            LOW_RECALL,
+            {10: False},
+            FLOOR | {"models": {"default": {"alerts": {"recall_floor": None}}}},
+        ),
+        "only this model has one": Case(LOW_RECALL, {10: True}, {"models": {"default": FLOOR}}),
+        "partial totals": Case(LOW_RECALL + kafka(0), {19: False}, FLOOR),
+        "holds over a rebalance": Case(
+            LOW_RECALL + rebalance(10, 15), dict.fromkeys(range(5, 35), True), FLOOR
+        ),
+    },
+    "ClassifierWeightedRecallBelowFloor": {
+        "under, which is no page": Case(window(cells(7, 1, 3, 9), weight=100), {30: True}, FLOOR),
+        "over": Case(window(cells(9, 1, 1, 9), weight=100), {40: False}, FLOOR),
+    },
+    "ClassifierPPVDrift": {
+        "a clear fall": Case(LOW_PRECISION, {29: False, 30: True}, SMALL),
+        "a fall in weighted rows": Case(
+            window(cells(90, 40, 10, 60), BASELINE, weight=2), {30: True}, SMALL
+        ),
+        "a fall that may be chance": Case(window(cells(6, 2, 1, 9), BASELINE), {40: False}, SMALL),
+        "a small fall": Case(window(cells(8700, 1300, 9, 9), BASELINE), {40: False}, SMALL),
+        "a rise": Case(window(cells(900, 1, 100, 900), BASELINE), {40: False}, SMALL),
+        "outside the main window": Case(LOW_PRECISION, {40: False}),
+        "partial totals": Case(LOW_PRECISION + rebalance(20, 32), {45: False}, SMALL),
+    },
+    "ClassifierLabelsStopped": {
+        "labels stop and come back": Case(
+            traffic(last_label=steps(1, {60: 2, 33 * HOURS: 3})),
+            {31 * HOURS: False, 32 * HOURS + 30: True, 34 * HOURS: False},
+            step=15,
+        ),
+        "nightly batches of old labels, one of them late": Case(
+            traffic(
+                last_label=steps(None, {DAYS: -9e6, 2 * DAYS + 5 * HOURS: -8e6, 3 * DAYS: -7e6})
+            ),
+            {4 * DAYS: False},
+            step=15,
+        ),
+        "a quiet weekend, with Monday's labels hours behind": Case(
+            traffic(over_a_long_weekend, steps(1, {2 * HOURS: 2, 50 * HOURS: 3})),
+            {52 * HOURS: False},
+            {"windows": ["2d"]},
+            step=15,
+        ),
+        "the first label is overdue": Case(
+            traffic(last_label=None), {47 * HOURS: False, 50 * HOURS: True}, step=15
+        ),
+        "a short horizon": Case(
+            traffic(last_label=1), {3 * HOURS: True}, {"labels": {"horizon": "1h"}}
+        ),
+        "partial totals": Case(
+            traffic(last_label=1) + rebalance(115, 125),
+            {3 * HOURS: False},
+            {"labels": {"horizon": "1h"}},
+        ),
+    },
+    "ClassifierPredictionsStopped": {
+        "predictions stop and come back": Case(
+            traffic(steps(0, {10: 5, 90: 6})), {70: False, 80: True, 90: False}
+        ),
+        "labels stop with them": Case(traffic(until(60), until(60)), {33 * HOURS: True}, step=15),
+        "the model has left the scrape": Case(
+            RUNNING + only_while(lambda minute: minute < 60, traffic(until(10))[1:]),
+            {105: True, 27 * HOURS: False},
+            step=15,
+        ),
+        "steady traffic": Case(traffic(), {2 * HOURS: False}),
+        "one replica is idle": Case(
+            traffic() + series(m.PREDICTIONS, 5, model="m", flagged="true", instance="b"),
+            {90: False},
+        ),
+        "a slow model": Case(
+            traffic(until(10)), {90: False}, {"models": {"m": {"windows": ["1d"]}}}
+        ),
+        "partial totals": Case(traffic(steps(0, {76: 9})) + rebalance(62, 74), {90: False}),
+    },
+    "ClassifierLabelCoverageSkewed": {
+        "an audit without weights": Case(
+            sampled((200, 0), (40, 1960)), {59: False, 60: True}, SMALL
+        ),
+        "only flagged rows are labelled": Case(sampled((200, 0), (0, 500)), {60: True}, SMALL),
+        "mostly unflagged rows are labelled": Case(sampled((20, 180), (500, 0)), {60: True}, SMALL),
+        "an audit with weights": Case(sampled((200, 0), (40, 1960), weight=50), {70: False}, SMALL),
+        "a thin but even sample": Case(sampled((40, 360), (100, 900)), {70: False}, SMALL),
+        "too few rows to tell": Case(sampled((0, 3), (200, 1800)), {70: False}, SMALL),
+    },
+    "ThresholdMonitorDown": {
+        "down, and back": Case(target(steps(1, {5: 0, 30: 1})), {10: True, 29: True, 30: False}),
+        "a restart": Case(target(steps(1, {5: 0, 8: 1})), {20: False}),
+        "another target of the job": Case(
+            target(steps(1, {})) + series("up", 0, instance="b"), {20: False}
+        ),
+    },
+    "ThresholdMonitorAbsent": {
+        "the target is gone": Case(target(steps(1, {5: None})), {14: False, 15: True}),
+        "a new pod takes over": Case(
+            target(steps(1, {5: None})) + series(m.BUILD, steps(None, {8: 1}), instance="b"),
+            {30: False},
+        ),
+    },
+    "ThresholdMonitorReloadFailed": {
+        "failed": Case(series(m.RELOAD_OK, 0), {5: True}),
+        "mended at once": Case(series(m.RELOAD_OK, steps(0, {2: 1})), {10: False}),
+    },
+    "ThresholdMonitorLedgerNearlyFull": {
+        "nearly full": Case(series(m.TRACKED, 95) + series(m.CAPACITY, 100), {15: True}),
+        "room left": Case(series(m.TRACKED, 85) + series(m.CAPACITY, 100), {20: False}),
+    },
+    "ThresholdMonitorEventsRejected": {
+        "all of the few labels": Case(
+            events("prediction", accepted=9000, rejected=0)
+            + events("label", accepted=0, rejected=1),
+            {20: True},
+        ),
+        "a stray row": Case(events("prediction", accepted=1000, rejected=1), {20: False}),
+        "no traffic": Case(events("prediction", accepted=0, rejected=0), {20: False}),
+    },
+    "ThresholdMonitorLabelsUnmatched": {
+        "many": Case(events("label", accepted=100, unmatched=20), {20: True}),
+        "a few": Case(events("label", accepted=100, unmatched=1), {40: False}),
+    },
+    "ThresholdMonitorSourceDown": {
+        "unreadable": Case(series(m.SOURCE_UP, 0, source="s"), {10: True}),
+        "a blip": Case(series(m.SOURCE_UP, steps(0, {5: 1}), source="s"), {20: False}),
+    },
+    "ThresholdMonitorSourceLagging": {
+        "an hour behind": Case(series(m.SOURCE_LAG, 3600, source="s"), {15: True}),
+        "catches up": Case(series(m.SOURCE_LAG, steps(3600, {10: 0}), source="s"), {30: False}),
+    },
+    "ThresholdMonitorTotalsPartial": {
+        "lasting": Case(kafka(0), {19: False, 20: True}),
+        "one rebalance after another": Case(kafka(lambda minute: minute % 3 > 0), {20: True}),
+        "one rebalance": Case(rebalance(5, 15), {40: False}),
+    },
+    "ThresholdMonitorKafkaLagGrowing": {
+        "growing": Case(series(m.KAFKA_LAG, lambda n: 1e4 * n, **PARTITION), {45: True}),
+        "shrinking": Case(series(m.KAFKA_LAG, lambda n: 1e6 - n, **PARTITION), {60: False}),
+        "small": Case(series(m.KAFKA_LAG, lambda n: n, **PARTITION), {60: False}),
+    },
+    "ThresholdMonitorKafkaMessagesLost": {
+        "a gap": Case(series(m.KAFKA_LOST, steps(0, {5: 9}), **PARTITION), {5: True, 70: False}),
+        "a gap before the first scrape": Case(
+            series(m.KAFKA_LOST, 9, **PARTITION), {1: True, 70: False}
+        ),
+        "none": Case(series(m.KAFKA_LOST, 0, **PARTITION), {10: False}),
+    },
+    "ThresholdMonitorKafkaKeysMisplaced": {
+        "some": Case(series(m.KAFKA_MISPLACED, lambda minute: minute), {5: True, 90: True}),
+        "none": Case(series(m.KAFKA_MISPLACED, 0), {10: False}),
+    },
+}
+
+
+def alert_names(settings):
+    (group,) = yaml.safe_load(rule_file(parse_config(settings)))["groups"]
+    return [rule["alert"] for rule in group["rules"] if "alert" in rule]
+
+
+@pytest.mark.parametrize(("name", "story"), [(n, story) for n in CASES for story in CASES[n]])
+def test_alert(tmp_path, name, story):
+    case = CASES[name][story]
+    checks = [firing(minute, *[name] * fires) for minute, fires in case.expected.items()]
+    if not any(case.expected.values()):
+        checks.append(never_fired(max(case.expected)))
+    check_rules(tmp_path, case.inputs, checks, case.settings, case.step)
+
+
+def test_every_alert_has_a_case_that_fires_one_that_does_not_and_a_runbook_entry():
+    names = alert_names(FLOOR)
+    assert sorted(names) == sorted(CASES)
+    for cases in CASES.values():
+        assert {any(case.expected.values()) for case in cases.values()} == {True, False}
+    runbook = (PROJECT / "docs/alerts.md").read_text()
+    assert re.findall(r"^### (\w+)$", runbook, re.MULTILINE) == names
+
+
+def test_without_a_floor_there_is_no_floor_alert():
+    assert not [name for name in alert_names({}) if "Floor" in name]
+
+
+def test_a_real_monitor_whose_labels_stop_raises_that_alert_and_no_other(tmp_path):
+    settings = FLOOR | {"labels": {"delay": "1h"}, "baseline": {"period": "1h"}}
+    monitor, step, end, history = Monitor(**settings), 15, 38 * HOURS, {}
+    for minute in range(0, end + step, step):
+        rows = labelled(cells(90, 10, 10, 90), f"{minute}-")
+        monitor.predict([row | {"label": None} for row in rows])
+        if minute < 6 * HOURS:
+            monitor.label(rows)
+        for name, labels, value in scraped(monitor):
+            history.setdefault((name, *labels.items()), {})[minute] = value
+        monitor.wait(step * MINUTE)
+    inputs = [(name, dict(labels), values.get) for (name, *labels), values in history.items()]
+    ever = gives(
+        f"group by (alertname) (last_over_time({FIRING}[{end}m]))",
+        [({"alertname": "ClassifierLabelsStopped"}, 1)],
+        end,
+    )
+    check_rules(tmp_path, inputs, [ever], settings, step)
+
+
+@pytest.mark.parametrize("name", ['a"b\\', "a\nb", "d.*|(", "{{ .Value }}", "`$x'", "ö🙂"])
+def test_a_models_name_stays_text(tmp_path, name):
+    def renamed(model):
+        return [
+            (n, labels | {"model": model}, v) for n, labels, v in LOW_RECALL if "model" in labels
+        ]
+
+    query = f"group by (model) ({FIRING})"
+    checks = [gives(query, [({"model": name}, 1)], 5)]
+    check_rules(tmp_path, renamed(name) + renamed("default"), checks, {"models": {name: FLOOR}})
+
+
+def test_a_name_that_would_break_every_models_rules_is_refused():
+    with pytest.raises(ConfigError, match="U\\+FFFD"):
+        alert_names({"models": {"caf\ufffd": FLOOR}})
+
+
+def test_a_page_quotes_the_models_name_and_does_not_expand_it(tmp_path):
+    labels = {"job": "j", "model": '{{ 1 }}\n"', "severity": "critical"}
+    annotations = {
+        "summary": r'Recall of model "{{ 1 }}\n\"" has dropped.',
+        "description": "More positives are being missed than its reference recall explains. "
+        "/v1/report has the evidence, and /v1/misses the cases.",
+        "runbook": "docs/alerts.md#classifierrecalldrop",
+    }
+    page = {
+        "alertname": "ClassifierRecallDrop",
+        "eval_time": "1m",
+        "exp_alerts": [{"exp_labels": labels, "exp_annotations": annotations}],
+    }
+    inputs = series(m.ALARM, 1, model=labels["model"])
+    check_rules(tmp_path, inputs, [firing(1, "ClassifierRecallDrop")], alert_checks=[page])

@@ -1,0 +1,185 @@
+"""Stores the data directories that test_formats.py opens.
+
+    python -m tests.storage.write_fixtures VERSION [PYTHON]
+
+Run it once for each new format version. It drives only `serve`, so PYTHON may be any release's.
+Every directory is left by `kill -9`, and between them they give every stored field a value.
+"""
+
+import json
+import sys
+import tarfile
+import tempfile
+import time
+from contextlib import chdir, closing
+from pathlib import Path
+
+import numpy as np
+
+from monitor.clock import DAY, HOUR, MINUTE, wall_clock
+from tests.kafka.cluster import MockCluster, Topics
+from tests.support.rows import TEXTBOOK, cells, labelled
+from tests.support.served import Served, eventually
+
+FIXTURES = Path(__file__).resolve().parent / "formats"
+SETTINGS = {
+    "data_dir": ".",
+    "segments": ["region"],
+    "labels": {"horizon": "5d", "delay": "1d"},
+    "sources": [{"predictions": "logs/*.csv", "model": "logged"}],
+    "models": {
+        "pets": {"classes": ["cat", "dog"]},
+        "fraud": {"labels": {"horizon": "12d", "assume_negative_after": "2d"}},
+        "reset": {"baseline": {"file": "validation.csv"}},
+        "quick": {"labels": {"delay": "auto"}},
+    },
+}
+# Under a day, so that no start takes the clock to be wrong.
+SHIFT, SHIFTS = 20 * HOUR, 40
+LOGGED = "score,label,time,region\n"
+
+
+def summary(report, misses, scrape):
+    """What the stored data must still give, in terms that a later report is sure to have."""
+    models = report["models"]
+    spam = models["spam"]
+    return {
+        "confusion": {
+            name: each.get("classes", {"cat": each})["cat"]["confusion"]
+            for name, each in models.items()
+        },
+        "segments": {key: each["confusion"] for key, each in spam["segments"]["region"].items()},
+        "baselines": {
+            name: models[name]["baseline"].get("confusion") for name in ("spam", "fraud")
+        },
+        "reset": models["reset"]["baseline"]["source"],
+        "alarms": [
+            {key: each[key] for key in ("time", "began", "cleared")} for each in spam["alarms"]
+        ],
+        "settled": spam["settled"],
+        "misses": [each["id"] for each in misses[:3]],
+        "accepted": [scrape.events(kind, "accepted") for kind in ("prediction", "label")],
+    }
+
+
+def spam_filter(start):
+    """Recall is 0.9, but for a past fall and one that lasts. Misses wait about six hours."""
+    random, predictions, labels = np.random.default_rng(0), [], []
+    for number, made in enumerate(range(start, start + SHIFTS * SHIFT, 2 * MINUTE)):
+        day, positive = (made - start) / DAY, random.random() < 0.7
+        recall = 0.4 if 14 <= day < 16 or day >= 30 else 0.9
+        flagged = random.random() < (recall if positive else 0.1)
+        wait = random.lognormal(0, 0.5) * (6 * HOUR if positive and not flagged else 10 * MINUTE)
+        row = {"id": f"s{number}", "time": made, "model": "spam", "region": f"r{number % 2}"}
+        predictions.append(row | {"score": 0.9 if flagged else 0.1})
+        labels.append({"id": row["id"], "label": int(positive), "time": made + int(wait)})
+    return predictions, labels
+
+
+def serve_at(python, moment, settings):
+    shift = (moment - wall_clock()) * 1_000_000
+    clock = f"import time; t = time.time_ns; time.time_ns = lambda: t() + {shift}"
+    return Served(Path(), settings, launcher=[python, "-c", f"{clock}; import monitor.__main__"])
+
+
+def write_killed(python):
+    """Baselines, a past and a firing alarm, followed files without ids, and a journal."""
+    end = wall_clock() // HOUR * HOUR
+    start = end - SHIFTS * SHIFT
+    predictions, labels = spam_filter(start)
+    Path("logs").mkdir()
+    Path("validation.csv").write_text("score,label\n0.9,1\n0.1,0\n")
+    for now in range(start + SHIFT, end + 1, SHIFT):
+        with serve_at(python, now, SETTINGS) as served:
+            for post, rows in ((served.predict, predictions), (served.label, labels)):
+                post([row for row in rows if now - SHIFT <= row["time"] < now])
+            at = {"time": now - HOUR}
+            matrix = cells(tp=27, fn=3, fp=5, tn=30)
+            served.predict(labelled(matrix, f"f{now}", model="fraud", weight=2, region="r0", **at))
+            served.predict(labelled(cells(tp=2, tn=2), f"r{now}", model="reset", **at))
+            served.predict({"id": f"blocked{now}", "model": "fraud", "score": 0.9, "weight": 0})
+            served.predict({"id": f"quiet{now}", "model": "fraud", "score": 0.1, **at})
+            served.predict(labelled(cells(tp=9, fn=1), f"q{now}", model="quick", label=None, **at))
+            served.label(labelled(cells(tp=9, fn=1), f"q{now}", time=now - 1))
+            if now == start + 14 * SHIFT:
+                served.predict({"id": "straggler", "model": "fraud", "score": 0.1, "time": start})
+            served.scrape()
+            served.stop()
+    with serve_at(python, end + MINUTE, SETTINGS) as served:
+        _last_run(served, end)
+
+
+def _last_run(served, end):
+    def follow(name, text, rows):
+        before = served.scrape().events("prediction", "accepted")
+        with Path("logs", name).open("a") as file:
+            file.write(text)
+        eventually(lambda: served.scrape().events("prediction", "accepted") == before + rows)
+
+    yesterday = time.strftime("%d/%m/%Y", time.gmtime((end - DAY) / 1000))
+    row = f"0.9,1,{yesterday} 12:00,r0\n"
+    # Rejected as too old, but they settle that the day comes first.
+    follow("a.csv", f"{LOGGED}0.9,1,13/01/2020,r0\n0.9,1,03/01/2020,r0\n{row * 3000}", 3000)
+    follow("a.csv", row * 10, 10)
+    served.post("/v1/baseline/reset?model=reset", b"")
+    follow("b.csv", LOGGED + row.replace("0.9", "0.1") * 7, 7)
+    for number in range(102):
+        # Each rewriting leaves a mark behind, and past a hundred the oldest is dropped.
+        before = served.scrape().events("prediction", "rejected")
+        Path("logs/c.csv").write_text(f"{LOGGED}{number + 2},1,,r0\n")
+        eventually(lambda n=before: served.scrape().events("prediction", "rejected") > n)
+    last_hit = {"id": f"f{end}tp0", "time": end}
+    served.label([{"id": "early", "label": 1}, {"id": "claimed", "label": 1}])
+    served.label([last_hit | {"label": 0}, last_hit | {"id": f"f{end}tp1", "label": 1}])
+    served.predict(
+        [
+            {"id": "claimed", "model": "fraud", "score": 0.2, "region": "new"},
+            {"id": "waiting", "model": "spam", "score": 0.9},
+            {"model": "pets", "scores": [0.8, 0.2], "label": "cat"},
+        ]
+    )
+    report, misses = served.get("/v1/report?window=7d"), served.get("/v1/misses?model=spam")
+    expected = {
+        "now": end + 5 * MINUTE,
+        "settings": SETTINGS,
+        "summary": summary(report, misses["misses"], served.scrape()),
+        "learned_delay": report["models"]["quick"]["label_delay"],
+        "alarm": report["models"]["spam"]["alarm"],
+    }
+    Path("expected.json").write_text(json.dumps(expected, indent=1))
+
+
+def write_kafka(python):
+    """One partition, with bookmarks in its checkpoint and in its journal."""
+    with closing(MockCluster()) as cluster:
+        topics = Topics(cluster)
+        settings = topics.config(data_dir=".")
+        with serve_at(python, wall_clock(), settings) as served:
+            for turn in (1, 2):
+                served.reload(settings)
+                topics.send_apart(labelled(TEXTBOOK, turn))
+                eventually(lambda n=turn: served.scrape().events("label", "accepted") == 1000 * n)
+    topic_names = {"prediction": topics.predictions, "label": topics.labels}
+    Path("expected.json").write_text(json.dumps({"now": wall_clock(), "topics": topic_names}))
+
+
+def pack(target):
+    with tarfile.open(target, "x:xz") as archive:
+        for path in sorted(Path().rglob("*")):
+            if path.is_file() and not path.name.startswith(("log-", "config-")):
+                member = tarfile.TarInfo(str(path))
+                # Past the first block of rows, a column is one long hole.
+                member.size = min(path.stat().st_size, 1 << (19 if "column" in path.name else 30))
+                with path.open("rb") as file:
+                    archive.addfile(member, file)
+
+
+def main(version, python=sys.executable):
+    for name, write in (("killed", write_killed), ("kafka", write_kafka)):
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            write(python)
+            pack(FIXTURES / f"{version}-{name}.tar.xz")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

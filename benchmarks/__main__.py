@@ -13,7 +13,6 @@ BENCHMARKS = (
     "footprint",
     "client",
     "label_delay",
-    "detectors",
     "alarm",
     "estimates",
     "kafka",

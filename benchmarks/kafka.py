@@ -5,6 +5,7 @@ import multiprocessing
 import tempfile
 import time
 from contextlib import closing
+from dataclasses import astuple
 from pathlib import Path
 from uuid import UUID
 
@@ -110,11 +111,11 @@ def alarm_days(traffic, partitions, seed):
         monitor.engine = Engine(
             config, MemoryStore(), monitor.engine.clock, files, True, partitions
         )
-        own = Traffic(*(column[owner == number] for column in vars(traffic).values()))
+        own = Traffic(*(column[owner == number] for column in astuple(traffic)[:-1]))
         for _ in feed(monitor, own):
             pass
         (model,) = monitor.engine.models.configured()
-        fired += [(each.fired - START) / DAY for each in model.state.alarm.episodes]
+        fired += [(each.fired - START) / DAY for each in model.state.alarms.episodes]
     return fired
 
 

@@ -14,7 +14,7 @@ from monitor.errors import MonitorError
 
 _EXIT_STATUS = """\
 exit status: 0 for success, 1 for a failure or any rejected row, 2 for wrong usage
-or configuration, 3 from `report --check` when recall has dropped"""
+or configuration, 3 from `report --check` when a check fails"""
 _INTERRUPTED = 130
 
 
@@ -158,14 +158,16 @@ def _add_field(parser: argparse._ActionsContainer) -> None:
         "--field",
         action="append",
         metavar="ROLE=COLUMN",
-        help="where to find the id, score, label, time, model or weight; repeatable",
+        help="where to find the id, score, label, time or another field; repeatable",
     )
 
 
 def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
     _add_config(parser)
     group = parser.add_argument_group("shortcuts for common settings")
-    group.add_argument("--threshold", type=float, metavar="T", help="flag scores from T up")
+    group.add_argument(
+        "--threshold", metavar="T", help="flag scores from T up; or served, to go by each row's own"
+    )
     group.add_argument(
         "--score-range", nargs=2, type=float, metavar=("LO", "HI"), help="default: 0 1"
     )

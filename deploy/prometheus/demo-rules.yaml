@@ -15,6 +15,14 @@ groups:
     expr: |-
       max by (cluster, namespace, job, model, class) (last_over_time(classifier_recall_drop_alarm[4m]))
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
+  - record: job:classifier_segment_recall_drop_alarm:max
+    expr: |-
+      max by (cluster, namespace, job, model, segment, value, class) (last_over_time(classifier_segment_recall_drop_alarm[4m]))
+      unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
+  - record: job:classifier_precision_drop_alarm:max
+    expr: |-
+      max by (cluster, namespace, job, model, class) (last_over_time(classifier_precision_drop_alarm[4m]))
+      unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
   - record: job:classifier_settled_timestamp_seconds:min
     expr: min by (cluster, namespace, job, model, class) (classifier_settled_timestamp_seconds)
   - record: job:classifier_confusion_matrix:sum
@@ -52,9 +60,9 @@ groups:
   - record: job:classifier_recall_bound:ratio
     expr: |-
       clamp_min((
-        job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069 / 2
-        - sqrt(3.84145882069 * (job:classifier_recall:ratio * (1 - job:classifier_recall:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069 / 4))
-      ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069), 0)
+        (job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio))) * (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio)) + 3.84145882069 / 2
+        - sqrt(3.84145882069 * ((job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio))) * (1 - (job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio)))) * (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio)) + 3.84145882069 / 4))
+      ) / ((sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio)) + 3.84145882069), 0)
       unless on (cluster, namespace, job, model, window, threshold, class)
         (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0 unless ignoring (bound) classifier_recall_bound_ratio)
     labels:
@@ -145,6 +153,31 @@ groups:
       summary: Recall of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has dropped.
       description: More positives are being missed than its reference recall explains. /v1/report has the evidence, and /v1/misses the cases.
       runbook: docs/alerts.md#classifierrecalldrop
+  - alert: ClassifierSegmentRecallDrop
+    expr: last_over_time(job:classifier_segment_recall_drop_alarm:max[1h]) == 1
+    labels:
+      severity: critical
+    annotations:
+      summary: Recall of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has dropped where {{ printf "%q" $labels.segment }} is {{ printf "%q" $labels.value }}.
+      description: It fell there by more than in the other values. /v1/report has the evidence, and /v1/misses the cases.
+      runbook: docs/alerts.md#classifiersegmentrecalldrop
+  - alert: ClassifierPrecisionDrop
+    expr: last_over_time(job:classifier_precision_drop_alarm:max[1h]) == 1
+    labels:
+      severity: critical
+    annotations:
+      summary: Precision of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has dropped.
+      description: More negatives are being flagged than its reference explains. /v1/report has the evidence.
+      runbook: docs/alerts.md#classifierprecisiondrop
+  - alert: ClassifierAlarmNotArmed
+    expr: min by (cluster, namespace, job, model, class) (last_over_time(classifier_alarm_armed[15m])) == 0
+    for: 1d
+    labels:
+      severity: warning
+    annotations:
+      summary: The alarm of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} is not watching.
+      description: A recall drop would go unseen. /v1/report says why, in unarmed_reason.
+      runbook: docs/alerts.md#classifieralarmnotarmed
   - alert: ClassifierRecallBelowFloor
     expr: |-
       max without (bound) (job:classifier_recall_bound:ratio{bound="upper"}) < on (cluster, namespace, job, model, class) group_left () job:classifier_recall_floor:ratio
@@ -175,8 +208,8 @@ groups:
   - alert: ClassifierPPVDrift
     expr: |-
       (
-        (job:classifier_ppv_drift:ratio and job:classifier_precision_bound:ratio{bound="upper"} - on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision:ratio + job:classifier_ppv_drift:ratio < -0.05)
-        or (job:classifier_ppv_drift:ratio < -0.1 unless on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision_bound:ratio)
+        (sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) and job:classifier_precision_bound:ratio{bound="upper"} - on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision:ratio + sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) < -0.05)
+        or (sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) < -0.1 unless on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision_bound:ratio)
       )
       and on (cluster, namespace, job, model, class, threshold) classifier_operating_threshold_info
       and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
@@ -187,7 +220,7 @@ groups:
       severity: warning
     annotations:
       summary: Precision of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has fallen from its baseline.
-      description: In window {{ printf "%q" $labels.window }}, precision minus the baseline's is {{ $value | humanizePercentage }}.
+      description: In window {{ printf "%q" $labels.window }}, its own error rates have moved precision by {{ $value | humanizePercentage }}.
       runbook: docs/alerts.md#classifierppvdrift
   - alert: ClassifierLabelsStopped
     expr: |-
@@ -215,6 +248,29 @@ groups:
       summary: Predictions from model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} have stopped.
       description: The monitor has taken none for {{ $value | humanizeDuration }}.
       runbook: docs/alerts.md#classifierpredictionsstopped
+  - alert: ClassifierLabelFeedStalled
+    expr: |-
+      max by (cluster, namespace, job, model, class, flagged) (classifier_labels_stalled) == 1
+      unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
+    keep_firing_for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} have stopped where flagged is {{ printf "%q" $labels.flagged }}.
+      description: They have been silent for far longer than usual. Windows wait for them.
+      runbook: docs/alerts.md#classifierlabelfeedstalled
+  - alert: ClassifierHorizonOutrun
+    expr: |-
+      max by (cluster, namespace, job, model, class) (classifier_horizon_outrun) == 1
+      unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
+    for: 1h
+    keep_firing_for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} are slower than its horizon allows.
+      description: The slowest are being lost. Lengthen labels.horizon.
+      runbook: docs/alerts.md#classifierhorizonoutrun
   - alert: ClassifierLabelCoverageSkewed
     expr: |-
       min by (cluster, namespace, job, model, window, class) (

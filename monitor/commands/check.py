@@ -3,7 +3,7 @@ from argparse import Namespace
 
 from monitor.clock import SECOND
 from monitor.config import Config, load_config
-from monitor.config.values import spell_number
+from monitor.config.values import spell_number, spell_threshold
 from monitor.errors import ConfigError
 from monitor.inputs.files.baseline import BaselineFiles
 from monitor.inputs.opening import check_sources
@@ -28,7 +28,7 @@ def run(args: Namespace) -> int:
     others = "any other model" if config.models else "every model"
     for name, own in [*config.models.items(), (others, config)]:
         print(
-            f"  {printable(name)}: threshold {spell_number(own.operating_threshold)} "
+            f"  {printable(name)}: threshold {spell_threshold(own.operating_threshold)} "
             f"({len(own.exported_thresholds)} exported), "
             f"windows {' '.join(map(str, own.windows))}, horizon {own.labels.horizon}"
         )

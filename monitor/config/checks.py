@@ -26,9 +26,13 @@ def check_model(settings: ModelSettings, given: Mapping[str, Any]) -> None:
             f"must be given when score_range is {span}; set it to the score at which the "
             "classifier flags a case",
         )
-    for key, values in (("threshold", [settings.threshold]), ("thresholds", settings.thresholds)):
+    try:
+        operating = settings.operating_threshold
+    except ValueError:
+        raise SettingError("threshold", "expected a number, or served") from None
+    for key, values in (("threshold", [operating]), ("thresholds", settings.thresholds)):
         for value in values or ():
-            if not low <= value <= high:
+            if not isinstance(value, str) and not low <= value <= high:
                 raise SettingError(
                     key, f"{spell_number(value)} is outside score_range {span}; change one of them"
                 )

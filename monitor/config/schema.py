@@ -1,8 +1,9 @@
 """Every setting, with its type and default. config/defaults.yaml explains them."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
@@ -14,11 +15,14 @@ Count = Annotated[int, Meta(gt=0)]
 Positive = Annotated[float, Meta(gt=0, le=1e15)]
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Spelling = bool | int | float | str
+Threshold = float | Literal["served"]
 Kind = Literal["prediction", "label"]
 
 DEFAULT_MODEL = "default"
 DEFAULT_LISTEN = "127.0.0.1:19464"
 EVEN_STEPS = 20
+# In place of a threshold: each prediction says how it was decided.
+SERVED: Final = "served"
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,6 +36,8 @@ class Fields(Section, frozen=True):
     time: Name = "time"
     model: Name = "model"
     weight: Name = "weight"
+    flagged: Name = "flagged"
+    threshold: Name = "threshold"
 
 
 class LabelTiming(Section, frozen=True):
@@ -104,7 +110,8 @@ class Limits(Section, frozen=True):
 class ModelSettings(Section, frozen=True, dict=True):
     """What a model may set for itself under `models`."""
 
-    threshold: float = 0.5
+    # Any other text is a number that YAML did not take for one, such as 1e-3.
+    threshold: float | str = 0.5
     thresholds: Annotated[tuple[float, ...], Meta(max_length=1001)] | None = None
     windows: Annotated[tuple[Duration, ...], Meta(min_length=1, max_length=20)] = (
         Duration("1h"),
@@ -120,8 +127,8 @@ class ModelSettings(Section, frozen=True, dict=True):
     advice: Advice = Advice()
 
     @cached_property
-    def operating_threshold(self) -> float:
-        return tidy_threshold(self.threshold)
+    def operating_threshold(self) -> Threshold:
+        return SERVED if self.threshold == SERVED else tidy_threshold(float(self.threshold))
 
     @property
     def main_length(self) -> Duration:
@@ -139,7 +146,14 @@ class ModelSettings(Section, frozen=True, dict=True):
         if self.thresholds is None and math.isfinite(high - low):
             steps = range(1, EVEN_STEPS)
             listed = tuple((low * (EVEN_STEPS - n) + high * n) / EVEN_STEPS for n in steps)
-        return tuple(sorted({tidy_threshold(each) for each in (self.threshold, *listed)}))
+        own = () if isinstance(operating := self.operating_threshold, str) else (operating,)
+        return tuple(sorted({*own, *map(tidy_threshold, listed)}))
+
+    @property
+    def exported_points(self) -> tuple[Threshold, ...]:
+        """The thresholds, and last the served decisions if those are the operating point."""
+        thresholds = self.exported_thresholds
+        return (*thresholds, SERVED) if self.threshold == SERVED else thresholds
 
 
 class Config(ModelSettings, frozen=True, dict=True):
@@ -168,7 +182,18 @@ class Config(ModelSettings, frozen=True, dict=True):
 
     @cached_property
     def _class_sets(self) -> list[set[str]]:
-        return [set(map(spell_label, each.classes or ())) for each in self.all_settings]
+        listed = [each.classes or () for each in self.all_settings]
+        return [set(map(spell_label, each)) for each in (*listed, *self.__dict__.get("former", ()))]
+
+    def with_former_classes(self, class_sets: Iterable[Iterable[str]]) -> Self:
+        """A class that was taken out of a model is still a label, and negative for the others."""
+        config = replace(self)
+        config.__dict__["former"] = [tuple(each) for each in class_sets]
+        return config
+
+    @property
+    def takes_decisions(self) -> bool:
+        return any(each.threshold == SERVED for each in self.all_settings)
 
     @cached_property
     def all_classes(self) -> tuple[str, ...]:

@@ -72,6 +72,10 @@ def tidy_threshold(threshold: float) -> float:
     return (short if short == float(f"{threshold:.15g}") else threshold) + 0.0
 
 
+def spell_threshold(threshold: float | str) -> str:
+    return threshold if isinstance(threshold, str) else spell_number(threshold)
+
+
 def spell_number(number: float) -> str:
     return repr(float(number)).removesuffix(".0")
 

@@ -11,7 +11,18 @@ from monitor.config.schema import Kind
 from monitor.domain.arrays import Array
 from monitor.domain.events import Events
 
-REASONS = ("syntax", "id", "score", "label", "time", "too_old", "weight", "model", "segment")
+REASONS = (
+    "syntax",
+    "id",
+    "score",
+    "label",
+    "time",
+    "too_old",
+    "weight",
+    "model",
+    "segment",
+    "decision",
+)
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,8 @@ class Events:
     model: Coded[ModelKey] | None = None
     weight: Array | None = None
     segments: dict[str, Coded[str]] = field(default_factory=dict)
+    # The one that each row was served with, where that is not NaN.
+    threshold: Array | None = None
 
     def __len__(self) -> int:
         return len(self.key)
@@ -70,4 +72,5 @@ class Events:
             None if self.model is None else self.model.take(rows),
             None if self.weight is None else self.weight[rows],
             {name: column.take(rows) for name, column in self.segments.items()},
+            None if self.threshold is None else self.threshold[rows],
         )

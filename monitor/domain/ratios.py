@@ -1,6 +1,7 @@
 """Ratios from tables of cells, for many tables at once. NaN means absent."""
 
 from collections.abc import Mapping
+from enum import Flag, auto
 from functools import cached_property
 from typing import Self
 
@@ -32,10 +33,18 @@ def ppv(recall: Array, false_positive_rate: Array, prevalence: Array) -> Array:
     return divide(hits, hits + false_positive_rate * (1 - prevalence))
 
 
-class Ratios:
-    """For tables indexed by [..., flagged, state]. `withheld` rules recall out from outside."""
+class Withheld(Flag):
+    """Ratios that are ruled out by something that the cells do not show."""
 
-    def __init__(self, cells: Array, withheld: bool = False) -> None:
+    NOTHING = 0
+    RECALL = auto()
+    PRECISION = auto()
+
+
+class Ratios:
+    """For tables indexed by [..., flagged, state]."""
+
+    def __init__(self, cells: Array, withheld: Withheld = Withheld.NOTHING) -> None:
         self.cells = cells
         table = cells.astype(np.float64)
         self.tn, self.fn = table[..., 0, NEGATIVE], table[..., 0, POSITIVE]
@@ -47,10 +56,12 @@ class Ratios:
         self.no_flagged_labels = (waiting_flagged > self.fn) & (self.tp + self.fp == 0)
         self.no_negative_labels = (waiting_flagged > 0) & (self.tn + self.fp == 0)
         self.one_sided = self.no_unflagged_labels | self.no_flagged_labels
-        self._withheld, self._without_precision = withheld, self.no_negative_labels
+        self._withheld = Withheld.RECALL in withheld
+        self._without_precision = self.no_negative_labels | (Withheld.PRECISION in withheld)
+        self._without_any = withheld == Withheld.RECALL | Withheld.PRECISION
 
     @classmethod
-    def across(cls, cells: Array, is_lower: Array, operating: Array, withheld: bool) -> Self:
+    def across(cls, cells: Array, is_lower: Array, operating: Array, withheld: Withheld) -> Self:
         """For several thresholds, given the cells at the operating one and which lie below it.
 
         Which rows get a label depends on what was really flagged. So a side that has no labels
@@ -60,7 +71,7 @@ class Ratios:
         if cls(operating).one_sided:
             ratios.one_sided = np.ones(len(cells), bool)
             # A lower threshold flags rows from both sides, so it needs labels from both.
-            ratios._without_precision = ratios.no_negative_labels | is_lower
+            ratios._without_precision |= is_lower
         return ratios
 
     @cached_property
@@ -73,7 +84,9 @@ class Ratios:
 
     @property
     def specificity(self) -> Array:
-        return np.where(self.one_sided, np.nan, divide(self.tn, self.tn + self.fp))
+        return np.where(
+            self.one_sided | self._without_any, np.nan, divide(self.tn, self.tn + self.fp)
+        )
 
     @property
     def npv(self) -> Array:

@@ -13,6 +13,8 @@ from monitor.domain.model_key import ModelKey
 class Scores(Struct):
     score: Array
     state: Array
+    # As it was served.
+    flagged: Array
     weight: Array | None
     segments: dict[str, Coded[str]] = field(default_factory=dict)
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.clock import HOUR, LONG_AGO, MINUTE, SECOND, Clock
+from monitor.clock import HOUR, LONG_AGO, MINUTE, SECOND, Clock, iso_time
 from monitor.config import Config
 from monitor.config.schema import Kind
 from monitor.domain.arrays import Array
@@ -18,15 +18,15 @@ from monitor.domain.batch import Batch
 from monitor.domain.positions import Positions
 from monitor.domain.scores import FindBaselineFile
 from monitor.ledger.admission import Admission
-from monitor.ledger.codes import FIRST_NAME
 from monitor.ledger.delta import Delta
 from monitor.ledger.ledger import Ledger
 from monitor.logs import log
+from monitor.models.judging import Judging
 from monitor.models.model import ModelContext
 from monitor.models.model_set import ModelSet
 from monitor.storage.store import Store
 
-_ADVANCE_EVERY = 5 * SECOND
+_ADVANCE_EVERY = 30 * SECOND
 _CHECKPOINT_EVERY = 10 * MINUTE
 _CHECKPOINT_BYTES = 64 << 20
 
@@ -51,7 +51,7 @@ class Engine:
         self.now = self._checkpointed_at = clock()
         # While followed files lag, the time that they have reached.
         self.input_reached: int | None = None
-        self._holds_expiry = False
+        self._judging, self._holds_expiry = Judging(), False
         self._expired_at = LONG_AGO
         # While set, memory holds something that the journal cannot replay.
         self._checkpoint_owed = False
@@ -69,9 +69,14 @@ class Engine:
             self._holds_expiry, self._expired_at = hold, LONG_AGO
 
     def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:
-        self.config, self._admission = config, Admission(self.ledger, config, self._live)
+        keeping, now = self.state.keeping, self.clock()
+        self.config, self._admission = config, Admission(self.ledger, config, keeping, self._live)
+        keeping.adopt(config, now)
+        self.ledger.reopen()
+        if keeping.shortens_at:
+            self._say_what_will_go(keeping.shortens_at)
         context = replace(self.models.context, config=config, baseline_file=baseline_files)
-        self.models.configure(context, self.clock())
+        self.models.configure(context, now)
         self._expired_at, self._checkpoint_owed = LONG_AGO, True
 
     def ingest(self, batch: Batch, positions: Positions | None = None, reserved: int = 0) -> None:
@@ -115,12 +120,15 @@ class Engine:
         self._expire(self.now)
         if not self._holds_expiry:
             self.models.assume_negatives(self.now)
-        self._checkpoint_owed |= self.models.judge_alarms(self.now)
+        if self._live:
+            self._checkpoint_owed |= self._judging.take_turn(
+                self.models.configured(), self.counted_through
+            )
         self._checkpoint_owed |= self.models.close_baselines(self.counted_through)
 
     def tick(self) -> None:
         """Advance and checkpoint when each is due. Call it about once a second."""
-        if abs((now := self.clock()) - self.now) >= _ADVANCE_EVERY:
+        if abs((now := self.clock()) - self.now) >= _ADVANCE_EVERY or self._judging.is_behind:
             self.advance()
         if self._checkpoint_owed or abs(now - self._checkpointed_at) >= _CHECKPOINT_EVERY:
             self.checkpoint()
@@ -162,15 +170,35 @@ class Engine:
             return
         self._expired_at, assumed_through = now, self.models.assume_negatives(now)
         if self._live:
-            settings = self._admission.settings_by_code({})
-            horizons = np.array([int(each.labels.horizon) for each in settings])
-            horizons[:FIRST_NAME] = self.config.longest_horizon
+            keeping = self.state.keeping
+            keeping.advance(now)
+            horizons = np.full(len(assumed_through), keeping.longest_horizon)
+            for key, code in self.ledger.state.models.codes.items():
+                horizons[code] = keeping.horizon(key.name)
             expired, unmatched = self.ledger.expire(now - horizons, assumed_through)
             self.state.count({"prediction/expired": expired, "label/unmatched": unmatched})
 
     def _forget_old_rows(self, now: int) -> None:
         # In steps, so that a quiet model's baseline is archived in few parts.
-        through, step = now - self.config.retention, min(HOUR, self.config.retention // 10)
+        retention = self.state.keeping.retention
+        through, step = now - retention, min(HOUR, retention // 10)
         if through >= self.ledger.state.forgotten_through + step:
             self.models.close_baselines(now)
-            self.models.forget(through)
+            self.models.forget(through, now)
+
+    def _say_what_will_go(self, at: int) -> None:
+        ledger, config, ids, rows = self.ledger, self.config, 0, 0
+        for key, code in ledger.state.models.codes.items():
+            expired = (
+                int(ledger.state.expired_through[code]),
+                at - config.model(key.name).labels.horizon,
+            )
+            ids += sum(map(len, ledger.scan(code, [expired])))
+            rows += sum(map(len, ledger.scan(code, [(LONG_AGO, at - config.retention)])))
+        log.error(
+            "labels.horizon or a window was shortened, which takes effect in a day; put it back "
+            "before then to lose nothing",
+            takes_effect=iso_time(at),
+            ids_to_expire=ids,
+            rows_to_drop=rows,
+        )

@@ -58,11 +58,12 @@ class Intake:
         def serve() -> None:
             shards = self._shards
             for number, each in partitions.items():
-                if each._engine.config is not shards.config:
-                    each._engine.configure(shards.config, shards.baseline_files)
+                if each._engine.config is not shards.main.config:
+                    each._engine.configure(shards.main.config, shards.baseline_files)
                 each._engine.reset_baselines(resets[number])
                 each._shard.ready = False
             shards.partitions = {number: each._shard for number, each in partitions.items()}
+            shards.note_classes()
 
         self._on_engine(serve)
 
@@ -74,10 +75,10 @@ class PartitionIntake(Intake):
         self, shards: Shards, on_engine: OnEngineThread, path: Path, partitions: int
     ) -> None:
         # The engine's clock: the time up to which both topics are stored.
-        self.now, self._store = 0, DataDirectory(path)
+        self.now, self._store = 0, DataDirectory(path, config=shards.config)
         try:
             self.now = max(self._store.load().last_active, 0)
-            config, files = shards.config, shards.baseline_files
+            config, files = shards.main.config, shards.baseline_files
             engine = Engine(config, self._store, lambda: self.now, files, partitions=partitions)
         except BaseException:
             self._store.close()

@@ -1,15 +1,16 @@
 """Combines the snapshots of engines that each saw a share of the traffic."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
+from operator import add
 
 from monitor.domain.model_key import ModelKey
-from monitor.models.alarm.comparison import Early
-from monitor.models.alarm.watch import AlarmView
+from monitor.models.alarm.alarms import AlarmView
 from monitor.models.baseline import BaselineView
 from monitor.models.counts import ScoreCounts
+from monitor.models.early import Early, Estimate
 from monitor.models.segments import sum_segments, sum_tables
 from monitor.models.views import ModelView, Snapshot, WindowView
 
@@ -27,9 +28,6 @@ def merge_snapshots(snapshots: Sequence[Snapshot], tracked: int) -> Snapshot:
 
 def _model(views: Sequence[ModelView]) -> ModelView:
     unflagged, flagged = map(sum, zip(*(each.predictions for each in views), strict=True))
-    # The evidence shown is that of the alarm that has been firing longest.
-    alarms = sorted((each.alarm for each in views), key=_firing_since, reverse=True)
-    episodes = [each for alarm in alarms for each in alarm.episodes]
     latest = [each.latest for each in views if each.latest]
     return replace(
         views[0],
@@ -40,11 +38,9 @@ def _model(views: Sequence[ModelView]) -> ModelView:
         windows={
             name: _window([each.windows[name] for each in views]) for name in views[0].windows
         },
-        alarm=AlarmView(
-            sorted((each for each in episodes if each.cleared), key=lambda each: each.fired)
-            + [each for each in episodes if not each.cleared][-1:],
-            alarms[-1].blame,
-        ),
+        stalled=frozenset[int]().union(*(each.stalled for each in views)),
+        sees_misses=any(each.sees_misses for each in views),
+        alarm=_alarm([each.alarm for each in views]),
         early=_early([each.early for each in views if each.early]),
         latest=reduce(ScoreCounts.plus, latest) if latest else None,
         active=any(each.active for each in views),
@@ -52,14 +48,33 @@ def _model(views: Sequence[ModelView]) -> ModelView:
 
 
 def _early(parts: Sequence[Early]) -> Early | None:
+    def total(estimates: Iterable[Estimate | None]) -> Estimate | None:
+        known = list(filter(None, estimates))
+        return reduce(add, known) if known else None
+
     if not parts:
         return None
-    hits, misses = sum(each.hits for each in parts), sum(each.misses for each in parts)
-    return Early(min(each.since for each in parts), hits, misses)
+    recall, precision = (
+        total(each.recall for each in parts),
+        total(each.precision for each in parts),
+    )
+    return Early(min(each.since for each in parts), recall, precision)
 
 
-def _firing_since(alarm: AlarmView) -> float:
-    return alarm.episodes[-1].fired if alarm.firing else float("inf")
+def _alarm(views: Sequence[AlarmView]) -> AlarmView:
+    """Of the partitions in which one alarm is firing, the first to fire gives the evidence."""
+    episodes = sorted(
+        (each for view in views for each in view.episodes), key=lambda each: each.fired
+    )
+    first = {each.subject: each for each in reversed(episodes) if each.cleared is None}
+    shown = [each for each in episodes if each.cleared is not None or first[each.subject] is each]
+    recall = first.get(("recall", "", ""))
+    return AlarmView(
+        shown,
+        next((view.blame for view in views if recall in view.episodes), []),
+        all(view.has_reference for view in views),
+        all(view.is_armed for view in views),
+    )
 
 
 def _baseline(views: Sequence[BaselineView]) -> BaselineView:
@@ -81,6 +96,6 @@ def _window(views: Sequence[WindowView]) -> WindowView:
         counts=reduce(ScoreCounts.plus, (each.counts for each in views)),
         segments=sum_segments([each.segments for each in views]),
         periods=sum_tables(each.periods for each in views),
-        cut_short=any(each.cut_short for each in views),
-        may_omit_flags=any(each.may_omit_flags for each in views),
+        doubt=next(filter(None, (each.doubt for each in views)), None),
+        late_share=max(each.late_share for each in views),
     )

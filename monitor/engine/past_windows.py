@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from monitor.engine.replay import Replay
-from monitor.models.alarm.watch import AlarmView
 from monitor.models.model import Model
 from monitor.models.viewing import windows_through
 from monitor.models.views import ModelView, Snapshot
@@ -15,13 +14,13 @@ from monitor.models.views import ModelView, Snapshot
 class _Past:
     model: Model
     final: ModelView
+    now: int
 
     def before(self, time: int) -> ModelView | None:
         final, through = self.final, time - 1
         if not self.model.state.first_time <= through <= final.settling.time:
             return None
-        cut_short = any(each.cut_short for each in final.windows.values())
-        windows = windows_through(self.model, through, cut_short)
+        windows = windows_through(self.model, final.settling, self.now, through)
         baseline = final.baseline
         firing = [
             structs.replace(each, cleared=None)
@@ -33,7 +32,7 @@ class _Past:
             windows=windows,
             settling=replace(final.settling, time=through),
             baseline=replace(baseline, ready=baseline.ready and (baseline.last or 0) <= through),
-            alarm=AlarmView(firing, []),
+            alarm=replace(final.alarm, episodes=firing, blame=[]),
             early=None,
             latest=None,
             active=any(each.counts.rows.any() for each in windows.values()),
@@ -43,7 +42,10 @@ class _Past:
 class PastWindows:
     def __init__(self, replay: Replay) -> None:
         self.final = replay.latest_windows()
-        self._pasts = list(map(_Past, replay.engine.models.configured(), self.final.models))
+        self._pasts = [
+            _Past(*each, self.final.now)
+            for each in zip(replay.engine.models.configured(), self.final.models, strict=True)
+        ]
         self.first_prediction = min(each.model.state.first_time for each in self._pasts)
         self.last_settled = max(each.settling.time for each in self.final.models)
 

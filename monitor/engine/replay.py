@@ -13,6 +13,7 @@ from monitor.domain.scores import FindBaselineFile
 from monitor.engine.engine import Engine
 from monitor.engine.reading import snapshot_of
 from monitor.errors import InputError
+from monitor.models.judging import judge
 from monitor.models.viewing import view_everything, view_windows
 from monitor.models.views import Snapshot
 from monitor.storage.store import MemoryStore
@@ -41,22 +42,21 @@ class Replay:
     def finish(self, show_progress: Callable[[float], object]) -> None:
         waiting, engine = self._waiting, self.engine
         predictions = (each for each in waiting if each.kind == "prediction")
-        self._now = now = max(self._latest, 0 if self.timed else _number_rows(predictions))
+        rows = 0 if self.timed else _number_rows(predictions)
+        self._now = now = self._latest if self.timed else rows
+        if not self.timed:
+            engine.models.configure(replace(engine.models.context, untimed_rows=max(rows, 1)), now)
         for done in np.linspace(0, 1, len(waiting)):
             show_progress(done)
             self._ingest(waiting.popleft())
         engine.hold_expiry(False)
-        if not self.timed:
-            engine.models.assume_negatives(now)
-        for model in engine.models.by_code().values():
-            model.watch.replay(now, None if self.timed else sum(model.state.predictions))
-            if not self.timed:
-                # Rows have no age, so the baseline has no period and nothing is unsettled.
-                model.baseline.close_if_complete(now, 0, model.state.assumed_through)
+        for model in engine.models.configured():
+            # The files are whole, so their last step is too.
+            judge(model, now + model.state.history.step)
         engine.advance()
 
     def totals(self) -> Snapshot:
-        return snapshot_of(self.engine, lambda model, now: view_everything(model, now, self.timed))
+        return snapshot_of(self.engine, view_everything)
 
     def latest_windows(self) -> Snapshot:
         return snapshot_of(self.engine, view_windows)

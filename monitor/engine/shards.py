@@ -28,10 +28,7 @@ class Shards:
     def __init__(self, main: Engine, baseline_files: FindBaselineFile, other_clock: Clock) -> None:
         self.main, self.baseline_files, self._other_clock = main, baseline_files, other_clock
         self.partitions: dict[int, Shard] = {}
-
-    @property
-    def config(self) -> Config:
-        return self.main.config
+        self.note_classes()
 
     def latest_time(self) -> int:
         """What events may not be ahead of: the later of the clocks, should they disagree."""
@@ -48,6 +45,12 @@ class Shards:
         self.baseline_files = baseline_files
         for engine in self._all():
             engine.configure(config, baseline_files)
+        self.note_classes()
+
+    def note_classes(self) -> None:
+        """Sets the configuration that events are read by."""
+        class_sets = (each for engine in self._all() for each in engine.models.class_sets())
+        self.config = self.main.config.with_former_classes(class_sets)
 
     def advance(self) -> None:
         for engine in self._ready():

@@ -4,19 +4,22 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from monitor.clock import iso_time
+from monitor.clock import FAR_AHEAD, iso_time
 from monitor.config import Config, ModelSettings
+from monitor.config.schema import SERVED
 from monitor.domain.arrays import Array, spread
 from monitor.domain.batch import Batch
 from monitor.domain.events import NO_TIME, Coded, Events
 from monitor.domain.model_key import ModelKey
 from monitor.ledger.codes import NO_ROOM
 from monitor.ledger.join import Join, Plan, Rules
+from monitor.ledger.keeping import Keeping
 from monitor.ledger.ledger import Ledger
 
 
 class Admission:
-    def __init__(self, ledger: Ledger, config: Config, live: bool) -> None:
+    def __init__(self, ledger: Ledger, config: Config, keeping: Keeping, live: bool) -> None:
+        self._keeping = keeping
         self._ledger, self._state, self._config, self._live = ledger, ledger.state, config, live
 
     def plan(self, batch: Batch, now: int, room: int) -> Plan:
@@ -30,7 +33,7 @@ class Admission:
         plan.delta.new_models = added if plan.delta.new_rows else {}
         return plan
 
-    def settings_by_code(self, added: Mapping[ModelKey, int]) -> list[ModelSettings]:
+    def _settings_by_code(self, added: Mapping[ModelKey, int]) -> list[ModelSettings]:
         size = max(len(self._state.expired_through), max(added.values(), default=0) + 1)
         settings: list[ModelSettings] = [self._config] * size
         if self._config.models:
@@ -42,13 +45,19 @@ class Admission:
         def expired_through(key: ModelKey) -> int:
             code = self._state.models.codes.get(key)
             passed = self._state.expired_through[code] if code else self._state.forgotten_through
-            return max(now - self._config.model(key.name).labels.horizon, int(passed))
+            return max(now - self._keeping.horizon(key.name), int(passed))
 
         def describe(events: Events, n: int) -> str:
             horizon = self._config.model(models.names[models.codes[n]].name).labels.horizon
+            problem = f"time {iso_time(time := int(events.time[n]))} is too old: "
+            if time > now - horizon:
+                return (
+                    f"{problem}ids up to {iso_time(int(limit[n]))} expired under a shorter "
+                    "labels.horizon. Load history into a new data directory, or use `report`"
+                )
             return (
-                f"time {iso_time(int(events.time[n]))} is too old: past labels.horizon "
-                f"({horizon}). Lengthen the horizon, or use `report` for history"
+                f"{problem}past labels.horizon ({horizon}). Lengthen the horizon, or use "
+                "`report` for history"
             )
 
         limit = spread(np.array([*map(expired_through, models.names)], np.int64), models.codes)
@@ -70,10 +79,21 @@ class Admission:
         return codes[~surplus], {key: code for key, code in added.items() if code in used}
 
     def _rules(self, added: Mapping[ModelKey, int], room: int) -> Rules:
-        settings = self.settings_by_code(added)
+        settings = self._settings_by_code(added)
+        # A model that this batch adds has not been watched yet, and nor has any in a file.
+        watched_since = np.full(len(settings), FAR_AHEAD)
+        if self._live:
+            watched_since[: len(self._state.watched_since)] = self._state.watched_since
+            watched_since[list(added.values())] = FAR_AHEAD
         return Rules(
-            np.array([each.operating_threshold for each in settings]),
+            np.array(
+                [
+                    np.nan if each.threshold == SERVED else each.operating_threshold
+                    for each in settings
+                ]
+            ),
             np.array([each.labels.assume_negative_after is not None for each in settings]),
+            watched_since,
             room,
             self._config.limits.segment_values,
         )

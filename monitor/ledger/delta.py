@@ -11,6 +11,8 @@ from monitor.domain.arrays import Array
 from monitor.domain.model_key import ModelKey
 from monitor.domain.positions import Positions
 
+UNKNOWN_WAIT = -1
+
 
 def _empty(dtype: type = np.int64) -> Array:
     return np.zeros(0, dtype)
@@ -22,6 +24,7 @@ class Changes(Struct):
     row: Array = field(default_factory=_empty)
     before: Array = field(default_factory=lambda: _empty(np.uint8))
     outcome: Array = field(default_factory=_empty)
+    # From the prediction until the label became known.
     wait: Array = field(default_factory=_empty)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from monitor.clock import HOUR, MINUTE
 from monitor.domain.arrays import (
     NONE,
     Array,
@@ -21,20 +22,25 @@ from monitor.domain.cells import POSITIVE, WAITING, is_flagged
 from monitor.domain.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Events
 from monitor.ledger import outcomes
 from monitor.ledger.codes import FIRST_NAME, LONE_LABEL, POOLED, Codebook
-from monitor.ledger.delta import Changes, Delta
+from monitor.ledger.delta import UNKNOWN_WAIT, Changes, Delta
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.rows import EXTRA_WEIGHT, SEGMENT, checksum
 
 _LONGEST_KEPT_ID = 1000
 _TIME_BITS = 42
+# A label that comes within this of its old prediction was loaded together with it.
+_LOADING, _NO_WAIT = HOUR, 5 * MINUTE
 
 
 @dataclass(frozen=True)
 class Rules:
     """What the join needs from the configuration. Arrays go by model code."""
 
+    # NaN where each row brings its own.
     threshold: Array
     assumes_negative: Array
+    # When the model's first prediction arrived.
+    watched_since: Array
     room: int
     segment_values: int
 
@@ -69,10 +75,12 @@ class Join:
     def __init__(self, ledger: Ledger, events: Events, now: int, rules: Rules) -> None:
         self._ledger, self._events, self._rules = ledger, events, rules
         self._plan = Plan(Delta(now))
-        self._is_timed = events.time != NO_TIME
+        is_timed = events.time != NO_TIME
+        # A label that a prediction carries has that prediction's time, and none of its own.
+        self._has_label_time = is_timed & (events.score is None)
         # Not copy(): an unpickled array's dtype takes ufunc.at down its slow path.
         self._time = events.time.astype(np.int64)
-        self._time[~self._is_timed] = now
+        self._time[~is_timed] = now
         self._group = first_seen(events.key)
         leaders = select(self._group == np.arange(len(events)))
         found, rows, models, times = ledger.find_tracked(events.key[leaders])
@@ -133,7 +141,10 @@ class Join:
         events, delta = self._events, self._plan.delta
         state = WAITING + spread(self._rules.assumes_negative, models).astype(np.uint8)
         if len(score):
-            delta.new_rows["score"] = score
+            threshold = spread(self._rules.threshold, models)
+            if events.threshold is not None:
+                threshold = np.where(np.isnan(threshold), events.threshold[new], threshold)
+            delta.new_rows.update(score=score, flagged=is_flagged(score, threshold))
             if events.weight is not None and ((weight := events.weight[new]) != UNIT_WEIGHT).any():
                 delta.new_rows[EXTRA_WEIGHT] = weight - UNIT_WEIGHT
                 state[weight == 0] = outcomes.UNWEIGHTED
@@ -183,7 +194,7 @@ class Join:
     ) -> tuple[Array, Array, Array]:
         """The labels that change a group's truth, in order. Leaves each last outcome in `final`."""
         group, time, label = self._group[given], self._time[given], self._events.label[given]
-        outcome, offered = outcomes.pack(time, label, self._is_timed[given]), len(group)
+        outcome, offered = outcomes.pack(time, label, self._has_label_time[given]), len(group)
         if (group[1:] < group[:-1]).any():
             order = np.argsort(group, kind="stable")
             group, time, label, outcome = group[order], time[order], label[order], outcome[order]
@@ -218,13 +229,19 @@ class Join:
         return np.asarray(counted)
 
     def _record_changes(self, members: _Members, who: Array, outcome: Array, before: Array) -> None:
-        own_outcome, began = members.outcome.take(who), members.time.take(who)
-        is_first = before == WAITING
-        np.copyto(
-            began, outcomes.time_of(own_outcome), where=is_first & ~outcomes.is_timed(outcome)
-        )
+        own_outcome, now = members.outcome.take(who), self._plan.delta.now
+        is_first, time = before == WAITING, members.time.take(who)
         np.copyto(before, outcomes.state_of(own_outcome), where=is_first)
-        wait = np.maximum(outcomes.time_of(outcome) - began, 0)
+        wait = np.maximum(outcomes.time_of(outcome) - time, 0)
+        if len(untimed := np.flatnonzero(~outcomes.is_timed(outcome))):
+            # Such a label became known on arrival, unless it came with history that was loaded.
+            made, arrived = time[untimed], outcomes.time_of(own_outcome[untimed])
+            watched_since = spread(self._rules.watched_since, members.model.take(who[untimed]))
+            is_loaded = (made < watched_since) & (~is_first[untimed] | (now - arrived < _LOADING))
+            waited = np.maximum(now - made, 0)
+            wait[untimed] = np.where(
+                is_loaded, np.where(waited > _NO_WAIT, UNKNOWN_WAIT, 0), waited
+            )
         self._plan.delta.changes = Changes(members.row.take(who), before, outcome, wait)
         self._record_misses(members, who[outcomes.state_of(outcome) == POSITIVE])
 
@@ -232,13 +249,11 @@ class Join:
         """Only now is a miss's id at hand as text: the ledger keeps its hash."""
         delta, held = self._plan.delta, len(self._held.row)
         is_held = positives < held
-        score = np.empty(len(positives))
-        score[is_held] = self._ledger.rows["score"].take(members.row[positives[is_held]])
+        flagged = np.empty(len(positives), bool)
+        flagged[is_held] = self._ledger.rows["flagged"].take(members.row[positives[is_held]])
         if not is_held.all():
-            score[~is_held] = delta.new_rows["score"][positives[~is_held] - held]
-        misses = positives[
-            ~is_flagged(score, self._rules.threshold.take(members.model.take(positives)))
-        ]
+            flagged[~is_held] = delta.new_rows["flagged"][positives[~is_held] - held]
+        misses = positives[~flagged]
         misses = misses[np.argsort(members.group.take(misses), kind="stable")]
         delta.miss_rows = members.row.take(misses)
         ids = map(self._events.id_of, members.group.take(misses).tolist())

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array, grown, select, spread
-from monitor.domain.cells import WAITING
+from monitor.domain.cells import POSITIVE, WAITING
 from monitor.domain.model_key import ModelKey
 from monitor.ledger import outcomes
 from monitor.ledger.codes import CLAIMED_LABEL, FIRST_NAME, LONE_LABEL, Codebook
@@ -24,6 +24,10 @@ class LedgerState(Struct):
     values: dict[str, Codebook[str]] = field(default_factory=dict)
     # By model code. A row is tracked while its time is later than this.
     expired_through: Array = field(default_factory=lambda: np.full(FIRST_NAME, LONG_AGO))
+    # By model code, the time of the latest row that really expired.
+    last_expired: Array = field(default_factory=lambda: np.full(FIRST_NAME, LONG_AGO))
+    # By model code, when its first prediction arrived. Those made earlier are loaded history.
+    watched_since: Array = field(default_factory=lambda: np.full(FIRST_NAME, FAR_AHEAD))
     # Rows up to this time are gone for every purpose, even if their block is still in use.
     forgotten_through: int = LONG_AGO
     tracked: int = 0
@@ -42,10 +46,15 @@ class Ledger:
         state, rows, new = self.state, self.rows, delta.new_rows
         if delta.new_models:
             state.models.add(delta.new_models)
-            state.expired_through = grown(
-                state.expired_through, state.models.latest.shape, LONG_AGO
+            codes, shape = list(delta.new_models.values()), state.models.latest.shape
+            state.expired_through = grown(state.expired_through, shape)
+            state.last_expired = grown(state.last_expired, shape)
+            state.watched_since = grown(state.watched_since, shape)
+            state.expired_through[codes], state.last_expired[codes] = (
+                state.forgotten_through,
+                LONG_AGO,
             )
-            state.expired_through[list(delta.new_models.values())] = state.forgotten_through
+            state.watched_since[codes] = delta.now
         addresses = np.zeros(0, np.intp)
         if new:
             addresses = rows.append(new)
@@ -129,6 +138,16 @@ class Ledger:
         """How many held labels have met no prediction."""
         return sum(map(len, self.scan(LONE_LABEL, [(LONG_AGO, FAR_AHEAD)])))
 
+    def lone_positives(self) -> int:
+        found = self.scan(LONE_LABEL, [(LONG_AGO, FAR_AHEAD)])
+        return sum(
+            int((outcomes.state_of(self.rows["outcome"][each]) == POSITIVE).sum()) for each in found
+        )
+
+    def value_names(self, segment: str) -> list[str]:
+        """By code."""
+        return self.state.values.get(segment, Codebook()).by_code()
+
     def expire(self, through: Array, assumed_through: Array) -> tuple[int, int]:
         """Stop tracking rows up to each model's time. Returns the expired and the unmatched."""
         before = self.state.expired_through
@@ -147,20 +166,31 @@ class Ledger:
             expired += int((passing & ((states == WAITING) | assumable)).sum())
             unmatched += int((passing & (models == LONE_LABEL)).sum())
             self.state.tracked -= int(passing.sum())
+            np.maximum.at(self.state.last_expired, models[passing].astype(np.intp), times[passing])
         self.state.expired_through = after
         return expired, unmatched
 
-    def forget(self, through: int) -> None:
-        """Free the blocks and segment values that only rows up to this time were using."""
+    def reopen(self) -> None:
+        """Take back the limits on age as far as no row has passed them, in case they were eased."""
+        state = self.state
+        state.forgotten_through = min(state.forgotten_through, int(state.last_expired.max()))
+        state.expired_through = np.maximum(state.last_expired, state.forgotten_through)
+
+    def forget(self, through: int) -> dict[str, list[int]]:
+        """Free the blocks that only rows up to this time were using, and their segment values.
+
+        Returns those values' codes, by segment.
+        """
         self.state.forgotten_through = through
         layout = self.state.layout
         for block in np.flatnonzero((layout.filled > 0) & (layout.latest <= through)).tolist():
             self.index.remove(self.rows.span(block))
             self.rows.release(block)
             self._block_counts[block] = 0
-        for values in self.state.values.values():
-            for name in values.unused_since(through):
-                del values.codes[name]
+        return {
+            segment: [values.codes.pop(name) for name in values.unused_since(through)]
+            for segment, values in self.state.values.items()
+        }
 
     def _rows_in(self, block: int, model: int) -> tuple[Array, Array]:
         """A model's rows in one block, and their times."""

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from monitor.config.schema import Threshold
 from monitor.domain.arrays import EVERY, Array, select
 from monitor.domain.cells import NEGATIVE, WAITING, is_flagged
 from monitor.ledger import outcomes
-from monitor.ledger.rows import SEGMENT, Rows
+from monitor.ledger.rows import EXTRA_WEIGHT, SEGMENT, Rows
 
 
 @dataclass
@@ -45,8 +46,18 @@ class RowSet:
     def score(self) -> Array:
         return self.rows["score"].take(self.address)
 
-    def flagged_at(self, threshold: float) -> Array:
-        return is_flagged(self.score, threshold)
+    @cached_property
+    def served(self) -> Array:
+        """Whether each row was flagged when it came."""
+        return self.rows["flagged"].take(self.address)
+
+    def flagged_at(self, threshold: Threshold) -> Array:
+        return self.served if isinstance(threshold, str) else is_flagged(self.score, threshold)
+
+    @property
+    def unusual_weights(self) -> Array | None:
+        """None while no row in the ledger has a weight."""
+        return self.weight if EXTRA_WEIGHT in self.rows else None
 
     @cached_property
     def weight(self) -> Array:

@@ -18,6 +18,7 @@ COLUMN_TYPES = {
     "outcome": "<i8",
     "model": "<u2",
     "link": "<i4",  # belongs to the index
+    "flagged": "|b1",  # as it was served
 }
 # These exist only once a row needs them. Zero is each one's default.
 EXTRA_WEIGHT = "extra_weight"

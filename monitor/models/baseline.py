@@ -6,6 +6,7 @@ so that the baseline can answer for any threshold that is configured later.
 
 import dataclasses
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,7 +15,7 @@ from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array
-from monitor.domain.cells import CELLS, NEGATIVE, POSITIVE, WAITING
+from monitor.domain.cells import CELLS, NEGATIVE, POSITIVE, WAITING, is_flagged
 from monitor.domain.events import UNIT_WEIGHT, Coded
 from monitor.domain.scores import BaselineFile, Scores
 from monitor.models.counts import ScoreCounts
@@ -33,11 +34,19 @@ class _Counted:
 
     def add(self, scores: Scores) -> None:
         weight = np.full(len(scores.score), UNIT_WEIGHT) if scores.weight is None else scores.weight
-        cell = self.counts.add_scores(scores.score, scores.state, weight)
+        threshold = self.counts.threshold
+        flagged = (
+            scores.flagged if isinstance(threshold, str) else is_flagged(scores.score, threshold)
+        )
+        cell = self.counts.add_scores(scores.score, scores.state, flagged, weight)
         for name, column in scores.segments.items():
             table = np.zeros((len(column.names), *CELLS), np.int64)
             np.add.at(table.reshape(len(table), -1), (column.codes, cell), weight)
             self.segments = sum_segments([self.segments, {name: by_value(column.names, table)}])
+
+
+# Whether the counts of the predictions after one time, and through another, are in doubt.
+Doubted = Callable[[int, int, ScoreCounts], object]
 
 
 class Archive(Protocol):
@@ -105,7 +114,9 @@ class Baseline:
         state = self._state
         return not self._from_file and state.last is None and now >= state.first + period - 1
 
-    def close_if_complete(self, settled: int, period: int, assumed_through: int) -> None:
+    def close_if_complete(
+        self, settled: int, period: int, assumed_through: int, is_doubted: Doubted
+    ) -> None:
         """Fix its end, once its period has settled and it holds enough of both labels."""
         if not self.can_close(settled, period):
             return
@@ -114,6 +125,8 @@ class Baseline:
         for through in (min(settled, max(due, self.span.through)), settled):
             self.span.move(self._state.first - 1, through, assumed_through)
             if self._is_large_enough():
+                if is_doubted(self.span.after, through, self.span.counts):
+                    return
                 self._state.last = max(due, self._time_of_minimum(assumed_through))
                 return
 
@@ -152,7 +165,7 @@ class Baseline:
                 name: Coded(self.span.value_names(name), held.segment(name).astype(np.uint16))
                 for name in self.span.counts.segments
             }
-            scores = Scores(held.score, held.state.astype(np.uint8), weight, segments)
+            scores = Scores(held.score, held.state.astype(np.uint8), held.served, weight, segments)
             self._archive.put_scores(state.archive_name, state.archived_parts + len(parts), scores)
             parts.append(scores)
         return parts

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import iso_time
-from monitor.domain.cells import FN, FP, POSITIVE, TN, TP, cell_of, is_flagged
+from monitor.domain.cells import FN, FP, POSITIVE, TN, TP, cell_of
 from monitor.domain.events import UNIT_WEIGHT, class_salts, hash_ids
 from monitor.ledger import outcomes
 from monitor.ledger.codes import CLAIMED_LABEL
@@ -50,9 +50,7 @@ class Cases:
             self._prediction(row, model, id)
             for model in self._models.values()
             if name in (None, model.key.name)
-            for row, id in model.state.latest_misses.newest_first(
-                self._rows, model.state.threshold
-            ).items()
+            for row, id in model.state.latest_misses.newest_first(self._rows).items()
         ]
 
     def find(self, id: str) -> list[Case | LoneLabel]:
@@ -75,7 +73,7 @@ class Cases:
         score, time = float(rows["score"][row]), int(rows["time"][row])
         weight = int(rows.weights(np.array([row]))[0]) / UNIT_WEIGHT
         label, label_time = self._label(row)
-        flagged = is_flagged(score, model.state.threshold)
+        flagged = rows["flagged"][row]
         if not weight:
             fate = "traffic_only"
         elif label is not None:

@@ -5,12 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from monitor.config.schema import SERVED, Threshold
 from monitor.domain.arrays import Array, grown
-from monitor.domain.cells import CELL_COUNT, CELLS, POSITIVE, STATES, cell_of, is_flagged
+from monitor.domain.cells import CELL_COUNT, CELLS, POSITIVE, STATES, cell_of
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.grid import Grid
 from monitor.domain.periods import PeriodStarts
-from monitor.domain.ratios import Ratios
+from monitor.domain.ratios import Ratios, Withheld
 from monitor.ledger.row_set import RowSet
 
 CALIBRATION_BINS = 10
@@ -22,34 +23,42 @@ def _rounded(values: Array) -> Array:
 
 
 @lru_cache(maxsize=64)
-def _coarser_places(grid: Grid, threshold: float) -> tuple[Array, Array]:
-    """For each bin and state: its cell, and its place in a table by cell and tenth."""
-    lowest = np.append(-np.inf, grid.edges)[:, None]
-    cell = cell_of(is_flagged(lowest, threshold), np.arange(STATES))
-    tenth = _TENTHS[1:].searchsorted(lowest, "right")
-    return cell.ravel(), (cell * CALIBRATION_BINS + tenth).ravel()
+def _decile_places(grid: Grid) -> Array:
+    """For each bin and state, its place in a table by state and tenth."""
+    tenth = _TENTHS[1:].searchsorted(np.append(-np.inf, grid.edges)[:, None], "right")
+    return np.asarray((np.arange(STATES) * CALIBRATION_BINS + tenth).ravel())
 
 
 class ScoreCounts:
     """Weight by score bin, and at the operating threshold rows and each segment's weight."""
 
-    _SUMS = ("bins", "rows", "weighted_rows", "excess_weight", "decile_scores", "squared_scores")
+    _SUMS = (
+        "bins",
+        "served",
+        "rows",
+        "weighted_rows",
+        "excess_weight",
+        "decile_scores",
+        "squared_scores",
+    )
 
-    def __init__(self, grid: Grid, threshold: float, segments: Sequence[str] = ()) -> None:
+    def __init__(self, grid: Grid, threshold: Threshold, segments: Sequence[str] = ()) -> None:
         edges = self.edges = grid.edges
         self._grid, self.threshold = grid, threshold
         self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
         self._below: Array | None = None
+        # Weight by cell, where the operating point is the served decisions.
+        self.served = np.zeros(CELLS, np.int64)
         self.rows = np.zeros(CELLS, np.int64)
         self.weighted_rows = 0
         # By cell, the sum of weight times its excess over 1, which is too large for integers.
         self.excess_weight = np.zeros(CELLS)
         self.segments = {name: np.zeros((0, *CELLS), np.int64) for name in segments}
-        # For calibration, which only scores from 0 to 1 can have: weight times score, by cell and
-        # tenth of the range, and weight times its square, by cell.
+        # For calibration, which only scores from 0 to 1 can have: weight times score, by state and
+        # tenth of the range, and weight times its square, by state.
         self._are_probabilities = (edges[0], edges[-1]) == (0, 1)
-        self.decile_scores = np.zeros((*CELLS, CALIBRATION_BINS), np.int64)
-        self.squared_scores = np.zeros(CELLS, np.int64)
+        self.decile_scores = np.zeros((STATES, CALIBRATION_BINS), np.int64)
+        self.squared_scores = np.zeros(STATES, np.int64)
 
     def emptied(self) -> "ScoreCounts":
         return ScoreCounts(self._grid, self.threshold, list(self.segments))
@@ -81,19 +90,24 @@ class ScoreCounts:
         return np.asarray(cells[:, POSITIVE].sum() / max(heaviest, 1))
 
     def add(self, rows: RowSet, sign: int) -> None:
-        cell = self.add_scores(rows.score, rows.state, rows.weight, sign)
+        cell = self.add_scores(
+            rows.score, rows.state, rows.flagged_at(self.threshold), rows.weight, sign
+        )
         for name in self.segments:
             value = rows.segment(name)
             table = self.segments[name] = grown(self.segments[name], (int(value.max()) + 1,))
             np.add.at(table.reshape(-1), value * CELL_COUNT + cell, sign * rows.weight)
 
-    def add_scores(self, score: Array, state: Array, weight: Array, sign: int = 1) -> Array:
+    def add_scores(
+        self, score: Array, state: Array, flagged: Array, weight: Array, sign: int = 1
+    ) -> Array:
         """Returns each row's cell."""
         place, signed = self._grid.bins(score) * STATES + state, sign * weight
         np.add.at(self.bins.reshape(-1), place, signed)
         self._below = None
-        cells, deciles = _coarser_places(self._grid, self.threshold)
-        cell: Array = cells.take(place)
+        cell = cell_of(flagged, state).astype(np.intp)
+        if self.threshold == SERVED:
+            np.add.at(self.served.reshape(-1), cell, signed)
         self.rows += sign * np.bincount(cell, minlength=CELL_COUNT).reshape(CELLS)
         if weighted := int(np.count_nonzero(signed != sign * UNIT_WEIGHT)):
             self.weighted_rows += sign * weighted
@@ -103,17 +117,30 @@ class ScoreCounts:
             # Rows from before a change of score_range can lie outside it.
             score = score.clip(0, 1)
             weighed = signed * score
-            np.add.at(self.decile_scores.reshape(-1), deciles.take(place), _rounded(weighed))
-            np.add.at(self.squared_scores.reshape(-1), cell, _rounded(weighed * score))
+            np.add.at(
+                self.decile_scores.reshape(-1),
+                _decile_places(self._grid).take(place),
+                _rounded(weighed),
+            )
+            np.add.at(self.squared_scores, state.astype(np.intp), _rounded(weighed * score))
         return cell
 
     @property
     def operating_cells(self) -> Array:
+        if isinstance(self.threshold, str):
+            return self.served
         return np.asarray(self.cells_at([self.threshold])[0])
 
-    def ratios_at(self, thresholds: Sequence[float] | Array, withheld: bool = False) -> Ratios:
-        is_lower = np.array(thresholds) < self.threshold
-        return Ratios.across(self.cells_at(thresholds), is_lower, self.operating_cells, withheld)
+    def ratios_at(
+        self, points: Sequence[Threshold], withheld: Withheld = Withheld.NOTHING
+    ) -> Ratios:
+        """The served decisions may be the last of the points."""
+        thresholds = np.array([each for each in points if not isinstance(each, str)])
+        cells = np.concatenate([self.cells_at(thresholds), self.served[None]])[: len(points)]
+        # With served decisions, any threshold may flag rows from both sides.
+        operating = np.inf if isinstance(self.threshold, str) else self.threshold
+        is_lower = np.append(thresholds < operating, False)[: len(points)]
+        return Ratios.across(cells, is_lower, self.operating_cells, withheld)
 
     def cells_at(self, thresholds: Sequence[float] | Array) -> Array:
         """A table of cells for each threshold, all of which must be edges."""
@@ -128,7 +155,7 @@ class ScoreCounts:
 class PeriodCounts:
     """Cells at the operating threshold, for each period of prediction time."""
 
-    def __init__(self, period_starts: PeriodStarts, threshold: float) -> None:
+    def __init__(self, period_starts: PeriodStarts, threshold: Threshold) -> None:
         self._period_starts, self._threshold = period_starts, threshold
         self.cells: dict[int, Array] = {}
 

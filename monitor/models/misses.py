@@ -2,7 +2,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from monitor.domain.arrays import Array
-from monitor.domain.cells import POSITIVE, is_flagged
+from monitor.domain.cells import POSITIVE
 from monitor.ledger import outcomes
 from monitor.ledger.rows import Rows
 
@@ -23,8 +23,7 @@ class LatestMisses(Struct):
         kept = np.flatnonzero(rows["time"].take(self.rows) > time)
         self.rows, self.ids = self.rows[kept], [self.ids[n] for n in kept.tolist()]
 
-    def newest_first(self, rows: Rows, threshold: float) -> dict[int, str]:
-        """Ids by row, less those that a correction or a new threshold has made no miss."""
+    def newest_first(self, rows: Rows) -> dict[int, str]:
+        """Ids by row, less those that a correction has made no miss."""
         still = outcomes.state_of(rows["outcome"].take(self.rows)) == POSITIVE
-        still &= ~is_flagged(rows["score"].take(self.rows), threshold)
         return {int(self.rows[n]): self.ids[n] for n in np.flatnonzero(still)[::-1].tolist()}

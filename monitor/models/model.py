@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from monitor.clock import DAY, HOUR
 from monitor.config import Config
-from monitor.domain.arrays import select
-from monitor.domain.cells import POSITIVE, WAITING
 from monitor.domain.grid import score_grid
 from monitor.domain.model_key import ModelKey
 from monitor.domain.scores import FindBaselineFile
@@ -17,12 +16,19 @@ from monitor.ledger.delta import Changes
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.row_set import RowSet
 from monitor.logs import log
-from monitor.models.alarm.watch import Watch
+from monitor.models.alarm.alarms import Alarms
 from monitor.models.baseline import MINIMUM_PER_CLASS, Archive, Baseline
 from monitor.models.counts import ScoreCounts
+from monitor.models.early import Early
+from monitor.models.history import SHORTEST_STEP
+from monitor.models.labelling import Labelling
+from monitor.models.recording import record_labels, record_predictions
 from monitor.models.span import Span
 from monitor.models.state import ModelState
 from monitor.models.windows import Windows
+
+_FALSE_ALARMS_IN_A_FILE = 0.05
+_STEPS_IN_A_FILE, _FEWEST_ROWS_IN_A_STEP = 4000, 4
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,21 @@ class ModelContext:
     live: bool
     # How many engines share the model's traffic, and so its minimums and its false alarms.
     partitions: int
+    # For files without times, how many rows they have. Row n then stands at time n.
+    untimed_rows: int = 0
+
+    def false_alarm_every(self, key: ModelKey) -> int:
+        if self.untimed_rows:
+            return round(self.untimed_rows / _FALSE_ALARMS_IN_A_FILE)
+        return int(self.config.model(key.name).alerts.false_alarm_every)
+
+    def step(self, key: ModelKey) -> int:
+        """An hour. A setting under a week speeds the clock up instead, and stands for a year."""
+        if self.untimed_rows:
+            return max(self.untimed_rows // _STEPS_IN_A_FILE, _FEWEST_ROWS_IN_A_STEP)
+        if (every := self.false_alarm_every(key)) >= 7 * DAY:
+            return HOUR
+        return max(every * HOUR // (365 * DAY), SHORTEST_STEP)
 
 
 class Model:
@@ -55,61 +76,65 @@ class Model:
             context.baseline_file(key),
             math.ceil(MINIMUM_PER_CLASS / context.partitions),
         )
-        alarms = context.partitions * len(settings.classes or [key])
-        self.watch = Watch(state.alarm, settings.alerts, context.live, alarms)
+        alike = context.partitions * len(settings.classes or [key])
+        self.alarms = Alarms(state, settings, ledger, context.false_alarm_every(key) * alike)
+        self._labelling: tuple[int, Labelling] | None = None
+        # The early estimates, under what they were worked out from.
+        self.early: tuple[object, Early | None] = None, None
 
     def adopt_settings(self, now: int) -> None:
         """Separate from construction, since a journal is replayed under the settings it had."""
-        if self.state.threshold != self.settings.operating_threshold:
-            self.state.threshold = self.settings.operating_threshold
-            self.state.alarm.restart(now)
-        scale = self.settings.score_range
-        if self.state.score_range not in ((), scale):
+        state, scale = self.state, self.settings.score_range
+        if state.history.step != (step := self.context.step(self.key)):
+            for history in (state.history, *state.segment_histories.values()):
+                history.change_step(step)
+            state.alarms.final_through = now
+        if state.score_range not in ((), scale):
             log.error(
                 "score_range changed, but the scores that are held keep their old scale; if the "
                 "scale really changed, give the model a new name",
                 model=self.key.name,
             )
-        self.state.score_range = scale
+        state.score_range = scale
         if (age := self.settings.labels.assume_negative_after) is not None:
-            self.state.assume_after = int(age)
+            state.assume_after = int(age)
+            state.assumed_through = min(state.assumed_through, now - age)
+
+    def labelling(self, now: int) -> Labelling:
+        """Worked out again only after new rows, or a new step."""
+        if not self._labelling or self._labelling[0] != now // self.state.history.step:
+            reach = self.context.config.retention if self.context.live else now
+            self._labelling = now // self.state.history.step, Labelling.of(self.state, now, reach)
+        return self._labelling[1]
 
     def assume_negatives(self, now: int) -> None:
         if (age := self.state.assume_after) is not None:
             self.state.assumed_through = max(self.state.assumed_through, now - age)
 
     def note_predictions(self, rows: RowSet, now: int) -> None:
-        state = self.state
-        flagged = int(np.count_nonzero(rows.flagged_at(state.threshold)))
+        state, self._labelling = self.state, None
+        flagged = int(np.count_nonzero(rows.served))
         state.predictions[0] += len(rows) - flagged
         state.predictions[1] += flagged
         state.first_time = min(state.first_time, int(rows.time.min()))
         state.latest_arrival = now
         self.baseline.note_predictions(rows.time)
-        if (weightless := rows.state == outcomes.UNWEIGHTED).any():
-            times = rows.time[weightless & (rows.flagged_at(state.threshold))]
-            state.latest_weightless_flag = int(times.max(initial=state.latest_weightless_flag))
-            rows = rows.where(~weightless)
+        record_predictions(state, rows, self.settings.segments)
+        counted = rows.where(rows.state != outcomes.UNWEIGHTED)
         for span in self._spans():
-            span.count(rows, 1)
-        self.watch.note_predictions(rows, state.threshold, now)
+            span.count(counted, 1)
 
     def note_labels(self, changes: Changes, now: int) -> None:
-        state, rows = self.state, self.context.ledger.rows
-        label, label_time = outcomes.state_of(changes.outcome), outcomes.time_of(changes.outcome)
-        after = RowSet(rows, changes.row, label, rows["time"].take(changes.row))
-        before = RowSet(rows, changes.row, changes.before, after.time)
+        rows, self._labelling = self.context.ledger.rows, None
+        time = rows["time"].take(changes.row)
+        after = RowSet(rows, changes.row, outcomes.state_of(changes.outcome), time)
+        before = RowSet(rows, changes.row, changes.before, time)
         for span in self._spans():
             span.count(before, -1)
             span.count(after, 1)
-        self.watch.note_labels(after, changes, state.threshold, now)
-        flagged = after.flagged_at(state.threshold)
-        state.misses += int(np.count_nonzero(~flagged & (label == POSITIVE)))
-        state.misses -= int(np.count_nonzero(~flagged & (changes.before == POSITIVE)))
-        state.latest_label = max(state.latest_label, int(label_time.max()))
-        first = select(changes.before >= WAITING)
-        cell = 2 * flagged.view(np.uint8) + label
-        state.waits.add(label_time[first], changes.wait[first], cell[first], now)
+        if self.context.untimed_rows:
+            changes.wait = np.zeros_like(changes.wait)
+        record_labels(self.state, after, changes, self.settings.segments, now)
 
     def drop_through(self, time: int) -> None:
         for span in self._spans():

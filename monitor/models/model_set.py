@@ -1,18 +1,21 @@
 """An engine's models: makes each one when it first appears, and lets go of it in the end."""
 
 from collections.abc import Mapping
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 
-from monitor.clock import LONG_AGO, iso_time
+from monitor.clock import LONG_AGO
 from monitor.domain.arrays import Array
 from monitor.domain.model_key import ModelKey
 from monitor.ledger.delta import Delta
-from monitor.logs import log
 from monitor.models.backlog import Backlog
 from monitor.models.baseline import BaselineState
+from monitor.models.doubts import doubt_about
+from monitor.models.history import History
 from monitor.models.model import Model, ModelContext
-from monitor.models.settling import settle
+from monitor.models.settling import baseline_period, settle
 from monitor.models.state import ModelState
 
 
@@ -29,6 +32,11 @@ class ModelSet:
 
     def names(self) -> set[str]:
         return {key.name for key in self._states}
+
+    def class_sets(self) -> list[list[str]]:
+        """The classes that each multiclass model has ever had."""
+        keys = sorted(key for key in self._states if key.class_name)
+        return [[key.class_name for key in own] for _, own in groupby(keys, lambda key: key.name)]
 
     def by_code(self) -> Mapping[int, Model]:
         """Each has seen every committed row."""
@@ -48,7 +56,7 @@ class ModelSet:
 
     def absorb(self, addresses: Array, delta: Delta) -> None:
         for key in delta.new_models:
-            self._states[key] = ModelState(self.context.config.model(key.name).operating_threshold)
+            self._states[key] = ModelState(History(self.context.step(key)))
             self._apply_reset(key)
             self._build(key).adopt_settings(delta.now)
         self._backlog.add(addresses, delta)
@@ -65,24 +73,15 @@ class ModelSet:
         """Returns whether any was closed."""
         closed = False
         for model in self.by_code().values():
-            if model.baseline.can_close(now, period := model.settings.baseline.period):
-                settled = settle(model, now).time
-                model.baseline.close_if_complete(settled, period, model.state.assumed_through)
+            period = 0 if self.context.untimed_rows else model.settings.baseline.period
+            if model.baseline.can_close(now, period):
+                settling, period = settle(model, now), baseline_period(model, now)
+                is_doubted = partial(doubt_about, model, settling, now)
+                model.baseline.close_if_complete(
+                    settling.time, period, model.state.assumed_through, is_doubted
+                )
                 closed |= model.state.baseline.last is not None
         return closed
-
-    def judge_alarms(self, now: int) -> bool:
-        """Returns whether any fired or cleared."""
-        changed = False
-        for model in self.by_code().values():
-            was_firing = model.state.alarm.firing
-            changed |= model.watch.detector.judge(now)
-            name = "/".join(filter(None, model.key))
-            if (episode := model.state.alarm.firing) and not was_firing:
-                log.error("recall dropped", model=name, began=iso_time(episode.began))
-            elif was_firing and not episode:
-                log.info("recall recovered", model=name)
-        return changed
 
     def reset(self, times: Mapping[str, int]) -> bool:
         """Start each named model's baseline and alarm anew. False if they all already were."""
@@ -95,7 +94,7 @@ class ModelSet:
                 self._build(key)
         return bool(news)
 
-    def forget(self, through: int) -> None:
+    def forget(self, through: int, now: int) -> None:
         """Let go of the rows up to a time, and of the models that have no others."""
         models, ledger = list(self.by_code().values()), self.context.ledger
         # Archiving can fail, so nothing changes until every model's has been written.
@@ -105,7 +104,11 @@ class ModelSet:
         for model, parts in zip(models, archived, strict=True):
             model.baseline.keep(parts, through, model.settings.baseline.period)
             model.drop_through(through)
-        ledger.forget(through)
+            model.alarms.compact(now)
+        for segment, codes in ledger.forget(through).items():
+            for history in (each.state.segment_histories.get(segment) for each in models):
+                if history and codes:
+                    history.drop_values(codes)
         codebook = ledger.state.models
         # A silent model keeps its baseline until its place is needed.
         if len(codebook.codes) >= self.context.config.limits.models:
@@ -116,7 +119,7 @@ class ModelSet:
         if at := self.resets.get(key.name):
             state, file = self._states[key], self.context.baseline_file(key)
             state.baseline = BaselineState(at - 1, file_set_aside=file.digest if file else None)
-            state.alarm.restart(at)
+            state.alarms.restart(at)
 
     def _build(self, key: ModelKey) -> Model:
         model = Model(key, self._states[key], self.context)

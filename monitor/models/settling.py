@@ -1,14 +1,16 @@
 """Where a model's windows end: the time up to which its predictions have their labels."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from monitor.domain.cells import WAITING
 from monitor.ledger.outcomes import ASSUMABLE
 from monitor.models.model import Model
+from monitor.models.state import FEW_LABELS
 
 FEW_PREDICTIONS = 100
-FEW_MISSES = 5
+# A delay that comes this near the horizon has been cut short by it.
+OUTRUN_SHARE = 0.75
 
 # The horizon stands in for a delay that is not yet trusted.
 DelaySource = Literal["configured", "learned", "horizon"]
@@ -22,24 +24,47 @@ class Settling:
     # With an automatic delay, labels slower than any seen so far may still come.
     provisional: bool
     too_few_misses: bool
+    outruns_horizon: bool = False
 
 
 def settle(model: Model, now: int) -> Settling:
     state, labels, ledger = model.state, model.settings.labels, model.context.ledger
-    automatic = labels.delay.fixed is None
-    known = state.waits.trusted(now) if automatic else labels.delay.fixed
+    if model.context.untimed_rows:
+        # Rows have no age, so none is unsettled.
+        return Settling(now, 0, "configured", provisional=False, too_few_misses=False)
+    labelling, automatic = model.labelling(now), labels.delay.fixed is None
+    learned, known = labelling.learned_delay, cast(int | None, labels.delay.fixed)
+    # A learned delay is trusted once one twice as long could have been seen. Between nightly
+    # batches nothing can be seen, so the time watched ends at the latest label.
+    if automatic and (not learned or min(state.latest_label, now) - labelling.began > 2 * learned):
+        known = learned
     source: DelaySource = "horizon" if known is None else "learned" if automatic else "configured"
     delay = max(labels.horizon if known is None else known, labels.assume_negative_after or 0)
     enough = sum(state.predictions) * model.context.partitions >= FEW_PREDICTIONS
     settled = now
     if enough and (automatic or delay):
         expired_through = int(ledger.state.expired_through[model.code])
-        due = max(min(state.latest_label, now) - delay, expired_through)
+        due = max(min(labelling.delivered_through, now) - delay, expired_through)
         settled = min(
             now,
             ledger.oldest(model.code, WAITING, due) - 1,
             ledger.oldest(model.code, ASSUMABLE, max(due, state.assumed_through)) - 1,
         )
-    provisional = automatic and now - state.first_time < labels.horizon
-    too_few_misses = provisional and enough and state.misses < FEW_MISSES
-    return Settling(settled, int(delay), source, provisional, too_few_misses)
+    provisional = (
+        automatic and now - max(labelling.began, labelling.loaded_through) < labels.horizon
+    )
+    # Misses that take longer than the horizon are seen only as labels that match nothing.
+    too_few_misses = automatic and enough and labelling.timed_misses < FEW_LABELS
+    too_few_misses = too_few_misses and (provisional or ledger.lone_positives() >= FEW_LABELS)
+    outruns = (learned or 0) > max(OUTRUN_SHARE * labels.horizon, labels.delay.fixed or 0)
+    outruns &= enough and model.context.live
+    return Settling(settled, int(delay), source, provisional, too_few_misses, outruns)
+
+
+def baseline_period(model: Model, now: int) -> int:
+    """From its first row. Strays that came before the real traffic do not use the period up."""
+    period, first = int(model.settings.baseline.period), model.state.baseline.first
+    if model.context.untimed_rows or model.state.baseline.last is not None:
+        return 0 if model.context.untimed_rows else period
+    wasted = model.labelling(now).began - first
+    return period + wasted if wasted > model.state.history.step else period

@@ -9,7 +9,6 @@ from typing import Generic, Protocol, Self, TypeVar
 from monitor.clock import LONG_AGO
 from monitor.domain.arrays import Array
 from monitor.ledger import outcomes
-from monitor.ledger.codes import Codebook
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.row_set import RowSet
 from monitor.models.segments import Segments, by_value
@@ -67,7 +66,7 @@ class Span(Generic[C]):
                 yield RowSet.as_stored(self._ledger.rows, address[start : start + _ROWS_IN_CACHE])
 
     def value_names(self, segment: str) -> list[str]:
-        return self._ledger.state.values.get(segment, Codebook()).by_code()
+        return self._ledger.value_names(segment)
 
     def named(self, tables: Mapping[str, Array]) -> Segments:
         return {name: by_value(self.value_names(name), table) for name, table in tables.items()}

@@ -1,27 +1,36 @@
 """What is stored for a model, beside its rows."""
 
+import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
-from monitor.models.alarm.detector import AlarmState
+from monitor.domain.arrays import Array
+from monitor.domain.cells import CELL_COUNT
+from monitor.models.alarm.state import AlarmState
 from monitor.models.baseline import BaselineState
-from monitor.models.delay import Waits
+from monitor.models.history import History
 from monitor.models.misses import LatestMisses
+
+FEW_LABELS = 5
 
 
 class ModelState(Struct):
-    threshold: float
+    history: History
+    segment_histories: dict[str, History] = field(default_factory=dict)
+    # Unflagged and flagged, as they were served.
     predictions: list[int] = field(default_factory=lambda: [0, 0])
     score_range: tuple[float, ...] = ()
-    misses: int = 0
     first_time: int = FAR_AHEAD
     latest_arrival: int = LONG_AGO
+    # The latest label's time, and by cell when the last few became known.
     latest_label: int = LONG_AGO
-    latest_weightless_flag: int = LONG_AGO
+    last_few_known: Array = field(
+        default_factory=lambda: np.full((CELL_COUNT, FEW_LABELS), LONG_AGO)
+    )
+    longest_wait: int = 0
     # Outlives the setting, which applies to the predictions that came while it was in force.
     assume_after: int | None = None
     assumed_through: int = LONG_AGO
-    waits: Waits = field(default_factory=Waits)
     baseline: BaselineState = field(default_factory=BaselineState)
-    alarm: AlarmState = field(default_factory=AlarmState)
+    alarms: AlarmState = field(default_factory=AlarmState)
     latest_misses: LatestMisses = field(default_factory=LatestMisses)

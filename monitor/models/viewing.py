@@ -1,14 +1,24 @@
 """Copies a model's counts into a view. Nothing here changes what is stored."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
+from monitor.domain.cells import CELLS, FN, TN, WAITING, WAITING_UNFLAGGED
+from monitor.models.counts import ScoreCounts
+from monitor.models.doubts import Doubt, doubt_about
+from monitor.models.early import Early, early_estimates
+from monitor.models.history import Entries
 from monitor.models.model import Model
-from monitor.models.segments import Segments
-from monitor.models.settling import Settling, settle
+from monitor.models.settling import Settling, baseline_period, settle
 from monitor.models.views import ModelView, WindowView
 
 EVERYTHING = "all"
+# The delay leaves 5% of misses to come, and is itself learned a little short.
+_LATE_SHARE = 0.07
+_DOUBTS_OF_THE_DELAY = (Doubt.DELAY_UNKNOWN, Doubt.TOO_FEW_MISSES, Doubt.HORIZON_OUTRUN)
 
 
 def view_windows(
@@ -16,75 +26,136 @@ def view_windows(
 ) -> ModelView:
     """The named windows that the model has, or all of them."""
     settling = settle(model, now)
-    cut_short = settling.provisional and settling.delay_source == "horizon" and settling.time < now
-    windows = windows_through(model, settling.time, cut_short, names, detailed)
-    return _view(model, now, settling, windows, int(model.settings.baseline.period), detailed)
-
-
-def view_everything(model: Model, now: int, timed: bool) -> ModelView:
-    """One window over every row. Without times, row order stands for time."""
-    settling, count = settle(model, now), model.windows.count
-    if not timed:
-        settling = Settling(now, 0, "configured", settling.provisional, settling.too_few_misses)
-    has_both = settling.time < now and settling.delay_source != "horizon"
-    window = WindowView(
-        *count(EVERYTHING, LONG_AGO, now),
-        model.windows.periods(FAR_AHEAD, now) if timed else {},
-        holds_unsettled=settling.time < now,
-        cut_short=False,
-        may_omit_flags=model.state.latest_weightless_flag > LONG_AGO,
-        settled_counts=count("settled", LONG_AGO, settling.time)[0] if has_both else None,
-    )
-    period = int(model.settings.baseline.period) if timed else 0
-    return _view(model, now, settling, {EVERYTHING: window}, period, True)
+    windows = windows_through(model, settling, now, settling.time, names)
+    for length in model.settings.windows if detailed else ():
+        if window := windows.get(str(length)):
+            windows[str(length)] = replace(
+                window, periods=model.windows.periods(length, settling.time)
+            )
+    return _view(model, now, settling, windows, detailed)
 
 
 def windows_through(
-    model: Model,
-    time: int,
-    cut_short: bool,
-    names: Sequence[str] | None = None,
-    detailed: bool = False,
+    model: Model, settling: Settling, now: int, end: int, names: Sequence[str] | None = None
 ) -> dict[str, WindowView]:
     """The windows that end at a time, with every label that is held now."""
     return {
-        str(window): WindowView(
-            *model.windows.count(str(window), time - window, time),
-            model.windows.periods(window, time) if detailed else {},
-            holds_unsettled=False,
-            cut_short=cut_short,
-            may_omit_flags=model.state.latest_weightless_flag > time - window,
-        )
-        for window in model.settings.windows
-        if names is None or str(window) in names
+        str(length): _window(model, settling, now, str(length), end - length, end)
+        for length in model.settings.windows
+        if names is None or str(length) in names
     }
 
 
+def view_everything(model: Model, now: int) -> ModelView:
+    """One window over every row of some files. Its ratios leave out rows that would bias them."""
+    settling, labels = settle(model, now), model.settings.labels
+    whole = _window(model, settling, now, EVERYTHING, LONG_AGO, now)
+    settled_through: int | None = settling.time
+    if settling.delay_source == "horizon":
+        if labels.assume_negative_after:
+            settled_through = now - labels.assume_negative_after
+        elif not _labels_thin_out(model.labelling(now).entries):
+            settled_through = None
+        else:
+            settled_through = now - labels.horizon
+        # Only what the delay could change is in doubt, and that is dealt with here.
+        settling_by_now = replace(settling, provisional=False, too_few_misses=False)
+        whole = _window(model, settling_by_now, now, EVERYTHING, LONG_AGO, now)
+    else:
+        settling_by_now = settling
+    settled = None
+    if settled_through is not None and settling.time < now:
+        settled = _window(model, settling_by_now, now, "settled", LONG_AGO, settled_through)
+        if not settled.counts.rows.any():
+            settled = replace(settled, doubt=Doubt.NOTHING_SETTLED)
+    window = replace(
+        whole,
+        doubt=(settled or whole).doubt,
+        periods={} if model.context.untimed_rows else model.windows.periods(FAR_AHEAD, now),
+        holds_unsettled=settling.time < now,
+        settled=settled,
+    )
+    return _view(model, now, settling, {EVERYTHING: window}, True)
+
+
+def _labels_thin_out(entries: Entries) -> bool:
+    """Whether, on either side, the latest tenth of the predictions lacks clearly more labels."""
+    first, last = int(entries.cohort[0]), int(entries.cohort[-1]) + 1
+    parts = (
+        entries.between(first, (first + last) // 2),
+        entries.between(last - (last - first + 9) // 10, last),
+    )
+    made = np.array([np.maximum(each.by_cell().reshape(CELLS)[:, WAITING], 1) for each in parts])
+    lacking = np.array([each.unlabelled() for each in parts])
+    pooled = lacking.sum(axis=0) / made.sum(axis=0)
+    chance = np.sqrt(pooled * (1 - pooled) * (1 / made).sum(axis=0))
+    return bool((np.diff(lacking / made, axis=0) > 3 * chance).any())
+
+
+def _window(
+    model: Model, settling: Settling, now: int, name: str, after: int, through: int
+) -> WindowView:
+    counts, segments = model.windows.count(name, after, through)
+    _, misses, waiting = counts.operating_cells[0].tolist()
+    could_hold = np.inf if model.state.assume_after is not None else waiting / max(misses, 1)
+    late_share = min(_LATE_SHARE, could_hold) if settling.delay else 0
+    return WindowView(
+        counts, segments, doubt_about(model, settling, now, after, through, counts), late_share
+    )
+
+
 def _view(
-    model: Model,
-    now: int,
-    settling: Settling,
-    windows: dict[str, WindowView],
-    period: int,
-    detailed: bool,
+    model: Model, now: int, settling: Settling, windows: dict[str, WindowView], detailed: bool
 ) -> ModelView:
-    state, settings = model.state, model.settings
-    lengths, main = settings.windows, settings.main_length
-    latest = int(model.context.ledger.state.models.latest[model.code])
-
-    def count_segments(name: str, after: int, through: int) -> Segments:
-        return model.windows.count(name, after, through)[1] if settings.segments else {}
-
+    state, lengths, labelling = model.state, model.settings.windows, model.labelling(now)
+    latest_row = int(model.context.ledger.state.models.latest[model.code])
+    latest = model.windows.latest(now, model.settings.main_length) if windows else None
+    ever = labelling.entries.by_cell()
     return ModelView(
         model.key,
-        settings,
+        model.settings,
         (state.predictions[0], state.predictions[1]),
         None if state.latest_label == LONG_AGO else state.latest_label,
         settling,
-        model.baseline.view(settling.time, period, state.assumed_through),
+        frozenset(labelling.stalled),
+        bool(ever[TN] + ever[FN] or not ever[WAITING_UNFLAGGED]),
+        model.baseline.view(settling.time, baseline_period(model, now), state.assumed_through),
         windows,
-        model.watch.view(count_segments if detailed else None, max(lengths), now),
-        early=model.watch.early(now, main, settling.delay) if windows else None,
-        latest=model.windows.latest(now, main) if windows else None,
-        active=latest > settling.time - max(lengths) or state.latest_arrival > now - min(lengths),
+        model.alarms.view(detailed),
+        early=_early(model, settling, now, latest) if latest else None,
+        latest=latest,
+        active=latest_row > settling.time - max(lengths)
+        or state.latest_arrival > now - min(lengths),
     )
+
+
+def _early(model: Model, settling: Settling, now: int, latest: ScoreCounts) -> Early | None:
+    labelling, step, length = (
+        model.labelling(now),
+        model.state.history.step,
+        model.settings.main_length,
+    )
+    doubt = doubt_about(model, settling, now, now - length, now, latest)
+    if model.context.untimed_rows or doubt not in (None, *_DOUBTS_OF_THE_DELAY):
+        return None
+    # The share of labels that is due can be told only once the slow ones have been seen to come.
+    delay = (
+        min(settling.delay, labelling.learned_delay or 0)
+        if settling.delay_source == "learned"
+        else settling.delay
+    )
+    has_seen_slow = now - labelling.began > delay and now - labelling.loaded_through > delay / 2
+    knows_delay = (
+        settling.delay_source != "horizon"
+        and not settling.too_few_misses
+        and not settling.outruns_horizon
+    )
+    last = min(now, labelling.delivered_through) // step - 1
+    inputs = last, delay if knows_delay and has_seen_slow else None
+    if model.early[0] != (model.alarms.revision, inputs):
+        found = early_estimates(labelling.entries, step, last, length, inputs[1])
+        if found and model.state.assume_after is not None:
+            # Most false positives get no label, so the labels so far say nothing of precision.
+            found = replace(found, precision=None) if found.recall else None
+        model.early = (model.alarms.revision, inputs), found
+    return model.early[1]

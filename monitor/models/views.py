@@ -6,10 +6,12 @@ from monitor.config import ModelSettings
 from monitor.config.schema import Limits
 from monitor.domain.arrays import Array
 from monitor.domain.model_key import ModelKey
-from monitor.models.alarm.comparison import Early
-from monitor.models.alarm.watch import AlarmView
+from monitor.domain.ratios import Withheld
+from monitor.models.alarm.alarms import AlarmView
 from monitor.models.baseline import BaselineView
 from monitor.models.counts import ScoreCounts
+from monitor.models.doubts import Doubt
+from monitor.models.early import Early
 from monitor.models.segments import Segments
 from monitor.models.settling import Settling
 
@@ -18,15 +20,17 @@ from monitor.models.settling import Settling
 class WindowView:
     counts: ScoreCounts
     segments: Segments
-    periods: dict[int, Array]
-    holds_unsettled: bool
-    # Ended at the first unlabelled prediction, for want of a delay. Its rows are all labelled,
-    # but only because it stops short of the first slow label.
-    cut_short: bool
-    # Flagged rows of weight 0 have come since the window began, and are in no cell.
-    may_omit_flags: bool
-    # Of a window that holds unsettled rows, the settled ones, if the delay is known.
-    settled_counts: ScoreCounts | None = None
+    doubt: Doubt | None
+    # The misses that may still come, as a share of those that have.
+    late_share: float
+    periods: dict[int, Array] = field(default_factory=dict)
+    holds_unsettled: bool = False
+    # Of a window that holds unsettled rows, the settled ones. Its ratios come from these.
+    settled: "WindowView | None" = None
+
+    @property
+    def withheld(self) -> Withheld:
+        return self.doubt.withheld if self.doubt else Withheld.NOTHING
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class ModelView:
     predictions: tuple[int, int]
     latest_label: int | None
     settling: Settling
+    # The cells whose labels have stopped coming.
+    stalled: frozenset[int]
+    # False while there are unflagged predictions, and none has had a label.
+    sees_misses: bool
     baseline: BaselineView
     windows: dict[str, WindowView]
     alarm: AlarmView

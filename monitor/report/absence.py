@@ -1,10 +1,11 @@
 """Why a number is absent or provisional, in words that say what would bring it."""
 
 from monitor.clock import SECOND, iso_time, rough_duration
-from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
-from monitor.domain.ratios import Ratios
+from monitor.domain.cells import FN, FP, NEGATIVE, POSITIVE, TP, WAITING
+from monitor.domain.ratios import Ratios, Withheld
 from monitor.models.baseline import MINIMUM_PER_CLASS, BaselineView
-from monitor.models.settling import FEW_MISSES
+from monitor.models.doubts import Doubt
+from monitor.models.state import FEW_LABELS
 from monitor.models.views import ModelView, WindowView
 
 _NO_POSITIVES = "no labelled positives"
@@ -12,10 +13,36 @@ _NO_NEGATIVES = "no labelled negatives"
 _NOTHING_FLAGGED = "no flagged prediction is labelled"
 _SET_DELAY = "set labels.delay if you know it"
 _FAIR_SAMPLE = "label a sample of them, or set labels.assume_negative_after"
+_RESEND = "send the missing ones, or run `baseline reset` if none are to come"
+_DOUBTS = {
+    Doubt.ROWS_FORGOTTEN: "the window reaches back past the rows that are held; it fills with time",
+    Doubt.WEIGHTLESS: (
+        "predictions on one side have weight 0, and no others stand for them; let a random share "
+        "through, weighted up"
+    ),
+    Doubt.FLAGS_NEVER_LABELLED: (
+        "no flagged prediction has ever had a label, so hits cannot be seen; label a sample of them"
+    ),
+    Doubt.FLAGGED_LABELS_MISSING: f"labels of flagged predictions stopped coming; {_RESEND}",
+    Doubt.MISSES_MISSING: f"labels of misses stopped coming; {_RESEND}",
+    Doubt.HORIZON_OUTRUN: (
+        "labels take nearly as long as labels.horizon, so slower ones are lost; lengthen it"
+    ),
+    Doubt.DELAY_UNKNOWN: (
+        f"it is too early to tell how long misses take to be labelled; {_SET_DELAY}"
+    ),
+    Doubt.TOO_FEW_MISSES: (
+        f"fewer than {FEW_LABELS} misses have been seen to arrive, and more may come; {_SET_DELAY}"
+    ),
+    Doubt.NOTHING_SETTLED: (
+        "no prediction is old enough to have its slow labels; give older ones, or a shorter "
+        "labels.delay"
+    ),
+}
 
 
 def reasons(
-    ratios: Ratios, rows: int, withheld: str | None, baseline: BaselineView
+    ratios: Ratios, rows: int, doubt: Doubt | None, baseline: BaselineView
 ) -> dict[str, str]:
     """For each number at the operating threshold, the reason to give if it is absent."""
     empty = None if ratios.tp + ratios.fp + ratios.fn + ratios.tn else "no labels yet"
@@ -26,7 +53,9 @@ def reasons(
     elif ratios.no_flagged_labels:
         one_sided = "no flagged prediction is labelled, so hits cannot be seen"
     else:
-        one_sided = withheld
+        one_sided = doubt and _DOUBTS[doubt]
+    if doubt and Withheld.PRECISION in doubt.withheld:
+        empty = _DOUBTS[doubt]
     if ratios.no_negative_labels:
         no_negatives = f"no label is negative, so false alarms cannot be seen; {_FAIR_SAMPLE}"
     skewed = empty or one_sided or no_negatives
@@ -54,32 +83,28 @@ def reasons(
     }
 
 
-def why_withheld(model: ModelView, window: WindowView) -> str | None:
-    """The reason to hold back a recall that the cells alone would give."""
-    if window.may_omit_flags and not window.counts.rows[1].any():
-        return "every flagged prediction has weight 0; let a random share through, weighted up"
-    if window.cut_short:
-        return f"it is too early to tell how long misses take to be labelled; {_SET_DELAY}"
-    if model.settling.too_few_misses and window.counts.rows[:, WAITING].any():
-        return f"fewer than {FEW_MISSES} misses are labelled, and more may come; {_SET_DELAY}"
-    return None
-
-
 def why_provisional(model: ModelView, window: WindowView) -> str | None:
     unlabelled = window.counts.rows[:, WAITING].any()
-    if unlabelled and window.holds_unsettled:
-        reason = "the totals include predictions whose slow labels are still to come"
-        if not (settled := window.settled_counts):
-            return f"{reason}; {_SET_DELAY}"
-        ratios = Ratios(settled.operating_cells)
-        numbers = {"recall": float(ratios.recall), "precision": float(ratios.precision)}
-        known = " and ".join(
-            f"{name} {value:.4f}" for name, value in numbers.items() if value == value
+    if settled := window.settled:
+        return (
+            "the counts include predictions whose slow labels are still to come, so the ratios "
+            f"are those of the {settled.counts.rows.sum():,} settled ones"
         )
-        return f"{reason}. The {settled.rows.sum():,} settled ones alone give {known or 'no ratio'}"
-    if window.cut_short or (unlabelled and model.settling.provisional):
+    if unlabelled and window.holds_unsettled:
+        return f"the totals include predictions whose labels may still come; {_SET_DELAY}"
+    if window.doubt is Doubt.DELAY_UNKNOWN or (unlabelled and model.settling.provisional):
         return f"labels slower than any seen so far may still come; {_SET_DELAY}"
     return None
+
+
+def label_warnings(model: ModelView) -> list[str]:
+    stalled = [
+        f"The labels of {name} have stopped coming; check the job that sends them."
+        for cell, name in ((FN, "misses"), (TP, "hits"), (FP, "false positives"))
+        if cell in model.stalled
+    ]
+    outrun = "Labels take nearly as long as labels.horizon, so slower ones are lost; lengthen it."
+    return stalled + [outrun] * model.settling.outruns_horizon
 
 
 def describe_delay(model: ModelView) -> str:

@@ -20,16 +20,21 @@ def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> schem
         return schema.Advice(settings, absent=absent)
     edges = counts.edges[np.isfinite(counts.edges)]
     ratios = Ratios(counts.cells_at(edges))
-    cost = (settings.miss_cost * ratios.fn + settings.false_positive_cost * ratios.fp) / UNIT_WEIGHT
+    cost = _cost(ratios, settings)
     lowest_recall, _ = wilson(ratios.recall, counts.effective_positives)
     f_score = ratios.f_score(settings.beta)
+
+    if isinstance(counts.threshold, str):
+        change = np.abs(ratios.flagged - at_operating.flagged)
+    else:
+        change = np.abs(edges - counts.threshold)
 
     def best(merit: Array) -> schema.AdvisedPoint | None:
         if np.isnan(merit).all():
             return None
         # Of equally good thresholds, the one that asks for the least change.
         tied = np.flatnonzero(merit == np.nanmax(merit))
-        at = tied[np.abs(edges[tied] - counts.threshold).argmin()]
+        at = tied[change[tied].argmin()]
         (confusion,), (recall,), (precision,) = point_columns(Ratios(ratios.cells[at]))
         figures = float(edges[at]), float(cost[at]), ratio(f_score[at]), ratio(lowest_recall[at])
         return schema.AdvisedPoint(confusion, recall, precision, *figures)
@@ -40,8 +45,12 @@ def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> schem
         lowest_cost=best(-cost),
         best_f_score=best(f_score),
         min_recall=best(np.where(keeps_recall, ratios.precision, np.nan)),
-        current_cost=float(cost[edges.searchsorted(counts.threshold).clip(max=len(cost) - 1)]),
+        current_cost=float(_cost(at_operating, settings)),
     )
+
+
+def _cost(ratios: Ratios, settings: Advice) -> Array:
+    return (settings.miss_cost * ratios.fn + settings.false_positive_cost * ratios.fp) / UNIT_WEIGHT
 
 
 def _why_absent(counts: ScoreCounts, ratios: Ratios) -> str | None:

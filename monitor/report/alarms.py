@@ -1,28 +1,64 @@
-"""Alarms in the report."""
+"""Alarms in the report, and whether they are watching."""
 
+from collections.abc import Iterable
 from dataclasses import astuple
+from typing import get_args
 
 from monitor.clock import iso_time
-from monitor.models.alarm.watch import AlarmView
+from monitor.domain.cells import FN
+from monitor.models.alarm.alarms import FEWEST_IN_A_REFERENCE, AlarmView
+from monitor.models.alarm.state import Episode, Kind
+from monitor.models.views import ModelView
 from monitor.report.schema import Alarm, Blame, Moment
 
 
-def alarm_reports(alarm: AlarmView, timed: bool) -> list[Alarm]:
+def alarm_reports(view: AlarmView, timed: bool) -> list[Alarm]:
     """Oldest first. Without times, row numbers stand in their place."""
 
     def when(time: int) -> Moment:
         return iso_time(time) if timed else time
 
-    return [
-        Alarm(
+    def report(each: Episode) -> Alarm:
+        alarm = Alarm(
+            kind=each.kind,
             time=iso_time(each.fired) if timed else None,
             row=None if timed else each.fired,
             cleared=None if each.cleared is None else when(each.cleared),
             began=when(each.began),
-            reference_recall=each.reference_recall,
-            misses=round(each.misses),
-            expected_misses=each.expected_misses,
-            segments=[Blame(*astuple(found)) for found in alarm.blame if each.cleared is None],
+            segment=each.segment or None,
+            value=each.value or None,
         )
-        for each in alarm.episodes
-    ]
+        if each.kind == "precision":
+            alarm.reference_precision, alarm.precision = each.reference_level, each.level
+            alarm.false_positives, alarm.expected_false_positives = (
+                each.errors,
+                each.expected_errors,
+            )
+        else:
+            alarm.reference_recall, alarm.recall = each.reference_level, each.level
+            alarm.misses, alarm.expected_misses = each.errors, each.expected_errors
+        if each.kind == "recall" and each.cleared is None:
+            alarm.segments = [Blame(*astuple(found)) for found in view.blame]
+        return alarm
+
+    return list(map(report, view.episodes))
+
+
+def leading_alarm(alarms: Iterable[Alarm]) -> Alarm | None:
+    """Of those that are firing: recall's, or else a segment's, or else precision's."""
+    firing = (each for each in alarms if each.cleared is None)
+    return min(firing, key=lambda each: get_args(Kind).index(each.kind), default=None)
+
+
+def why_unarmed(model: ModelView) -> str | None:
+    """Why a fall in recall would not be seen now."""
+    if not model.sees_misses:
+        return "no unflagged prediction is labelled, so misses cannot be seen"
+    if FN in model.stalled:
+        return "the labels of misses have stopped coming"
+    if not model.alarm.has_reference:
+        return (
+            f"it needs about {FEWEST_IN_A_REFERENCE} labelled positives to compare with; wait for "
+            "them, or load some history"
+        )
+    return None if model.alarm.is_armed else "too few positives have been labelled lately"

@@ -14,7 +14,7 @@ from monitor.report.tables import point_columns, ratio_list
 
 
 def baseline_report(model: ModelView, timed: bool = True) -> PendingBaseline | ReadyBaseline:
-    view, thresholds = model.baseline, model.settings.exported_thresholds
+    view, thresholds = model.baseline, model.settings.exported_points
     start, end = (
         iso_time(at) if timed and at is not None else UNSET for at in (view.first, view.last)
     )

@@ -10,6 +10,7 @@ from monitor.clock import DAY, SECOND
 from monitor.domain.periods import period_length
 from monitor.models.views import ModelView, Snapshot
 from monitor.report import absence, scores
+from monitor.report.alarms import why_unarmed
 from monitor.report.baseline import baseline_report
 from monitor.report.multiclass import multiclass_report
 from monitor.report.schema import ModelReport, MulticlassReport, Report
@@ -30,19 +31,22 @@ def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[floa
 
 def _model_report(model: ModelView, timed: bool, curve_at: Sequence[float]) -> ModelReport:
     ((name, window),), settings = model.windows.items(), model.settings
-    report = window_report(model, name, timed)
+    report, unarmed = window_report(model, name, timed), why_unarmed(model)
     advised = [point.threshold for point in report.advice.by_goal().values()]
     period_lengths = {str(each): period_length(each) for each in settings.windows}
     return ModelReport(
         **asdict(report),
+        alarm_armed=unarmed is None,
+        unarmed_reason=unarmed,
+        label_warnings=absence.label_warnings(model),
         windows=list(period_lengths),
         period_seconds=period_lengths.get(name, DAY) // SECOND if timed else None,
         baseline=baseline_report(model, timed),
-        estimates=scores.estimates(model, timed),
+        estimates=scores.estimates(model),
         curve=scores.curve(
-            window.counts,
+            (window.settled or window).counts,
             [*settings.exported_thresholds, *advised, *curve_at],
             settings.score_range,
-            absence.why_withheld(model, window) is not None,
+            window.withheld,
         ),
     )

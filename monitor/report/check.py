@@ -11,8 +11,10 @@ from monitor.report.window import window_report
 def failures(report: Report, latest: Sequence[ModelView]) -> Iterator[str]:
     """An alarm, or the floor breached by the totals or by one of the `latest` windows."""
     for key, model in report.each_class():
-        if model.alarm:
-            yield f"the recall alarm is firing for model {key.title!r}"
+        for alarm in (each for each in model.alarms if each.cleared is None):
+            where = f", in {alarm.segment!r} = {alarm.value!r}" if alarm.segment else ""
+            kind = alarm.kind.replace("_", " ")
+            yield f"the {kind} alarm is firing for model {key.title!r}{where}"
         yield from _floor(key, model)
     for view in latest:
         for window in view.windows:

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from msgspec.structs import astuple, replace
 
+from monitor.report.alarms import leading_alarm
 from monitor.report.schema import (
     Confusion,
     MacroAverage,
@@ -21,13 +22,14 @@ def multiclass_report(classes: dict[str, ModelReport], order: Sequence[str]) -> 
     alarms = [replace(each, class_name=name) for name in classes for each in classes[name].alarms]
     slowest = least_settled(reports)
     return MulticlassReport(
-        alarm=next((each for each in alarms if each.cleared is None), None),
+        alarm=leading_alarm(alarms),
         window=slowest.window,
         predictions=slowest.predictions,
         labelled=slowest.labelled,
         threshold=slowest.threshold,
         settled=slowest.settled,
         provisional=any(each.provisional for each in reports),
+        alarm_armed=all(each.alarm_armed for each in reports),
         macro=MacroAverage(
             recall=_mean([each.recall for each in reports]),
             precision=_mean([each.precision for each in reports]),

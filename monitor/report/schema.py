@@ -6,7 +6,9 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType, field
 
 from monitor.config.schema import Advice as AdviceSettings
+from monitor.config.schema import Threshold
 from monitor.domain.model_key import ModelKey
+from monitor.models.alarm.state import Kind
 
 Ratio = float | None
 # Weighted cases. Whole numbers are written without a point.
@@ -45,13 +47,13 @@ class Period(BoundedPoint):
 
 
 class ThresholdPoint(Point):
-    threshold: float
+    threshold: Threshold
     specificity: Ratio
     ppv_drift: Ratio
 
 
 class BaselinePoint(Point):
-    threshold: float
+    threshold: Threshold
     prevalence: Ratio
 
 
@@ -67,7 +69,7 @@ class PendingBaseline(Baseline, kw_only=True):
 
 
 class ReadyBaseline(Baseline, kw_only=True):
-    threshold: float
+    threshold: Threshold
     prevalence: Ratio
     confusion: Confusion
     recall: Ratio
@@ -108,19 +110,31 @@ class AtPrevalence(Struct):
 class Blame(Struct):
     segment: str
     value: str
-    misses: float
+    misses: int
     expected_misses: float
 
 
-class Alarm(Struct):
+class Alarm(Struct, kw_only=True):
+    kind: Kind
     time: str | None
     row: int | None
     cleared: Moment | None
     began: Moment
-    reference_recall: float
-    misses: int
-    expected_misses: float
-    segments: list[Blame]
+    # For `segment_recall`.
+    segment: str | None = None
+    value: str | None = None
+    # For both kinds on recall: in the reference, and since it began. The misses are real labels.
+    reference_recall: Ratio = None
+    recall: Ratio = None
+    misses: int | None = None
+    expected_misses: float | None = None
+    # Likewise for `precision`.
+    reference_precision: Ratio = None
+    precision: Ratio = None
+    false_positives: int | None = None
+    expected_false_positives: float | None = None
+    # For `recall`, while it fires: the segment values that stand out.
+    segments: list[Blame] = []
     # Only in a multiclass model's own list.
     class_name: str | UnsetType = field(default=UNSET, name="class")
 
@@ -177,17 +191,25 @@ class Curve(Struct):
 
 class EarlyRecall(Struct):
     recall: float
+    bounds: Bounds
+    since: str
+
+
+class EarlyPrecision(Struct):
+    precision: float
+    bounds: Bounds
     since: str
 
 
 class FromScores(Struct):
     recall: Ratio
     precision: Ratio
-    calibrated_by: Literal["baseline"] | None
+    calibrated_by: Literal["baseline"]
 
 
 class Estimates(Struct):
     early_recall: EarlyRecall | None
+    early_precision: EarlyPrecision | None
     from_scores: FromScores | None
     score_drift: Ratio
 
@@ -199,7 +221,7 @@ class WindowReport(Struct):
     window: str
     predictions: int
     labelled: int
-    threshold: float
+    threshold: Threshold
     confusion: Confusion
     recall: Ratio
     precision: Ratio
@@ -216,10 +238,13 @@ class WindowReport(Struct):
     ppv_drift: Ratio
     recall_bounds: Bounds | None
     precision_bounds: Bounds | None
+    # How many more misses the lower bound on recall allows for.
+    misses_to_come: float
     recall_floor: Floor | None
     ppv_drift_parts: DriftParts | None
     recall_change_parts: dict[str, RecallChangeParts]
     settled: str | None
+    # For files with unsettled rows: the settled ones, which the ratios then come from.
     settled_only: Point | None
     label_delay: LabelDelay | None
     provisional: bool
@@ -239,6 +264,10 @@ class WindowReport(Struct):
 
 
 class ModelReport(WindowReport):
+    alarm_armed: bool
+    unarmed_reason: str | None
+    # What is wrong with how labels come, each with its remedy.
+    label_warnings: list[str]
     windows: list[str]
     period_seconds: int | None
     baseline: PendingBaseline | ReadyBaseline
@@ -263,9 +292,10 @@ class MulticlassReport(Struct):
     window: str
     predictions: int
     labelled: int
-    threshold: float
+    threshold: Threshold
     settled: str | None
     provisional: bool
+    alarm_armed: bool
     macro: MacroAverage
     micro: MicroAverage
     classes: dict[str, ModelReport]

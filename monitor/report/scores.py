@@ -8,10 +8,20 @@ import numpy as np
 from monitor.clock import iso_time
 from monitor.domain.arrays import Array
 from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
-from monitor.domain.ratios import Ratios, divide
+from monitor.domain.ratios import Ratios, Withheld, divide
 from monitor.models.counts import CALIBRATION_BINS, ScoreCounts
+from monitor.models.early import Estimate
 from monitor.models.views import ModelView
-from monitor.report.schema import CalibrationBin, Curve, EarlyRecall, Estimates, FromScores, Ratio
+from monitor.report.schema import (
+    Bounds,
+    CalibrationBin,
+    Curve,
+    EarlyPrecision,
+    EarlyRecall,
+    Estimates,
+    FromScores,
+    Ratio,
+)
 from monitor.report.tables import cases, ratio, ratio_list
 
 _CURVE_STEPS = 100
@@ -19,7 +29,10 @@ _GROUPS_ON_EACH_SIDE = 20
 
 
 def curve(
-    counts: ScoreCounts, wanted: Sequence[float], score_range: tuple[float, float], withheld: bool
+    counts: ScoreCounts,
+    wanted: Sequence[float],
+    score_range: tuple[float, float],
+    withheld: Withheld,
 ) -> Curve:
     """Exact cells at enough thresholds to draw from: even steps, and each class's percentiles."""
     edges, held = counts.edges, np.flatnonzero(counts.bins.any(axis=1))
@@ -34,7 +47,7 @@ def curve(
         chosen.append(_quantile_bins(counts.bins[:, label], _CURVE_STEPS // 2))
     thresholds = edges[np.unique(np.concatenate(chosen).clip(max=len(edges) - 1))]
     thresholds = thresholds[np.isfinite(thresholds)]
-    ratios = counts.ratios_at(thresholds, withheld)
+    ratios = counts.ratios_at(thresholds.tolist(), withheld)
     return Curve(
         threshold=thresholds.tolist(),
         tp=cases(ratios.tp),
@@ -56,12 +69,12 @@ def calibration(counts: ScoreCounts, ratios: Ratios) -> tuple[Ratio, Ratio, list
     score and share of positives over ten even bins, by their weight (Naeini et al. 2015).
     """
     weight, scores = (
-        each[:WAITING].astype(float) for each in (counts.deciles, counts.decile_scores.sum(axis=0))
+        each[:WAITING].astype(float) for each in (counts.deciles, counts.decile_scores)
     )
     total, positives, mean = weight.sum(axis=0), weight[POSITIVE], scores.sum(axis=0)
     # The sums are rounded, which could take a near-perfect model's error under 0.
     squared_error = np.maximum(
-        counts.squared_scores[:, :WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum(), 0
+        counts.squared_scores[:WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum(), 0
     )
     bins = map(
         CalibrationBin,
@@ -77,17 +90,18 @@ def calibration(counts: ScoreCounts, ratios: Ratios) -> tuple[Ratio, Ratio, list
     )
 
 
-def estimates(model: ModelView, timed: bool) -> Estimates:
+def estimates(model: ModelView) -> Estimates:
     """Early numbers. They rest on assumptions that a real fault can break, so none may page."""
-    settling, baseline = model.settling, model.baseline.counts if model.baseline.ready else None
-    knows_delay = timed and settling.delay_source != "horizon" and not settling.too_few_misses
-    early = model.early if knows_delay else None
+    baseline, early = model.baseline.counts if model.baseline.ready else None, model.early
     latest, usual = _as_traffic(model.latest), _as_traffic(baseline)
+
+    def figures(found: Estimate) -> tuple[float, Bounds, str]:
+        return found.share, Bounds(*found.bounds.tolist()), iso_time(early.since if early else 0)
+
     return Estimates(
-        EarlyRecall(early.hits / (early.hits + early.misses), iso_time(early.since))
-        if early
-        else None,
-        _from_scores(latest, baseline) if latest else None,
+        EarlyRecall(*figures(early.recall)) if early and early.recall else None,
+        EarlyPrecision(*figures(early.precision)) if early and early.precision else None,
+        _from_scores(latest, baseline) if latest and baseline else None,
         _score_drift(latest, usual) if latest and usual else None,
     )
 
@@ -97,22 +111,17 @@ def _as_traffic(counts: ScoreCounts | None) -> ScoreCounts | None:
     return None if counts and counts.weighted_rows and counts.rows[:, WAITING].any() else counts
 
 
-def _from_scores(latest: ScoreCounts, baseline: ScoreCounts | None) -> FromScores | None:
-    """The positives to expect on each side of the threshold, with no label at all."""
+def _from_scores(latest: ScoreCounts, baseline: ScoreCounts) -> FromScores | None:
+    """The positives to expect on each side of the threshold, were scores to mean what they did."""
+    if isinstance(latest.threshold, str) or np.isnan(Ratios(baseline.operating_cells).prevalence):
+        return None
     split = int(latest.edges.searchsorted(latest.threshold)) + 1
     sides = (slice(split), slice(split, None))
-    if baseline:
-        if np.isnan(Ratios(baseline.operating_cells).prevalence):
-            return None
-        missed, found = (_expected(latest.bins[side], baseline.bins[side]) for side in sides)
-    elif latest.deciles.any():
-        missed, found = latest.decile_scores.sum(axis=(1, 2)).astype(float)
-    else:
-        return None
+    missed, found = (_expected(latest.bins[side], baseline.bins[side]) for side in sides)
     return FromScores(
         recall=ratio(divide(np.asarray(found), np.asarray(found + missed))),
         precision=ratio(divide(np.asarray(found), latest.bins[split:].sum())),
-        calibrated_by="baseline" if baseline else None,
+        calibrated_by="baseline",
     )
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from monitor.domain.arrays import Array
 from monitor.domain.events import UNIT_WEIGHT
-from monitor.domain.ratios import Ratios, wilson
+from monitor.domain.ratios import Ratios, divide, wilson
+from monitor.models.views import WindowView
 from monitor.report.schema import Amount, BoundedPoint, Bounds, Confusion, Ratio
 
 
@@ -27,19 +28,28 @@ def confusions(ratios: Ratios) -> list[Confusion]:
     return list(map(Confusion, *map(cases, (ratios.tp, ratios.fp, ratios.fn, ratios.tn))))
 
 
-def point_columns(ratios: Ratios) -> tuple[list[Confusion], list[Ratio], list[Ratio]]:
-    """The fields that every kind of point starts with, for each table of cells."""
-    return confusions(ratios), ratio_list(ratios.recall), ratio_list(ratios.precision)
+def point_columns(
+    ratios: Ratios, shown: Ratios | None = None
+) -> tuple[list[Confusion], list[Ratio], list[Ratio]]:
+    """The fields that every kind of point starts with. The cells may be those of more rows."""
+    return confusions(shown or ratios), ratio_list(ratios.recall), ratio_list(ratios.precision)
 
 
-def bounds(share: Array, weight: Array, weighted: bool) -> list[Bounds | None]:
-    return [
-        None if weighted or lower is None or upper is None else Bounds(lower, upper)
-        for lower, upper in zip(*map(ratio_list, wilson(share, weight / UNIT_WEIGHT)), strict=True)
-    ]
-
-
-def bounded_points(ratios: Ratios, weighted: bool) -> list[BoundedPoint]:
-    recall = bounds(ratios.recall, ratios.tp + ratios.fn, weighted)
-    precision = bounds(ratios.precision, ratios.tp + ratios.fp, weighted)
-    return list(map(BoundedPoint, *point_columns(ratios), recall, precision))
+def bounded_points(
+    ratios: Ratios, window: WindowView, shown: Ratios | None = None
+) -> list[BoundedPoint]:
+    """The lower bound on recall allows for the misses that are still to come."""
+    positives, flagged = ratios.tp + ratios.fn, ratios.tp + ratios.fp
+    at_most = positives + window.late_share * ratios.fn
+    lowest = wilson(ratios.recall * divide(positives, at_most), at_most / UNIT_WEIGHT)[0]
+    recall = lowest, wilson(ratios.recall, positives / UNIT_WEIGHT)[1]
+    recall_bounds, precision_bounds = (
+        [
+            None
+            if window.counts.weighted_rows or lower is None or upper is None
+            else Bounds(lower, upper)
+            for lower, upper in zip(*map(ratio_list, ends), strict=True)
+        ]
+        for ends in (recall, wilson(ratios.precision, flagged / UNIT_WEIGHT))
+    )
+    return list(map(BoundedPoint, *point_columns(ratios, shown), recall_bounds, precision_bounds))

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 from monitor.clock import SECOND, iso_time
 from monitor.domain.arrays import Array
 from monitor.domain.cells import WAITING
+from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.ratios import (
     Ratios,
     divide,
@@ -18,28 +19,27 @@ from monitor.models.counts import ScoreCounts
 from monitor.models.views import ModelView, WindowView
 from monitor.report import absence, schema, scores
 from monitor.report.advice import advise, at_prevalence
-from monitor.report.alarms import alarm_reports
+from monitor.report.alarms import alarm_reports, leading_alarm
 from monitor.report.tables import bounded_points, point_columns, ratio, ratio_list
 
 
 def window_report(model: ModelView, name: str, timed: bool = True) -> schema.WindowReport:
     window, settling, settings = model.windows[name], model.settling, model.settings
-    counts, settled = window.counts, window.settled_counts
-    rows, unlabelled = int(counts.rows.sum()), int(counts.rows[:, WAITING].sum())
-    why_withheld = absence.why_withheld(model, window)
-    withheld, weighted = why_withheld is not None, counts.weighted_rows > 0
-    ratios = Ratios(counts.operating_cells, withheld)
+    basis, every_row = window.settled or window, window.counts.rows
+    counts, shown = basis.counts, Ratios(window.counts.operating_cells)
+    rows, unlabelled = int(every_row.sum()), int(every_row[:, WAITING].sum())
+    ratios = Ratios(counts.operating_cells, window.withheld)
     baseline = Ratios(model.baseline.counts.operating_cells) if model.baseline.ready else None
-    (point,), (auc, average_precision) = bounded_points(ratios, weighted), ranking(counts.bins)
+    (point,), (auc, average_precision) = bounded_points(ratios, basis, shown), ranking(counts.bins)
     provisional, alarms = absence.why_provisional(model, window), alarm_reports(model.alarm, timed)
-    by_side = counts.rows.sum(axis=1)
-    unflagged, flagged = ratio_list(divide(by_side - counts.rows[:, WAITING], by_side))
+    by_side = every_row.sum(axis=1)
+    unflagged, flagged = ratio_list(divide(by_side - every_row[:, WAITING], by_side))
     delay = schema.LabelDelay(
         settling.delay / SECOND, settling.delay_source, absence.describe_delay(model)
     )
     brier_score, calibration_error, calibration = scores.calibration(counts, ratios)
     report = schema.WindowReport(
-        alarm=alarms[-1] if model.alarm.firing else None,
+        alarm=leading_alarm(alarms),
         window=name,
         predictions=rows,
         labelled=rows - unlabelled,
@@ -60,11 +60,12 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         ppv_drift=ratio(_drift(ratios, baseline)),
         recall_bounds=point.recall_bounds,
         precision_bounds=point.precision_bounds,
+        misses_to_come=basis.late_share * float(ratios.fn) / UNIT_WEIGHT,
         recall_floor=_floor(model, ratios, counts),
         ppv_drift_parts=_drift_parts(ratios, baseline),
-        recall_change_parts=_recall_parts(model, window, ratios, baseline),
+        recall_change_parts=_recall_parts(model, basis, ratios, baseline),
         settled=iso_time(settling.time) if timed else None,
-        settled_only=_point(settled) if settled else None,
+        settled_only=_point(counts) if window.settled else None,
         label_delay=delay if timed else None,
         provisional=provisional is not None,
         provisional_reason=provisional,
@@ -75,14 +76,12 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         brier_score=brier_score,
         calibration_error=calibration_error,
         calibration=calibration,
-        thresholds=_thresholds(model, counts, withheld),
-        segments={
-            field: _segment(cells, withheld, weighted) for field, cells in window.segments.items()
-        },
-        periods=_periods(model, window, withheld, baseline),
+        thresholds=_thresholds(model, window),
+        segments={field: _segment(window, field) for field in window.segments},
+        periods=_periods(model, window, baseline),
         alarms=alarms,
     )
-    reasons = absence.reasons(ratios, rows, why_withheld, model.baseline)
+    reasons = absence.reasons(ratios, rows, window.doubt, model.baseline)
     numbers = asdict(report).items()
     report.absent = {
         key: reasons[key] for key, value in numbers if value is None and key in reasons
@@ -94,13 +93,13 @@ def _point(counts: ScoreCounts) -> schema.Point:
     return next(map(schema.Point, *point_columns(Ratios(counts.operating_cells))))
 
 
-def _segment(
-    cells: dict[str, Array], withheld: bool, weighted: bool
-) -> dict[str, schema.BoundedPoint]:
-    if not cells:
+def _segment(window: WindowView, field: str) -> dict[str, schema.BoundedPoint]:
+    if not (cells := window.segments[field]):
         return {}
-    points = bounded_points(Ratios(np.stack(list(cells.values())), withheld), weighted)
-    return dict(zip(cells, points, strict=True))
+    basis = window.settled or window
+    own = [basis.segments[field].get(value, 0 * each) for value, each in cells.items()]
+    ratios, shown = Ratios(np.stack(own), window.withheld), Ratios(np.stack([*cells.values()]))
+    return dict(zip(cells, bounded_points(ratios, basis, shown), strict=True))
 
 
 def _floor(model: ModelView, ratios: Ratios, counts: ScoreCounts) -> schema.Floor | None:
@@ -137,27 +136,24 @@ def _recall_parts(
     return parts
 
 
-def _thresholds(
-    model: ModelView, counts: ScoreCounts, withheld: bool
-) -> list[schema.ThresholdPoint]:
-    thresholds, baseline = model.settings.exported_thresholds, model.baseline
-    ratios = counts.ratios_at(thresholds, withheld)
-    drift = _drift(ratios, baseline.counts.ratios_at(thresholds) if baseline.ready else None)
-    more = thresholds, ratio_list(ratios.specificity), ratio_list(drift)
-    return list(map(schema.ThresholdPoint, *point_columns(ratios), *more))
+def _thresholds(model: ModelView, window: WindowView) -> list[schema.ThresholdPoint]:
+    points, baseline = model.settings.exported_points, model.baseline
+    ratios = (window.settled or window).counts.ratios_at(points, window.withheld)
+    shown = window.counts.ratios_at(points) if window.settled else None
+    drift = _drift(ratios, baseline.counts.ratios_at(points) if baseline.ready else None)
+    more = points, ratio_list(ratios.specificity), ratio_list(drift)
+    return list(map(schema.ThresholdPoint, *point_columns(ratios, shown), *more))
 
 
-def _periods(
-    model: ModelView, window: WindowView, withheld: bool, baseline: Ratios | None
-) -> list[schema.Period]:
+def _periods(model: ModelView, window: WindowView, baseline: Ratios | None) -> list[schema.Period]:
     if not window.periods:
         return []
-    ratios = Ratios(np.stack(list(window.periods.values())), withheld)
+    ratios = Ratios(np.stack(list(window.periods.values())), window.withheld)
     starts = list(window.periods)
     last_settled = np.searchsorted(starts, model.settling.time, "right") - 1
     late = (np.arange(len(starts)) >= last_settled) & window.holds_unsettled
     settled = ~(late & ratios.cells[..., WAITING].any(axis=1))
-    points = bounded_points(ratios, window.counts.weighted_rows > 0)
+    points = bounded_points(ratios, window)
     drifts = ratio_list(_drift(ratios, baseline))
     return [
         schema.Period(**asdict(point), start=iso_time(start), settled=is_settled, ppv_drift=drift)

@@ -9,7 +9,7 @@ from itertools import chain
 
 from aiohttp import web
 
-from monitor.config.schema import Kind
+from monitor.config.schema import SERVED, Kind, ModelSettings
 from monitor.errors import InputError, StorageError
 from monitor.inputs.decode.text import as_text
 from monitor.inputs.platforms.cloudevents import event_kind
@@ -129,14 +129,16 @@ class Routes:
         """What `send` must know to read a file as this monitor would."""
         config = self._running().shards.config
         own = {
-            name: {"segments": each.segments, "classes": each.classes}
+            name: {"segments": each.segments, "classes": each.classes} | _decisions(each)
             for name, each in config.models.items()
         }
         shared = {
             key: getattr(config, key) for key in ("fields", "segments", "classes", "timezone")
         }
         labels = {"positive": config.labels.positive, "negative": config.labels.negative}
-        return json_reply(HTTPStatus.OK, shared | {"labels": labels, "models": own})
+        return json_reply(
+            HTTPStatus.OK, shared | _decisions(config) | {"labels": labels, "models": own}
+        )
 
     async def _metrics(self, request: web.BaseRequest) -> web.Response:
         writer = self._running()
@@ -200,3 +202,7 @@ class Routes:
         await writer.run(writer.shards.reset_baseline, name)
         log.info("baseline reset", model=name or "every model")
         return await self._baseline(request)
+
+
+def _decisions(settings: ModelSettings) -> dict[str, str]:
+    return {"threshold": SERVED} if settings.threshold == SERVED else {}

@@ -64,7 +64,9 @@ class _Service:
         check_sources(self._config)
         self._baseline_files = BaselineFiles(self._config)
         data_dir = Path(self._config.data_dir).expanduser()
-        self._store: Store = store or opened.enter_context(DataDirectory(data_dir))
+        self._store: Store = store or opened.enter_context(
+            DataDirectory(data_dir, config=self._config)
+        )
         self._clock = SteadyClock()
         self._runner: Runner | None = None
         self._source_failure: MonitorError | None = None

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
+from monitor.config import Config
 from monitor.domain.scores import Scores
 from monitor.errors import StorageError
 from monitor.ledger.delta import Delta
@@ -31,8 +32,13 @@ _STORED: dict[type, type[schema.Stored]] = {
 
 
 class DataDirectory:
-    def __init__(self, path: Path, start: Checkpoint | None = None) -> None:
-        """Open the directory for this process alone. A new one begins as `start`."""
+    def __init__(
+        self, path: Path, start: Checkpoint | None = None, config: Config | None = None
+    ) -> None:
+        """Open the directory for this process alone.
+
+        A new one begins as `start`. One of an older format may need the `config` to be migrated.
+        """
         self.path = path
         self.columns = MappedColumns(path)
         self.journal_bytes = self.commits = 0
@@ -47,7 +53,7 @@ class DataDirectory:
             version = self._prepare(start or Checkpoint())
             self._position = self._check_nothing_is_lost()
             with self._undamaged("monitor.db"):
-                migrate(self._db, path, version)
+                migrate(self._db, path, version, config or Config())
             self._opened = opened.pop_all()
 
     def __enter__(self) -> Self:

@@ -12,6 +12,7 @@ Beside the database, file `column-N` holds the N-th of `Layout.columns`, little-
     outcome       i8  label time << 4 | the label gave that time << 3 | state
     model         u2  a code of `Ledger.models`; 0 is a lone label, and 1 one that found its row
     link          i4  the index's own, and rebuilt at each start
+    flagged       b1  whether it was flagged when it came
     extra_weight  i8  the weight in millionths, less a million
     segment:NAME  u2  a code of `Ledger.values`; 0 is not recorded, and 1 pooled
 """
@@ -93,16 +94,25 @@ class Ledger(Stored):
     models: ModelCodes
     values: dict[str, ValueCodes]
     expired_through: Array
+    last_expired: Array
+    watched_since: Array
     forgotten_through: int
     tracked: int
 
 
-class Waits(Stored):
-    day: Array
-    labels: Array
-    longest: Array
-    first_began: int
-    last_came: int
+class History(Stored):
+    """A key is cohort << 26 | segment value's code << 10 | bucket << 3 | cell.
+
+    The cohort is time // step, and the cell 3 * flagged + state. Buckets to 122 are waits up to
+    5/64, 5/32, 5/16, 5/8, 1, 2 and 3 steps, and then 4, 5, 6 and 7 times each power of two. 124 is
+    a wait that is not known, and 125 a prediction of weight 0. 126 and 127 count labels by the
+    step in which they were received, and in which they became known.
+    """
+
+    step: int
+    keys: Array
+    rows: Array
+    extra_weight: Array
 
 
 class Baseline(Stored):
@@ -115,32 +125,27 @@ class Baseline(Stored):
     file_set_aside: str | None
 
 
-class Cohorts(Stored):
-    shortest_wait: int
-    start: Array
-    end: int
-    predictions: Array
-    labels: Array
-    weight: Array
-    latest_known: int
-    latest_step: Array
-    latest_silence: Array
-
-
 class Episode(Stored):
+    kind: str
+    segment: str
+    value: str
     fired: int
-    reference_start: int
     began: int
-    reference_recall: float
-    misses: float
-    expected_misses: float
+    reference_start: int
+    reference_end: int
     cleared: int | None
     recovered: int | None
+    reference_level: float | None
+    level: float | None
+    errors: int
+    expected_errors: float
 
 
-class Alarm(Stored):
-    cohorts: Cohorts | None
-    ignores_through: int
+class Alarms(Stored):
+    starts_at: int
+    final_through: int
+    judged_through: int
+    news_from: int
     episodes: list[Episode]
 
 
@@ -150,20 +155,27 @@ class LatestMisses(Stored):
 
 
 class Model(Stored):
-    threshold: float
+    history: History
+    segment_histories: dict[str, History]
     predictions: list[int]
     score_range: list[float]
-    misses: int
     first_time: int
     latest_arrival: int
     latest_label: int
-    latest_weightless_flag: int
+    last_few_known: Array
+    longest_wait: int
     assume_after: int | None
     assumed_through: int
-    waits: Waits
     baseline: Baseline
-    alarm: Alarm
+    alarms: Alarms
     latest_misses: LatestMisses
+
+
+class Keeping(Stored):
+    # Each model's horizon, with "" for the default, and under None how long rows are held.
+    in_force: dict[str | None, int]
+    configured: dict[str | None, int]
+    shortens_at: int | None
 
 
 class Checkpoint(Stored):
@@ -175,6 +187,7 @@ class Checkpoint(Stored):
     marks: dict[str, Mark]
     bookmarks: dict[str, Bookmark]
     resets: dict[str, int]
+    keeping: Keeping
     last_active: int
 
 
@@ -219,5 +232,6 @@ class Scores(Stored):
 
     score: Array
     state: Array
+    flagged: Array
     weight: Array | None
     segments: dict[str, SegmentValues]

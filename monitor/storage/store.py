@@ -11,6 +11,7 @@ from monitor.domain.positions import Bookmark, Mark, Positions
 from monitor.domain.scores import Scores
 from monitor.errors import StorageError
 from monitor.ledger.delta import Delta
+from monitor.ledger.keeping import Keeping
 from monitor.ledger.ledger import LedgerState
 from monitor.ledger.rows import MemoryStorage, Storage
 from monitor.models.baseline import Archive
@@ -24,6 +25,7 @@ class Checkpoint(Struct):
     marks: dict[str, Mark] = field(default_factory=dict)
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
     resets: dict[str, int] = field(default_factory=dict)
+    keeping: Keeping = field(default_factory=Keeping)
     last_active: int = LONG_AGO
 
     def note_positions(self, positions: Positions) -> None:

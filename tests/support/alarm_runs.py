@@ -1,8 +1,12 @@
 """Simulated months for the alarm, under default settings. Tests and benchmarks share them."""
 
-from monitor.clock import DAY, HOUR
+import numpy as np
+
+from monitor.clock import DAY, FAR_AHEAD, HOUR
+from monitor.config import parse_config
+from monitor.engine.replay import Replay
 from tests.support.inprocess import START, Monitor
-from tests.support.traffic import feed, nightly, outage, simulate
+from tests.support.traffic import feed, label_batch, nightly, outage, prediction_batch, simulate
 
 CHANGE_DAY = 30
 
@@ -33,12 +37,33 @@ def harmless_changes(rate):
 
 
 def alarm_days(seed, days, options, label_times=True, step=HOUR, traffic=None, **settings):
-    """Each alarm as the days at which it fired and cleared."""
+    """Each alarm that a live monitor raises, as the days at which it fired and cleared."""
     monitor = Monitor(block_bits=16, **settings)
     for _ in feed(monitor, traffic or simulate(seed, days, **options), step, label_times):
         pass
     (model,) = monitor.snapshot(()).models
-    return [
-        ((each.fired - START) / DAY, each.cleared and (each.cleared - START) / DAY)
-        for each in model.alarm.episodes
-    ]
+    return list(map(days_of, model.alarm.episodes))
+
+
+def days_of(episode):
+    return (episode.fired - START) / DAY, episode.cleared and (episode.cleared - START) / DAY
+
+
+def replayed(traffic, **settings):
+    """The alarms that `report` finds. They are a live monitor's, and a year takes a second."""
+    config = parse_config(settings | {"segments": [] if traffic.value is None else ["part"]})
+    replay = Replay(config, lambda _: None, FAR_AHEAD >> 18)
+    labelled = np.flatnonzero(np.maximum(traffic.arrives, traffic.known) <= traffic.time[-1])
+    for rows in np.array_split(np.arange(len(traffic.time)), len(traffic.time) // 200_000 + 1):
+        replay.add(prediction_batch(traffic, rows, START))
+    for rows in np.array_split(labelled, len(labelled) // 200_000 + 1):
+        replay.add(label_batch(traffic, rows, START))
+    replay.finish(lambda _: None)
+    (model,) = replay.engine.models.configured()
+    return model.state.alarms.episodes
+
+
+def days_to_fire(episodes, kind, day):
+    """Infinite if it never does, or if an earlier alarm is still firing and hides it."""
+    fired = [days_of(each)[0] - day for each in episodes if each.kind == kind]
+    return min((each for each in fired if each > 0), default=np.inf)

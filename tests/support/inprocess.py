@@ -31,10 +31,12 @@ class Monitor:
         self._open()
 
     def _open(self):
-        self.store = (
-            DataDirectory(self._folder, self._start) if self._folder else MemoryStore(self._start)
-        )
         config = parse_config(self.settings)
+        self.store = (
+            DataDirectory(self._folder, self._start, config)
+            if self._folder
+            else MemoryStore(self._start)
+        )
         files = BaselineFiles(config)
         self.engine = Engine(config, self.store, lambda: self.now, files)
         self.shards = Shards(self.engine, files, lambda: self.now)

@@ -19,6 +19,8 @@ class Traffic:
     label: np.ndarray
     known: np.ndarray
     arrives: np.ndarray
+    # The number of each row's segment value.
+    value: np.ndarray | None = None
 
 
 def simulate(
@@ -61,28 +63,41 @@ def outage(first_day, days=3):
     return lambda known: np.where((known > begins) & (known < ends), ends, known)
 
 
-def feed(monitor, traffic, step=HOUR, label_times=True):
-    """Sends the traffic step by step, and yields the days elapsed after each."""
-    start = monitor.now
-    keys = np.random.default_rng(0).integers(0, 1 << 64, len(traffic.time), np.uint64)
-    by_arrival = np.argsort(traffic.arrives)
-    ends = np.arange(0, traffic.time[-1] + step, step)
+def prediction_batch(traffic, rows, start, with_labels=False):
+    label = np.where(with_labels, traffic.label[rows], NO_LABEL).astype(np.int8)
+    model = Coded([ModelKey("default")], np.zeros(len(rows), np.intp))
+    segments = {}
+    if traffic.value is not None:
+        names = [f"v{number}" for number in range(traffic.value.max() + 1)]
+        segments = {"part": Coded(names, traffic.value[rows])}
+    columns = start + traffic.time[rows], label, traffic.score[rows], model, None, segments
+    return _batch("prediction", rows, *columns)
+
+
+def label_batch(traffic, rows, start, timed=True):
+    time = np.where(timed, start + traffic.known[rows], NO_TIME).astype(np.int64)
+    return _batch("label", rows, time, traffic.label[rows])
+
+
+def _batch(kind, rows, *columns):
+    keys = (rows.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
+    return Batch(kind, Events(lambda _: "id", keys ^ keys >> 29, *columns), np.arange(len(rows)))
+
+
+def feed(monitor, traffic, step=HOUR, label_times=True, loaded=0):
+    """Sends the traffic step by step, and yields the days elapsed after each.
+
+    The first `loaded` days are taken to be there already.
+    """
+    start, by_arrival = monitor.now - loaded * DAY, np.argsort(traffic.arrives)
+    ends = np.arange(loaded * DAY, traffic.time[-1] + step, step)
     made = traffic.time.searchsorted(ends, "right")
     came = traffic.arrives[by_arrival].searchsorted(ends, "right")
     for n in range(1, len(ends)):
         monitor.now = start + int(ends[n])
         if len(rows := np.arange(made[n - 1], made[n])):
-            unlabelled = np.full(len(rows), NO_LABEL, np.int8)
-            model = Coded([ModelKey("default")], np.zeros(len(rows), np.intp))
-            time, score = start + traffic.time[rows], traffic.score[rows]
-            _send(monitor, "prediction", keys[rows], time, unlabelled, score, model)
+            monitor.engine.ingest(prediction_batch(traffic, rows, start))
         if len(rows := by_arrival[came[n - 1] : came[n]]):
-            time = np.where(label_times, start + traffic.known[rows], NO_TIME).astype(np.int64)
-            _send(monitor, "label", keys[rows], time, traffic.label[rows])
+            monitor.engine.ingest(label_batch(traffic, rows, start, label_times))
         monitor.engine.tick()
         yield ends[n] / DAY
-
-
-def _send(monitor, kind, keys, *columns):
-    events = Events(lambda _: "id", keys, *columns)
-    monitor.engine.ingest(Batch(kind, events, np.arange(len(keys))))

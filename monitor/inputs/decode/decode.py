@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.clock import MINUTE, iso_time
 from monitor.config import Config
-from monitor.config.schema import DEFAULT_MODEL, Fields, Kind
+from monitor.config.schema import DEFAULT_MODEL, SERVED, Fields, Kind
 from monitor.config.values import spell_number
 from monitor.domain.arrays import Array, spread
 from monitor.domain.batch import Batch, Rejection
@@ -24,7 +24,7 @@ from monitor.inputs.decode.classes import (
     expand_labels,
     expand_predictions,
 )
-from monitor.inputs.decode.labels import BAD_LABEL, LabelReader
+from monitor.inputs.decode.labels import BAD_LABEL, LabelReader, read_flag
 from monitor.inputs.decode.numbers import is_ambiguous_number, read_number, to_floats
 from monitor.inputs.decode.raw import ABSENT, Column, RawRows, blank_among, is_blank, quoted
 from monitor.inputs.decode.selection import FieldSelection
@@ -111,9 +111,11 @@ class _Decoding:
             id_of, key = self._ids(
                 (label != NO_LABEL) | (truth != NO_CLASS) | self._decoder.ids_optional
             )
-            time, weight = self._times(now), self._weights()
+            time, weight, threshold = self._times(now), self._weights(), self._thresholds(model)
             keys = Coded(list(map(ModelKey, model.names)), model.codes)
-            events = Events(id_of, key, time, label, score, keys, weight, self._segments())
+            events = Events(
+                id_of, key, time, label, score, keys, weight, self._segments(), threshold
+            )
         if kind == "label" and self._config.all_classes:
             events, rows = expand_labels(self._config, events, truth, self._good)
         elif kind == "prediction" and by_class:
@@ -280,6 +282,34 @@ class _Decoding:
         usable = (weight == 0) | ((weight >= 1 / UNIT_WEIGHT) & (weight <= HEAVIEST))
         self._reject("weight", ~usable, describe)
         return np.asarray(np.rint(np.where(usable, weight, 0) * UNIT_WEIGHT), np.int64)
+
+    def _thresholds(self, model: Coded[str]) -> Array | None:
+        """Each row's own, for models with `threshold: served`. NaN for the other models' rows."""
+        if not self._config.takes_decisions:
+            return None
+        settings, fields = [self._config.model(name) for name in model.names], self._fields
+        is_served = spread(np.array([each.threshold == SERVED for each in settings]), model.codes)
+        has_classes = spread(np.array([bool(each.classes) for each in settings]), model.codes)
+        values, codes = self._distinct(fields.flagged)
+        flagged = spread(np.array([*map(read_flag, values)]), codes)
+        given = self._column(fields.threshold)
+        own = to_floats(given, read_number)
+        # A decision is a threshold that every score, or no score, reaches.
+        decided = (flagged >= 0) & ~has_classes
+        threshold = np.where(decided, np.where(flagged == 1, -np.inf, np.inf), own)
+
+        def describe(row: int) -> str:
+            if flagged[row] == BAD_LABEL:
+                return f"{fields.flagged} {quoted(values[codes[row]])} must be true or false"
+            if not is_blank(given[row]):
+                return _bad_number(fields.threshold, given[row], "is not a number")
+            either = "" if has_classes[row] else f"{fields.flagged!r} or "
+            return f"has no {either}{fields.threshold!r}, which `threshold: served` needs"
+
+        self._reject(
+            "decision", is_served & (np.isnan(threshold) | (flagged == BAD_LABEL)), describe
+        )
+        return np.where(is_served, threshold, np.nan)
 
     def _segments(self) -> dict[str, Coded[str]]:
         return {

@@ -30,3 +30,11 @@ class LabelReader:
     def class_number(self, value: object) -> int:
         """Its position among all the classes, or NO_CLASS."""
         return self._classes.get(spell_label(as_text(value) or ""), NO_CLASS)
+
+
+def read_flag(value: object) -> int:
+    """1 or 0 for a decision, whatever the labels are called, or NO_LABEL or BAD_LABEL."""
+    return _DEFAULT_READER.side(value)
+
+
+_DEFAULT_READER = LabelReader(Config())

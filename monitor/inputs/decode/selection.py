@@ -25,7 +25,8 @@ class FieldSelection:
     def of(cls, config: Config, kind: Kind, fields: Fields | None = None) -> Self:
         fields = fields or config.fields
         roles = ("id", "label", "time") if kind == "label" else Fields.__struct_fields__
-        names = {getattr(fields, role): role for role in roles}
+        unused = () if config.takes_decisions else ("flagged", "threshold")
+        names = {getattr(fields, role): role for role in roles if role not in unused}
         if kind == "label":
             required = {"id": (fields.id,), "label": (fields.label,)}
             return cls(names, required, len(config.all_classes) + 1, frozenset([fields.label]))

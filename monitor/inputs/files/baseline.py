@@ -8,6 +8,7 @@ import xxhash
 from msgspec.structs import replace
 
 from monitor.config import Config, ModelSettings
+from monitor.domain.cells import is_flagged
 from monitor.domain.events import NO_LABEL, UNIT_WEIGHT
 from monitor.domain.model_key import ModelKey
 from monitor.domain.scores import BaselineFile, Scores
@@ -17,8 +18,8 @@ from monitor.inputs.files.reader import Reading, read_batches
 _ANY_MODEL = ""
 _UNREAD = "(unread)"
 _READING = Reading("prediction", ids_optional=True)
-# A model's score range and classes.
-_Scale = tuple[tuple[float, float], tuple[str, ...] | None]
+# A model's score range, classes and threshold.
+_Scale = tuple[tuple[float, float], tuple[str, ...] | None, float | str]
 
 
 class BaselineFiles:
@@ -34,13 +35,20 @@ class BaselineFiles:
         def load(path: str, scale: _Scale | None) -> dict[ModelKey, BaselineFile]:
             if scale is None:
                 return _load(path, bare)
-            return _load(path, replace(bare, score_range=scale[0], classes=scale[1], models={}))
+            return _load(
+                path,
+                replace(
+                    bare, score_range=scale[0], classes=scale[1], threshold=scale[2], models={}
+                ),
+            )
 
         def files_for(own: ModelSettings) -> dict[ModelKey, BaselineFile]:
             if not (path := own.baseline.file):
                 return {}
             # A row that names its model is read by that model's settings.
-            return load(path, None if names_models(path) else (own.score_range, own.classes))
+            return load(
+                path, None if names_models(path) else (own.score_range, own.classes, own.threshold)
+            )
 
         try:
             self._shared, *own = map(files_for, config.all_settings)
@@ -67,13 +75,17 @@ def _load(path: str, config: Config) -> dict[ModelKey, BaselineFile]:
         assert events.model
         assert events.score is not None
         weight = np.full(len(events), UNIT_WEIGHT) if events.weight is None else events.weight
+        threshold = np.inf if events.threshold is None else events.threshold
+        flagged = is_flagged(events.score, threshold)
         for code, model in enumerate(events.model.names):
             own = (events.model.codes == code) & (events.label != NO_LABEL) & (weight > 0)
             if own.any():
                 is_named = config.fields.model in raw.columns
                 key = model if is_named else model._replace(name=_ANY_MODEL)
                 segments = {k: v.take(own) for k, v in events.segments.items() if k in raw.columns}
-                scores = Scores(events.score[own], events.label[own], weight[own], segments)
+                scores = Scores(
+                    events.score[own], events.label[own], flagged[own], weight[own], segments
+                )
                 parts.setdefault(key, []).append(scores)
     if not parts:
         raise InputError(f"{path}: no row has both a score and a label")

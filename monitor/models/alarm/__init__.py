@@ -1,1 +1,1 @@
-"""The recall-drop alarm. docs/alarm.md explains the test."""
+"""The alarms on recall, on each segment value's recall, and on precision. See docs/alarm.md."""

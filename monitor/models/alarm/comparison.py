@@ -1,239 +1,178 @@
-"""Compares the predictions since some time with those before it, at the same ages.
+"""Sets the errors among some predictions against what a reference leads one to expect.
 
-A day-old prediction has shown only the labels that take under a day, so it is set against what
-earlier predictions had shown after a day. That needs no model of the delay, and the share of
-misses among the positives seen depends on neither traffic nor prevalence.
+For recall, an error is a miss and a success is a hit. For precision, an error is a false positive
+and a success a true negative. Either way the error share is errors / (errors + successes), in which
+neither traffic nor prevalence plays a part. Successes are scaled down to the share of errors that
+is due at their age, so that young predictions compare fairly with old ones.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.domain.events import UNIT_WEIGHT
-from monitor.models.alarm.cohorts import FN, FP, TN, TP, Cohorts
+from monitor.domain.cells import FN, FP, TN, TP, WAITING_FLAGGED, WAITING_UNFLAGGED
 
-# The factors by which the odds of a miss might have changed, and the belief in each.
-_FACTORS = np.array([1, 1.15, 1.5, 2.25, 4, 8])[:, None]
-_BELIEF = np.array([0.04, 0.36, 0.24, 0.18, 0.18])
-# Recall wobbles from hour to hour, so even heavy traffic is only so much evidence.
-_MOST_POSITIVES_PER_STEP = 50
-_LABELS_FOR_AN_ESTIMATE = 50
-_STEPS_BETWEEN_LOOKS = 12
-_MOST_LOOKS = 8
-_PRIOR = 0.5
 _TINY = 1e-9
+# Fewer labels than this on the successes' side are strays, and that side counts as never labelled.
+_STRAY_LABELS = 5
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """Each field has one value for each time tried."""
+class Signal:
+    """The cells that one kind of alarm goes by."""
 
-    misses: Array
-    hits: Array
-    reference_recall: Array
-    # The share of misses that the reference showed at the same ages, and the rows behind that.
-    usual_share: Array
-    reference_rows: Array
-    # Hits that should have been labelled by now, going by how much was flagged.
-    hits_overdue: Array
-    # How many unflagged rows are labelled, as a multiple of the usual; 1 if within chance.
-    audit_change: Array
-    most_rows: Array
+    error: int
+    success: int
+    # The other label on the successes' side of the threshold, and on the errors' side.
+    beside_success: int
+    beside_error: int
+    # The predictions on each side.
+    success_side: int
+    error_side: int
+
+
+RECALL = Signal(FN, TP, FP, TN, WAITING_FLAGGED, WAITING_UNFLAGGED)
+PRECISION = Signal(FP, TN, FN, TP, WAITING_UNFLAGGED, WAITING_FLAGGED)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """For the four cells in a signal's order: labels seen, and the predictions they came from.
+
+    Those predictions are each counted by the share of that cell's labels due at their age.
+    """
+
+    seen: Array
+    exposure: Array
+
+    @classmethod
+    def of(cls, signal: Signal, seen: Array, due: Array) -> Self:
+        cells = [signal.error, signal.success, signal.beside_success, signal.beside_error]
+        made = seen[[signal.success_side] * 3 + [signal.error_side]]
+        return cls(seen[cells], made * due[cells])
+
+    def take(self, *where: Array | slice | int) -> "Labels":
+        return Labels(self.seen[:, *where], self.exposure[:, *where])
 
     @property
-    def expected_misses(self) -> Array:
-        return np.asarray(self.usual_share * (self.misses + self.hits))
+    def rates(self) -> Array:
+        return np.asarray(self.seen / np.maximum(self.exposure, _TINY))
 
-    def tolerated_share(self, tolerance: float, audit_change: Array) -> Array:
-        """The share of misses to expect if recall were lower than the reference by `tolerance`."""
-        lowest = np.maximum(self.reference_recall - tolerance, _TINY)
-        odds = _odds(self.usual_share) * _odds(self.reference_recall) / _odds(lowest) * audit_change
-        return np.asarray(np.clip(odds / (1 + odds), _TINY, 1 - _TINY))
+    @property
+    def labels_successes(self) -> Array:
+        return np.asarray(self.seen[1] + self.seen[2] >= _STRAY_LABELS)
 
-    def evidence_of_fall(self, tolerance: float) -> Array:
-        """The log likelihood ratio. Doubt about the labels counts against a fall."""
-        share = self.tolerated_share(tolerance, np.maximum(self.audit_change, 1))
-        return self.evidence(share, self.hits + self.hits_overdue, _FACTORS)
+    @property
+    def success_rate(self) -> Array:
+        """The share of its side that is a success. Where that side has no labels, all of it."""
+        _, success, beside, _ = self.rates
+        return np.where(self.labels_successes, success / np.maximum(success + beside, _TINY), 1)
 
-    def evidence_of_rise(self) -> Array:
-        return self.evidence(
-            self.tolerated_share(0, np.minimum(self.audit_change, 1)), self.hits, 1 / _FACTORS
-        )
-
-    def is_within(self, tolerance: float, odds_needed: float) -> Array:
-        """Doubt about the labels counts against a recovery."""
-        share = self.tolerated_share(tolerance, np.minimum(self.audit_change, 1))
-        is_sure = self.evidence(share, self.hits, _FACTORS) <= -np.log(odds_needed)
-        return np.asarray(is_sure & (self.misses <= share * (self.misses + self.hits)))
-
-    def evidence(self, share: Array, hits: Array, factor: Array) -> Array:
-        """The reference's true share is unknown too, so each factor is given its best fit."""
-        kept = np.minimum(1, self.most_rows / np.maximum(self.misses + hits, _TINY))
-        misses, hits = self.misses * kept, hits * kept
-        rows, before = np.maximum(misses + hits, _TINY), self.reference_rows
-        misses_before = share * before
-        total = misses + misses_before
-        # With the table's margins and odds ratio fixed, its first cell is a quadratic's root.
-        linear, constant = before - total + factor * (rows + total), factor * rows * total
-        root = np.sqrt(np.maximum(linear**2 + 4 * (1 - factor) * constant, 0))
-        fitted = 2 * constant / (linear + root)
-        since = np.clip(fitted / rows, _TINY, 1 - _TINY)
-        until = np.clip((total - fitted) / before, _TINY, 1 - _TINY)
-        fit = misses * np.log(since) + hits * np.log1p(-since)
-        fit += misses_before * np.log(until) + (before - misses_before) * np.log1p(-until)
-        return np.asarray(np.logaddexp.reduce(fit[1:] - fit[0] + np.log(_BELIEF)[:, None]))
+    @property
+    def tally(self) -> "Tally":
+        return Tally(self.seen[0], self.success_rate * self.exposure[0])
 
 
 @dataclass(frozen=True)
-class Early:
-    """The hits and misses that the latest predictions should come to once all labels are in."""
+class Tally:
+    errors: Array
+    successes: Array
 
-    since: int
-    hits: float
-    misses: float
+    def __getitem__(self, where: Array) -> "Tally":
+        return Tally(self.errors[where], self.successes[where])
 
-
-class History:
-    """The cohorts that hold anything, each at its age when the labels' clock read `clock`."""
-
-    def __init__(self, cohorts: Cohorts, clock: int, step: int, head_start: int = 0) -> None:
-        """With a `head_start`, each is set against what others had shown that much younger."""
-        self._step = step
-        end = np.append(cohorts.start[1:], cohorts.end)
-        held = np.flatnonzero(cohorts.predictions.any(axis=1) & (end <= clock + step))
-        self.start, self.end = cohorts.start[held], end[held]
-        self._predictions = cohorts.predictions[held]
-        by_age = np.maximum(cohorts.labels[held].cumsum(axis=1), 0)
-        # The last bucket of waits that all of a cohort's rows have lived through.
-        lived, self._age = (
-            np.clip(cohorts.wait_bucket(time - self.end) - 1, 0, by_age.shape[1] - 1)
-            for time in (clock, clock - head_start)
-        )
-        self._seen = by_age[np.arange(len(held)), lived]
-        self._labels_before = _before(by_age)
-        self._predictions_before = _before(self._predictions)
-        self._weight_before = _before(np.maximum(cohorts.weight[held], 0) / UNIT_WEIGHT)
-        # Predictions, each counted by the share of its hits' or misses' labels that are due by now.
-        made = self._predictions.sum(axis=1, keepdims=True)
-        self._made_before = _before(made)
-        self._due_before = _before(made * _share_due(by_age, lived)[lived])
-        self.positives_before = self._labels_before[:, -1, FN] + self._labels_before[:, -1, TP]
-        self.has_positives = self._seen[:, FN] + self._seen[:, TP] > 0
-
-    def early(self, length: int, delay: int) -> Early | None:
-        """At least the last `length` of predictions, and enough more to hold a fair few labels."""
-        seen, labels = _after(self._seen), self._labels_before[-1, -1]
-        if not len(seen) or not seen[0, FN] + seen[0, TP]:
-            return None
-        if self.end[-1] - self.end[0] < delay:
-            # No cohort is old enough to show how many misses come late.
-            return None
-        since, every = np.arange(len(seen)), np.full(len(seen), len(seen))
-        due = self._due(since, every)
-        expected = labels * (self._due_before[-1] - self._due_before[:-1]) / self._due_before[-1]
-        enough = (expected[:, [FN, TP]] >= _LABELS_FOR_AN_ESTIMATE).all(axis=1)
-        first = max(np.flatnonzero(enough & (self.start <= self.end[-1] - length)), default=0)
-        by_side = seen[first].reshape(2, 2).sum(axis=1)
-        if (self._predictions[first:].any(axis=0) & (by_side == 0)).any():
-            return None
-        final = seen[first] / due[first] * self._weight_before[-1] / np.maximum(labels, 1)
-        found = Early(int(self.start[first]), float(final[TP]), float(final[FN]))
-        return found if found.hits + found.misses else None
-
-    def _due(self, first: Array, until: Array) -> Array:
-        """By cell, the share of a range of cohorts' labels that should have come."""
-        made = self._made_before[until] - self._made_before[first]
-        return np.asarray(
-            np.maximum((self._due_before[until] - self._due_before[first]) / made, _TINY)
+    def __sub__(self, part: "Tally") -> "Tally":
+        return Tally(
+            np.maximum(self.errors - part.errors, 0), np.maximum(self.successes - part.successes, 0)
         )
 
-    def compare(self, first: Array, until: Array, since: Array) -> Comparison:
-        """Cohorts from `since` on against those from `first` up to `until`, for many such."""
-        seen = _after(self._seen)[since]
-        reference = self._labels_before[until] - self._labels_before[first]
-        predicted = self._predictions_before[until] - self._predictions_before[first]
-        # Positives seen, then unflagged and flagged predictions, by the age that they have reached.
-        by_age = np.zeros((len(self._age), reference.shape[1], 3))
-        by_age[np.arange(len(self._age)), self._age] = np.column_stack(
-            [self._seen[:, FN] + self._seen[:, TP] + _TINY, self._predictions]
+    def sigmas_over(self, share: Array, wobble: Array | float = 0) -> Array:
+        return np.asarray((angle(self.share) - angle(share)) / np.sqrt(self.variance + wobble))
+
+    @property
+    def rows(self) -> Array:
+        return np.asarray(self.errors + self.successes)
+
+    @property
+    def share(self) -> Array:
+        """With Anscombe's (1948) 3/8, which steadies the variance of its angle."""
+        return np.asarray((self.errors + 3 / 8) / (self.rows + 3 / 4))
+
+    @property
+    def odds(self) -> Array:
+        return np.asarray(self.share / (1 - self.share))
+
+    @property
+    def variance(self) -> Array:
+        """Of the share's angle, by chance alone."""
+        return np.asarray(1 / (self.rows + 1 / 2))
+
+
+def angle(share: Array) -> Array:
+    """The arcsine transform 2 asin √p, whose binomial variance is 1 / n whatever p is."""
+    return np.asarray(2 * np.arcsin(np.sqrt(share)))
+
+
+@dataclass(frozen=True)
+class Spans:
+    """The labels in each span, by [span, step]."""
+
+    labels: Labels
+    # Successes seen, scaled down where they come sooner than errors do.
+    successes_due: Array
+    # The successes' exposure, had none of them come later than errors do.
+    prompt_exposure: Array
+
+    @classmethod
+    def of(cls, signal: Signal, seen: Array, due: Array) -> Self:
+        blocks = Labels.of(signal, seen, due)
+        scale = np.minimum(due[signal.error] / due[signal.success], 1)
+        return cls(
+            Labels(blocks.seen.cumsum(axis=1), blocks.exposure.cumsum(axis=1)),
+            (blocks.seen[1] * scale).cumsum(axis=0),
+            blocks.exposure[:2].max(axis=0).cumsum(axis=0),
         )
-        positives, unflagged, flagged = np.moveaxis(_after(by_age)[since], 2, 0)
-        mix = positives / positives.sum(axis=1, keepdims=True)
-        rows = reference[..., FN] + reference[..., TP] + 2 * _PRIOR
 
-        def usual(cell: int, made: Array) -> Array:
-            total = (made * reference[..., cell]).sum(axis=1)
-            return np.asarray(total / np.maximum(predicted[:, cell // 2], 1))
-
-        usual_hits, usual_flagged = usual(TP, flagged), usual(TP, flagged) + usual(FP, flagged)
-        shortfall = -np.minimum(_beyond_chance(seen[:, TP] + seen[:, FP], usual_flagged), 0)
-        # A true fall also adds labelled misses, so only a change that negatives share counts.
-        usual_negatives = usual(TN, unflagged)
-        by_negatives, by_all = (
-            _beyond_chance(count, usual_count) / (usual_count + 1)
-            for count, usual_count in (
-                (seen[:, TN], usual_negatives),
-                (seen[:, TN] + seen[:, FN], usual_negatives + usual(FN, unflagged)),
-            )
-        )
-        weight = (self._weight_before[until] - self._weight_before[first]) / self._due(first, until)
-        prior = _PRIOR * (weight[:, TP] + weight[:, FN] + _TINY) / rows[:, -1]
-        per_ms = _MOST_POSITIVES_PER_STEP / self._step
-        return Comparison(
-            misses=seen[:, FN],
-            hits=seen[:, TP],
-            reference_recall=(weight[:, TP] + prior) / (weight[:, TP] + weight[:, FN] + 2 * prior),
-            usual_share=(mix * (reference[..., FN] + _PRIOR) / rows).sum(axis=1),
-            reference_rows=np.minimum(
-                (mix * rows).sum(axis=1),
-                np.maximum(self.start[until] - self.start[first], self._step) * per_ms,
-            ),
-            hits_overdue=shortfall * usual_hits / np.maximum(usual_flagged, _TINY),
-            audit_change=1 + np.clip(by_negatives, np.minimum(by_all, 0), np.maximum(by_all, 0)),
-            most_rows=(self.end[-1] - self.end[since - 1]) * per_ms,
+    def take(self, spans: slice) -> "Spans":
+        return Spans(
+            self.labels.take(spans), self.successes_due[spans], self.prompt_exposure[spans]
         )
 
+    def tally(self, reference: Labels) -> Tally:
+        """Labels that are missing on the successes' side are taken to be the usual successes."""
+        (errors, successes, beside, _), exposure = self.labels.seen, self.labels.exposure
+        _, success_rate, beside_rate, _ = reference.rates
+        usual = success_rate * self.prompt_exposure + beside_rate * exposure[2]
+        missing = np.maximum(1 - (successes + beside) / np.maximum(usual, _TINY), 0)
+        side = self.successes_due / np.maximum(success_rate, _TINY) + missing * exposure[0]
+        side = np.where(reference.labels_successes & (success_rate > 0), side, exposure[0])
+        return Tally(errors, reference.success_rate * side)
 
-def early_estimate(cohorts: Cohorts, now: int, step: int, length: int, delay: int) -> Early | None:
-    """Averaged over the gap before the latest batch of misses.
+    def chance_of_rise(self, tally: Tally, limit: Array) -> Array:
+        """The variance that makes a rise past `limit` as rare as the binomial deviance says.
 
-    A batched label's wait is kept as if it had been ready when the gap began. So the latest
-    cohorts look too complete at one end of the gap, and too empty at the other.
-    """
-    gap = int(cohorts.latest_silence[FN])
-    clock = min(now, cohorts.misses_known_through(step))
-    looks = min(gap // (_STEPS_BETWEEN_LOOKS * step) + 1, _MOST_LOOKS)
-    clocks = (clock - gap * (2 * n + 1) // (2 * looks) for n in range(looks))
-    found = [each for at in clocks if (each := History(cohorts, at, step).early(length, delay))]
-    if len(found) < looks:
-        return None
-    hits, misses = np.mean([(each.hits, each.misses) for each in found], axis=0).tolist()
-    return Early(min(each.since for each in found), hits, misses)
+        The angle alone understates the evidence in a few errors. The deviance is
+        2 Σ observed ln(observed / expected), over the errors and the successes really seen.
+        """
+        scale = ((self.successes_due + 1) / (self.labels.seen[1] + 1)).clip(1e-3, 1)
+        errors, successes = np.maximum(tally.errors - 1 / 2, _TINY), tally.successes / scale + 1 / 2
+        odds, rows = limit / (1 - limit) * scale, errors + successes
+        deviance = 2 * (
+            errors * np.log(errors / odds / successes)
+            + rows * np.log(successes * (1 + odds) / rows)
+        )
+        rise = angle(tally.share) - angle(limit)
+        return np.asarray(np.minimum(tally.variance, rise**2 / np.maximum(deviance, _TINY)))
 
-
-def _share_due(by_age: Array, age: Array) -> Array:
-    """By age and cell, the share of labels that have come, chained from one age to the next."""
-    lived = (age[:, None] > np.arange(by_age.shape[1] - 1))[..., None]
-    earlier, later = ((each * lived).sum(axis=0) for each in (by_age[:, :-1], by_age[:, 1:]))
-    kept = np.minimum((earlier + _TINY) / (later + _TINY), 1)
-    return np.concatenate([kept[::-1].cumprod(axis=0)[::-1], np.ones((1, 4))])
-
-
-def _odds(share: Array) -> Array:
-    return np.asarray(share / np.maximum(1 - share, _TINY))
-
-
-def _before(table: Array) -> Array:
-    """Row n is the sum of the rows before n."""
-    return np.concatenate([np.zeros((1, *table.shape[1:])), table.cumsum(axis=0)])
-
-
-def _after(table: Array) -> Array:
-    """Row n is the sum of the rows from n on."""
-    return np.asarray(table[::-1].cumsum(axis=0)[::-1])
-
-
-def _beyond_chance(count: Array, usual: Array) -> Array:
-    """The difference, or 0 if it is within three standard deviations."""
-    return np.asarray((count - usual) * (np.abs(count - usual) > 3 * np.sqrt(usual + 1)))
+    def review_change(self, reference: Labels) -> tuple[Array, Array]:
+        """Bounds on how much more of the errors' side is labelled than was, by its other label."""
+        seen, usual = self.labels.seen[3], reference.rates[3] * self.labels.exposure[3]
+        chance = 2 * np.sqrt(1 / (seen + 1) + 1 / (reference.seen[3] + 1))
+        change = (seen + 1) / (usual + 1)
+        is_known = reference.seen[3] >= _STRAY_LABELS
+        return (
+            np.where(is_known, change * np.exp(-chance), 1),
+            np.where(is_known, change * np.exp(chance), 1),
+        )

@@ -1,182 +1,218 @@
-"""Decides when recall has fallen, and when it is back.
+"""Finds the step at which a series' error share has risen, and the step at which it is back."""
 
-This is the Shiryaev-Roberts test: the likelihood ratio of a fall is summed over every time at
-which it could have begun, and the limit is the wanted time between false alarms. Each such time
-has the predictions before it as its reference, so no decline is ever learned as normal.
-"""
-
-import math
+from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from msgspec import Struct, field
 
-from monitor.clock import DAY, LONG_AGO
 from monitor.domain.arrays import Array
-from monitor.models.alarm.cohorts import FN, Cohorts, Labelled
-from monitor.models.alarm.comparison import Comparison, History
+from monitor.models.alarm.comparison import Labels, Spans, Tally, angle
+from monitor.models.alarm.series import Series, tolerated
+from monitor.models.alarm.wobble import MEMORY, Wobble
+from monitor.models.history import PERIOD
+from monitor.models.triangle import Blocks
 
-# Every length of time is a share of alerts.false_alarm_every. The comments are for 365 days.
-_STEPS = 105_120  # five minutes
-_REFERENCE_SHARE = 12  # a month, so that an improvement becomes the new reference
-_REFERENCE_POSITIVES = 50_000
-LEAST_REFERENCE = 200
-# No one starting time may bring the sum near its limit without evidence.
-_LEAST_ODDS = 200
-_RISE_IS_EASIER_BY = 10
-_RECOVERY_ODDS = 20
-_EPISODES_KEPT = 100
-_ROUNDS = 8
-# Cohorts that were laid out this far ahead have merged the present into one.
-_WRONG_CLOCK = 30 * DAY
+_FEWEST_IN_A_SPAN = 10
+# Past rises are learned from every fifth step, which in time visits each hour of the day and week.
+_LEARNED_EVERY = 5
+# The spans overlap, and are looked at each step. That comes to about this many separate tests.
+_TESTS_IN_A_SPAN = 10
+# In standard deviations.
+_LATER_PART, _EARLIER_PART, _STANDS_OUT, _SURE, _HAS_RISEN = 2, 1.5, 2.5, 3, 3.5
+# No wobble excuses a week this far down: in angle, as from 0.9 to 0.55, or from 0.67 to 0.29.
+_COLLAPSE, _WEEK = 0.8, 168
+# An alarm that soon cleared was likely false, so each one in memory asks this much more.
+_FOR_A_BRIEF_ALARM, _MOST_BRIEF_ALARMS = 0.3, 5
+_SHARE_OF_THE_FALL = 1 / 6
+# The longer it has been down, the longer it must be back.
+_HELD_FOR_ONE_IN = 5
+_BATCHES_TO_LEARN = 5
+_NEARLY_ALL_LABELLED = 0.01
 
 
-class Episode(Struct):
+@dataclass(frozen=True)
+class Rules:
+    tolerance: float
+    # The mean number of steps between this series' false alarms.
+    false_alarm_every: float
+    # How many errors and successes a reference needs.
+    fewest: float
+    # By cell, the usual weight of a row.
+    weights: Array
+    # The steps in which any error became known.
+    error_steps: Array
+    # The steps in which its brief alarms cleared.
+    brief_alarms: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Fall:
+    """In steps. The reference runs from its first up to its second."""
+
     fired: int
-    reference_start: int
     began: int
-    reference_recall: float = 0
-    misses: float = 0
-    expected_misses: float = 0
-    cleared: int | None = None
-    # Predictions from `began` up to here are set aside, as neither evidence nor reference.
-    recovered: int | None = None
-
-    def note_evidence(self, found: Comparison, position: int) -> None:
-        self.reference_recall = float(found.reference_recall[position])
-        self.misses = float(found.misses[position])
-        self.expected_misses = float(found.expected_misses[position])
-
-
-class AlarmState(Struct):
-    cohorts: Cohorts | None = None
-    ignores_through: int = LONG_AGO
-    episodes: list[Episode] = field(default_factory=list)
-
-    @property
-    def firing(self) -> Episode | None:
-        return self.episodes[-1] if self.episodes and self.episodes[-1].cleared is None else None
-
-    def restart(self, now: int) -> None:
-        """Forget the reference, and take what comes from now on as normal."""
-        if episode := self.firing:
-            episode.cleared = now
-        self.cohorts, self.ignores_through = None, now - 1
+    reference: tuple[int, int]
 
 
 class Detector:
+    """Judges each step from `first` to `last` by what was known at its end."""
+
     def __init__(
-        self, state: AlarmState, tolerance: float, false_alarm_every: int, alarms: int = 1
+        self, series: Series, rules: Rules, first: int, last: int, fall: Fall | None
     ) -> None:
-        self.state, self._tolerance, self._every = state, tolerance, false_alarm_every
-        self.step = max(false_alarm_every // _STEPS, 1)
-        self._limit = false_alarm_every * alarms
-        # The log of the sum over its limit, when last judged. The alarm fires at 0.
-        self.evidence = -math.inf
-        self._judged_at = LONG_AGO
-        self._has_news = True
-
-    def note_predictions(self, time: Array, flagged: Array, now: int) -> None:
-        if not (wanted := time > self.state.ignores_through).all():
-            time, flagged = time[wanted], flagged[wanted]
-        if len(time):
-            self._cohorts(time, now).add_predictions(time, flagged)
-
-    def note_labels(self, batch: Labelled, now: int) -> None:
-        if not (wanted := batch.time > self.state.ignores_through).all():
-            batch = batch.take(wanted)
-        if len(batch.time):
-            self._cohorts(batch.time, now).add_labels(batch, self.step)
-            self._has_news = True
-
-    def is_due(self, now: int) -> bool:
-        return now // self.step != self._judged_at // self.step
-
-    def judge(self, now: int) -> bool:
-        """Fire or clear as the evidence now says. Returns whether anything changed."""
-        self._judged_at, state = now, self.state
-        if not state.cohorts or not self._has_news:
-            return False
-        self._has_news, before, changed = False, state.firing, False
-        # History that arrives all at once can hold several falls and recoveries.
-        for _ in range(_ROUNDS):
-            for past in state.episodes:
-                if past.recovered is not None:
-                    state.cohorts.erase(past.began, past.recovered)
-            cohorts = state.cohorts
-            episode = state.firing or self._find_fall(
-                History(cohorts, min(now, cohorts.latest_known), self.step), now
-            )
-            if not episode:
-                break
-            clock = min(now, cohorts.misses_known_through(self.step))
-            # Taking silences off the waits flatters young cohorts, which here must be undone.
-            history = History(cohorts, clock, self.step, int(cohorts.latest_silence[FN]))
-            if not self._has_recovered(history, episode):
-                break
-            episode.cleared, changed = now, True
-        del state.episodes[:-_EPISODES_KEPT]
-        return changed or state.firing is not before
-
-    def _cohorts(self, times: Array, now: int) -> Cohorts:
-        state = self.state
-        if not state.cohorts or state.cohorts.end > now + max(_WRONG_CLOCK, 16 * self.step):
-            state.cohorts = Cohorts(self.step)
-        keep = [
-            time
-            for each in state.episodes
-            for time in (
-                each.began,
-                each.reference_start if each.cleared is None else each.recovered,
-            )
-            if time is not None
-        ]
-        state.cohorts.cover(int(times.min()), int(times.max(initial=now)), self.step, keep)
-        return state.cohorts
-
-    def _find_fall(self, history: History, now: int) -> Episode | None:
-        since = np.flatnonzero(
-            history.has_positives & (history.positives_before[:-1] >= LEAST_REFERENCE)
+        """`fall` is the one that is firing, which must not be learned as wobble."""
+        self.fall = fall
+        self._series, self._rules, stride = series, rules, series.stride
+        earliest = max(first - MEMORY, int(series.entries.cohort.min(initial=first)))
+        steps = np.arange(earliest // stride * stride + stride - 1, last + 1, stride)
+        apart = _LEARNED_EVERY if stride == 1 else stride
+        self._steps = steps = steps[((steps + 1) % apart == 0) | (steps >= first)]
+        self._judged, self._look = steps >= first, series.look(steps)
+        self._lengths = self._look.lengths[self._look.tested]
+        self._spans, self._before = self._look.spans_and_references()
+        tally, usual = self._tally(self._before), self._before.tally
+        usable = self._has_enough(tally, usual)
+        # At the last step.
+        self.has_reference = bool((usual.rows[:, -1] >= rules.fewest).any())
+        self.is_armed = bool(usable[:, -1].any())
+        self._wobble = Wobble(
+            steps,
+            self._lengths,
+            angle(tally.share) - angle(usual.share),
+            tally.variance + usual.variance,
+            usable & ((steps + 1) % apart == 0) & (steps < (fall.began if fall else last + 1)),
+            apart,
+            usual.share,
         )
-        if not len(since):
-            self.evidence = -math.inf
+
+    def find_fall(self) -> Fall | None:
+        """A sudden one is against the cohorts just before, and a slow one against the best ever."""
+        look = self._look
+        best, best_start = look.best_period(self._series.entries, self._rules.fewest)
+        sudden, slow = self._evidence(self._before), self._evidence(best)
+        slow[self._lengths < PERIOD // 2] = -np.inf
+        sudden[self._holds_early_batch()] = -np.inf
+        fired = self._judged & (np.maximum(sudden, slow) > 0).any(axis=0)
+        if not fired.any():
             return None
-        by_time = history.start.searchsorted(
-            history.start[since] - self._every // _REFERENCE_SHARE, "right"
+        at = int(fired.argmax())
+        step, span = int(self._steps[at]), int(sudden[:, at].argmax())
+        if sudden[span, at] > 0:
+            start = step + 1 - int(look.lengths[look.reference_ends[span]])
+            # The start that is found must leave a reference, also to a young model.
+            born = max(start, int(self._series.entries.cohort[0]))
+            length = int(self._lengths[span])
+            earliest = max(step + 1 - 2 * length, (born + step + 1 - length) // 2 + 1)
+            began = self._likeliest_start(self._before.take(span, at), earliest, at)
+            return Fall(step, began, (start, began))
+        start = int(best_start[at])
+        began = self._likeliest_start(best.take(0, at), start + PERIOD, at)
+        return Fall(step, began, (start, start + PERIOD))
+
+    def find_recovery(self, fall: Fall) -> tuple[int, int] | None:
+        """The step at which it is back, and the first cohort that was good again."""
+        series, rules, look, steps = self._series, self._rules, self._look, self._steps
+        reference = look.fixed(series.entries.between(*fall.reference))
+        seen = series.without([(0, fall.began)]).look(steps).blocks.seen
+        spans, fallen = look.spans_and_references(
+            Blocks(seen, look.blocks.due, look.blocks.due_at_end)
         )
-        counted = history.positives_before
-        by_size = counted.searchsorted(counted[since] - _REFERENCE_POSITIVES, "right")
-        first = np.maximum(np.minimum(by_time, by_size) - 1, 0)
-        found = history.compare(first, since, since)
-        self.evidence, best = self._sum(history, since, found.evidence_of_fall(self._tolerance))
-        if self.evidence < 0:
+        tally = spans.tally(reference)
+        tally = Tally(
+            tally.errors, tally.successes * np.minimum(spans.review_change(reference)[1], 1)
+        )
+        limit = tolerated(series.signal, reference, rules.weights, rules.tolerance)
+        level, usual = fallen.tally, reference.tally.share
+        has_risen = (
+            -tally.sigmas_over(level.share, self._wobble.variance + level.variance) > _HAS_RISEN
+        )
+        # To be sure of "within the tolerance" would take for ever, so a little short of it will do.
+        leeway = angle(limit) - angle(usual) + np.sqrt(self._wobble.variance)
+        leeway += _SHARE_OF_THE_FALL * np.maximum(angle(level.share) - angle(usual), 0)
+        is_near = angle(tally.share) + _SURE * np.sqrt(tally.variance) < angle(limit) + leeway
+        lasted = steps - fall.began
+        has_held = self._lengths[:, None] >= np.minimum(lasted / _HELD_FOR_ONE_IN, PERIOD)
+        # Later labels can also show that there never was a fall.
+        covers_it = self._lengths[:, None] >= np.minimum(lasted + 1, PERIOD)
+        back = (tally.share <= limit) & (covers_it | (has_risen & is_near & has_held))
+        # A lack of errors may be a late batch or a broken feed, unless too few rows could hide any.
+        made = seen[series.signal.error_side].cumsum(axis=0)[look.tested]
+        hidden = made - spans.labels.seen[0] - spans.labels.seen[3]
+        arrives = np.isin(steps // series.stride, rules.error_steps // series.stride)
+        back &= arrives | (hidden <= _NEARLY_ALL_LABELLED * tally.successes)
+        back &= (tally.rows >= _FEWEST_IN_A_SPAN) & self._judged
+        if not back.any():
             return None
-        episode = Episode(now, int(history.start[first[best]]), int(history.start[since[best]]))
-        episode.note_evidence(found, best)
-        self.state.episodes.append(episode)
-        return episode
+        at = int(back.any(axis=0).argmax())
+        step, span = int(steps[at]), np.flatnonzero(back[:, at])[-1]
+        return step, max(step + 1 - int(self._lengths[span]), fall.began)
 
-    def _has_recovered(self, history: History, episode: Episode) -> bool:
-        """Brings the episode's evidence up to date, and judges the rows since the last rise."""
-        first, began = history.start.searchsorted([episode.reference_start, episode.began]).tolist()
-        if not first < began < len(history.start):
-            return False
-        level = began
-        while len(since := np.flatnonzero(history.has_positives[level + 1 :]) + level + 1):
-            evidence = history.compare(np.full(len(since), level), since, since).evidence_of_rise()
-            total, best = self._sum(history, since, evidence)
-            if total < -math.log(_RISE_IS_EASIER_BY):
-                break
-            level = int(since[best])
-        found = history.compare(np.full(2, first), np.full(2, began), np.array([began, level]))
-        recovered = bool(found.is_within(self._tolerance, _RECOVERY_ODDS)[1])
-        if recovered:
-            episode.recovered = int(history.start[level])
-        else:
-            episode.note_evidence(found, 0)
-        return recovered
+    def _tally(self, reference: Labels) -> Tally:
+        """More errors are to be expected when more of their side is labelled."""
+        tally = self._spans.tally(reference)
+        more = np.maximum(self._spans.review_change(reference)[0], 1)
+        return Tally(tally.errors / more, tally.successes)
 
-    def _sum(self, history: History, since: Array, evidence: Array) -> tuple[float, int]:
-        """The log of the sum over its limit, and the likeliest starting time's position."""
-        stands_for = np.diff(history.end[since], prepend=history.start[since[0]])
-        terms = evidence + np.log(np.minimum(stands_for, self._every / _LEAST_ODDS) / self._limit)
-        return float(np.logaddexp.reduce(terms)), int(evidence.argmax())
+    def _has_enough(self, tally: Tally, usual: Tally) -> Array:
+        return np.asarray((tally.rows >= _FEWEST_IN_A_SPAN) & (usual.rows >= self._rules.fewest))
+
+    def _evidence(self, reference: Labels) -> Array:
+        """By how many standard deviations each span is past what would fire."""
+        rules, tally, usual = self._rules, self._tally(reference), reference.tally
+        limit = tolerated(self._series.signal, reference, rules.weights, rules.tolerance)
+        chance = self._spans.chance_of_rise(tally, limit) + usual.variance
+        rise = angle(tally.share) - angle(limit)
+        collapse = np.where(
+            self._lengths[:, None] >= _WEEK, (rise - _COLLAPSE) / np.sqrt(chance), 0
+        )
+        sigmas = np.maximum(self._wobble.sigmas(rise, chance), collapse)
+        counts = self._has_enough(tally, usual) & self._lasts(tally, limit)
+        if self._look.whole:
+            counts &= self._stands_out(tally, usual, self._look.whole)
+        allowed = np.minimum(self._lengths / rules.false_alarm_every / _TESTS_IN_A_SPAN, 0.01)
+        needed = -np.array([NormalDist().inv_cdf(each) for each in allowed])
+        ago = self._steps - np.array(rules.brief_alarms)[:, None]
+        brief = np.minimum(((ago > 0) & (ago < MEMORY)).sum(axis=0), _MOST_BRIEF_ALARMS)
+        return np.where(counts, sigmas - needed[:, None] - _FOR_A_BRIEF_ALARM * brief, -np.inf)
+
+    def _holds_early_batch(self) -> Array:
+        """Whether each span holds one of the first few batches of errors, and little else.
+
+        A batch makes young cohorts look too complete. In time that is learned as wobble.
+        """
+        born = int(self._series.entries.cohort[0])
+        came = self._rules.error_steps[self._rules.error_steps >= born]
+        silences, lengths = np.diff(came, prepend=born), self._lengths[:, None]
+        holds = np.zeros((len(lengths), len(self._steps)), bool)
+        for n in np.flatnonzero(silences * _BATCHES_TO_LEARN > came - born + _BATCHES_TO_LEARN):
+            age = self._steps - came[n]
+            holds |= (age >= 0) & (age < lengths) & (lengths < 2 * silences[n])
+        return holds
+
+    def _lasts(self, tally: Tally, limit: Array) -> Array:
+        """Whether the rise shows in both parts of each span, and so is no single burst."""
+        later = tally[np.maximum(self._lengths.searchsorted(self._lengths * 0.67, "right") - 1, 0)]
+        lasts = later.sigmas_over(limit) > _LATER_PART
+        lasts[1:] &= (tally - later).sigmas_over(limit)[1:] > _EARLIER_PART
+        return np.asarray(lasts)
+
+    def _stands_out(self, tally: Tally, usual: Tally, whole: Blocks) -> Array:
+        """Whether a segment value's odds of an error rose by more than the other values' did."""
+        others = Blocks(
+            np.maximum(whole.seen - self._look.blocks.seen, 0), whole.due, whole.due_at_end
+        )
+        spans, before = self._look.spans_and_references(others)
+        theirs = spans.tally(before)
+        rise = np.where(theirs.rows >= _FEWEST_IN_A_SPAN, theirs.odds / before.tally.odds, 1)
+        odds = usual.odds * np.maximum(rise, 1)
+        return tally.sigmas_over(odds / (1 + odds), self._wobble.variance) > _STANDS_OUT
+
+    def _likeliest_start(self, reference: Labels, earliest: int, at: int) -> int:
+        """The change point whose errors since have the highest binomial likelihood ratio."""
+        series = self._series
+        entries = series.entries.between(earliest, int(self._steps[at]) + 1)
+        starts, seen, due = self._look.back_from(entries, series.stride, at)
+        tally, usual = Spans.of(series.signal, seen, due).tally(reference), reference.tally.share
+        ratio = tally.errors * np.log(tally.share / usual)
+        ratio += tally.successes * np.log((1 - tally.share) / (1 - usual))
+        return int(starts[np.where(tally.share > usual, ratio, -np.inf).argmax()])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from monitor.clock import SECOND
-from monitor.config.values import spell_number
+from monitor.config.values import spell_number, spell_threshold
 from monitor.domain.arrays import Array
 from monitor.errors import ConfigError
 from monitor.models.views import ModelView, Snapshot
@@ -20,13 +20,15 @@ from monitor.report.schema import ReadyBaseline
 # Some 7 GB of text. Every value is held until the end, so this also bounds the memory.
 MOST_SAMPLES = 50_000_000
 
-_LIVE_ONLY = (m.SETTLED, m.LABEL_DELAY, m.PREDICTIONS)
+_LIVE_ONLY = (m.SETTLED, m.LABEL_DELAY, m.PREDICTIONS, m.ARMED, m.STALLED, m.OUTRUN)
 _WANTED = {each.name for each in m.CATALOG if each.name.startswith("classifier_")} - {
     each.name for each in _LIVE_ONLY
 }
 # The files hold every replica's rows, so a rule's total over replicas is the gauge itself.
 _RECORDED_AS = {
     m.ALARM: r.ALARM,
+    m.SEGMENT_ALARM: r.SEGMENT_ALARM,
+    m.PRECISION_ALARM: r.PRECISION_ALARM,
     m.CONFUSION: r.CONFUSION,
     m.RECALL: r.RECALL,
     m.PRECISION: r.PRECISION,
@@ -109,8 +111,8 @@ def _recorded(model: ModelView) -> Iterator[Sample]:
     yield _FLOOR, (), model.settings.alerts.recall_floor
     if isinstance(baseline := baseline_report(model), ReadyBaseline):
         for point in baseline.thresholds:
-            yield _BASELINE_RECALL, (spell_number(point.threshold),), point.recall
-            yield _BASELINE_PRECISION, (spell_number(point.threshold),), point.precision
+            yield _BASELINE_RECALL, (spell_threshold(point.threshold),), point.recall
+            yield _BASELINE_PRECISION, (spell_threshold(point.threshold),), point.precision
 
 
 def _lines(name: str, labels: tuple[tuple[str, str], ...], values: Array, stamps: Array) -> str:

@@ -69,6 +69,9 @@ RECALL_BOUND = _classifier(
     f"{_POINT} bound",
     f"Wilson 95% bounds on recall, {_OPERATING}. Absent for weighted rows.",
 )
+MISSES_TO_COME = _classifier(
+    "misses_to_come", _POINT, "How many more misses the lower bound on recall allows for."
+)
 PRECISION_BOUND = _classifier(
     "precision_bound_ratio",
     f"{_POINT} bound",
@@ -92,7 +95,7 @@ PROVISIONAL = _classifier(
 OPERATING_THRESHOLD = _classifier(
     "operating_threshold_info",
     "threshold",
-    "Always 1. Names the threshold that the classifier acts on.",
+    "Always 1. Names the threshold that the classifier acts on, or `served`.",
 )
 SETTLED = _classifier(
     "settled_timestamp_seconds", "", "The prediction time at which the windows end."
@@ -105,7 +108,28 @@ LABEL_DELAY = _classifier(
 ALARM = _classifier(
     "recall_drop_alarm",
     "",
-    f"1 while recall has fallen by more than alerts.tolerance, {_OPERATING}.",
+    "1 while recall has fallen by more than alerts.tolerance, for decisions as served.",
+)
+SEGMENT_ALARM = _classifier(
+    "segment_recall_drop_alarm",
+    "segment value",
+    "1 while a segment value's recall has fallen by more than the other values'.",
+)
+PRECISION_ALARM = _classifier(
+    "precision_drop_alarm",
+    "",
+    "1 while the false-positive rate has risen by enough to cost alerts.tolerance of precision.",
+)
+ARMED = _classifier(
+    "alarm_armed", "", "1 while a fall in recall would be seen. The report says why not."
+)
+STALLED = _classifier(
+    "labels_stalled",
+    "flagged",
+    "1 while labels for that side of the threshold have stopped coming.",
+)
+OUTRUN = _classifier(
+    "horizon_outrun", "", "1 while labels take so near labels.horizon that slower ones are lost."
 )
 SEGMENT_CONFUSION = _classifier(
     "segment_confusion_matrix",
@@ -149,7 +173,13 @@ ESTIMATED_RECALL = _classifier(
 ESTIMATED_PRECISION = _classifier(
     "estimated_precision_ratio",
     "method",
-    "An estimate for the latest predictions, from scores. Never page on it.",
+    "An estimate for the latest predictions, from early labels or from scores. Never page on it.",
+)
+ESTIMATED_RECALL_BOUND = _classifier(
+    "estimated_recall_bound_ratio", "bound", "95% bounds on the estimate from early labels."
+)
+ESTIMATED_PRECISION_BOUND = _classifier(
+    "estimated_precision_bound_ratio", "bound", "95% bounds on the estimate from early labels."
 )
 SCORE_DRIFT = _classifier(
     "score_drift_ratio", "", "Kolmogorov-Smirnov distance of the latest scores from the baseline's."

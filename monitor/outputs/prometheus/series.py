@@ -8,11 +8,13 @@ from msgspec.structs import asdict
 
 from monitor import __version__
 from monitor.clock import SECOND
-from monitor.config.values import spell_number
+from monitor.config.values import spell_threshold
 from monitor.domain.batch import REASONS
+from monitor.domain.cells import FN, FP, TP
 from monitor.domain.health import Health
 from monitor.models.views import ModelView, Snapshot
 from monitor.outputs.prometheus import catalog as m
+from monitor.report.alarms import why_unarmed
 from monitor.report.baseline import baseline_report
 from monitor.report.schema import ReadyBaseline, WindowReport
 from monitor.report.scores import estimates
@@ -32,11 +34,12 @@ def snapshot_samples(snapshot: Snapshot) -> Iterator[Sample]:
     groups = defaultdict[tuple[int, str], list[Sample]](list)
     for model in (each for each in snapshot.models if each.active):
         name = model.key.name
-        operating = spell_number(model.settings.operating_threshold)
+        operating = spell_threshold(model.settings.operating_threshold)
         for metric, labels, value in _model(model):
             if value is not None:
                 labels = model_labels(model, labels)
-                groups[_importance(metric, labels, operating), name].append((metric, labels, value))
+                sample = metric, labels, value
+                groups[_importance(sample, operating), name].append(sample)
     room, dropped = snapshot.limits.series, 0
     for (importance, _), samples in sorted(groups.items(), key=lambda item: item[0]):
         if importance == _ESSENTIAL or len(samples) <= room:
@@ -70,9 +73,10 @@ def model_labels(model: ModelView, labels: tuple[str, ...]) -> tuple[str, ...]:
     return (name, *labels, class_name) if class_name else (name, *labels)
 
 
-def _importance(metric: m.Metric, labels: tuple[str, ...], operating: str) -> int:
+def _importance(sample: Sample, operating: str) -> int:
+    metric, labels, value = sample
     if "segment" in metric.labels:
-        return _SEGMENTS
+        return _ESSENTIAL if metric is m.SEGMENT_ALARM and value else _SEGMENTS
     is_other = (
         "threshold" in metric.labels and labels[metric.labels.index("threshold")] != operating
     )
@@ -92,8 +96,8 @@ def _events(counts: Counter[str]) -> Iterator[Sample]:
 
 
 def _model(model: ModelView) -> Iterator[Sample]:
-    yield m.OPERATING_THRESHOLD, (spell_number(model.settings.operating_threshold),), 1
-    yield m.ALARM, (), model.alarm.firing
+    yield m.OPERATING_THRESHOLD, (spell_threshold(model.settings.operating_threshold),), 1
+    yield from _alarms(model)
     yield m.SETTLED, (), model.settling.time / SECOND
     yield m.LABEL_DELAY, (), model.settling.delay / SECOND
     yield m.PREDICTIONS, ("false",), model.predictions[0]
@@ -103,11 +107,15 @@ def _model(model: ModelView) -> Iterator[Sample]:
     if isinstance(baseline := baseline_report(model), ReadyBaseline):
         for point in baseline.thresholds:
             yield from _each(
-                m.BASELINE_CONFUSION, (spell_number(point.threshold),), point.confusion
+                m.BASELINE_CONFUSION, (spell_threshold(point.threshold),), point.confusion
             )
-    estimated = estimates(model, timed=True)
+    estimated = estimates(model)
     if early := estimated.early_recall:
         yield m.ESTIMATED_RECALL, ("labels",), early.recall
+        yield from _each(m.ESTIMATED_RECALL_BOUND, (), early.bounds)
+    if early_precision := estimated.early_precision:
+        yield m.ESTIMATED_PRECISION, ("labels",), early_precision.precision
+        yield from _each(m.ESTIMATED_PRECISION_BOUND, (), early_precision.bounds)
     if from_scores := estimated.from_scores:
         yield m.ESTIMATED_RECALL, ("scores",), from_scores.recall
         yield m.ESTIMATED_PRECISION, ("scores",), from_scores.precision
@@ -117,16 +125,34 @@ def _model(model: ModelView) -> Iterator[Sample]:
             yield metric, (window, *labels), value
 
 
+def _alarms(model: ModelView) -> Iterator[Sample]:
+    yield m.ALARM, (), bool(model.alarm.firing("recall"))
+    yield m.PRECISION_ALARM, (), bool(model.alarm.firing("precision"))
+    firing = {(each.segment, each.value) for each in model.alarm.firing("segment_recall")}
+    held = {
+        (field, value)
+        for window in model.windows.values()
+        for field, values in window.segments.items()
+        for value in values
+    }
+    for labels in sorted(firing | held):
+        yield m.SEGMENT_ALARM, labels, labels in firing
+    yield m.ARMED, (), why_unarmed(model) is None
+    yield m.STALLED, ("false",), FN in model.stalled
+    yield m.STALLED, ("true",), bool(model.stalled & {TP, FP})
+    yield m.OUTRUN, (), model.settling.outruns_horizon
+
+
 def _window(report: WindowReport) -> Iterator[Sample]:
     for point in report.thresholds:
-        at = (spell_number(point.threshold),)
+        at = (spell_threshold(point.threshold),)
         yield from _each(m.CONFUSION, at, point.confusion)
         yield m.RECALL, at, point.recall
         yield m.PRECISION, at, point.precision
         yield m.SPECIFICITY, at, point.specificity
         yield m.PPV_DRIFT, at, point.ppv_drift
 
-    at = (spell_number(report.threshold),)
+    at = (spell_threshold(report.threshold),)
     yield from _each(m.PPV_DRIFT_PART, at, report.ppv_drift_parts)
     yield m.NPV, at, report.npv
     yield m.ACCURACY, at, report.accuracy
@@ -134,6 +160,7 @@ def _window(report: WindowReport) -> Iterator[Sample]:
     for beta, f_score in (("0.5", report.f0_5), ("1", report.f1), ("2", report.f2)):
         yield m.F_SCORE, (*at, beta), f_score
     yield from _each(m.RECALL_BOUND, at, report.recall_bounds)
+    yield m.MISSES_TO_COME, at, report.misses_to_come
     yield from _each(m.PRECISION_BOUND, at, report.precision_bounds)
 
     yield m.PREVALENCE, (), report.prevalence

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from monitor.config.values import spell_number
+from monitor.config.values import spell_threshold
 from monitor.outputs.terminal.cells import grid, moment, ratio_text
-from monitor.report.schema import Estimates, ModelReport
+from monitor.report.schema import Bounds, Estimates, ModelReport
 
 
 def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
@@ -27,11 +27,11 @@ def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
         goals[f"Recall's lower bound over {settings.min_recall:g}"] = advice.min_recall
     table = grid("Advice", "Threshold", "Recall", "Precision", "Cost")
     now = map(ratio_text, (model.recall, model.precision))
-    table.add_row("Now", spell_number(model.threshold), *now, f"{advice.current_cost:,.10g}")
+    table.add_row("Now", spell_threshold(model.threshold), *now, f"{advice.current_cost:,.10g}")
     for goal, point in goals.items():
         if point:
             ratios = map(ratio_text, (point.recall, point.precision))
-            table.add_row(goal, spell_number(point.threshold), *ratios, f"{point.cost:,.10g}")
+            table.add_row(goal, spell_threshold(point.threshold), *ratios, f"{point.cost:,.10g}")
         else:
             table.add_row(goal, "too few positives")
     yield from ("", table)
@@ -39,13 +39,13 @@ def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
 
 def estimate_lines(estimates: Estimates) -> Iterator[RenderableType]:
     lines = []
-    if early := estimates.early_recall:
-        since = moment(early.since)
-        lines.append(f"recall {ratio_text(early.recall)} since {since}, from the labels so far")
+    if recall := estimates.early_recall:
+        lines.append(f"recall {_early(recall.recall, recall.bounds, recall.since)}")
+    if precision := estimates.early_precision:
+        lines.append(f"precision {_early(precision.precision, precision.bounds, precision.since)}")
     if found := estimates.from_scores:
-        basis = "calibrated on the baseline" if found.calibrated_by else "taken as probabilities"
         values = f"recall {ratio_text(found.recall)} and precision {ratio_text(found.precision)}"
-        lines.append(f"{values}, from scores {basis}")
+        lines.append(f"{values}, from scores calibrated on the baseline")
     if estimates.score_drift is not None:
         lines.append(
             f"score drift {ratio_text(estimates.score_drift)} from the baseline (KS distance)"
@@ -56,3 +56,8 @@ def estimate_lines(estimates: Estimates) -> Iterator[RenderableType]:
             "Estimates for the latest predictions, not measurements:",
             *(f"  {line}" for line in lines),
         )
+
+
+def _early(share: float, bounds: Bounds, since: str) -> str:
+    interval = f"{ratio_text(bounds.lower)} to {ratio_text(bounds.upper)}"
+    return f"{ratio_text(share)} ({interval}) since {moment(since)}, from the labels so far"

@@ -6,40 +6,60 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from monitor.outputs.terminal.cells import count_text, grid, moment, printable, ratio_text
-from monitor.report.schema import Alarm, ModelReport
+from monitor.outputs.terminal.cells import grid, moment, printable, ratio_text
+from monitor.report.schema import Alarm, ModelReport, Ratio
 
 _MOST_LISTED = 14
 
 
 def warnings(model: ModelReport, subject: str = "") -> Iterator[RenderableType]:
-    if alarm := model.alarm:
-        yield Text(f"ALARM{subject}: {_describe(alarm)}", style="bold red")
+    for alarm in (each for each in model.alarms if each.cleared is None):
+        yield Text(printable(f"ALARM{subject}: {_describe(alarm)}"), style="bold red")
         for each in alarm.segments:
             yield printable(
-                f"  {each.segment} = {each.value}: {each.misses:,.0f} misses, "
+                f"  {each.segment} = {each.value}: {each.misses:,} misses, "
                 f"{each.expected_misses:,.1f} expected"
             )
+    for warning in model.label_warnings:
+        yield Text(f"Warning{subject}: {warning}", style="yellow")
     if (floor := model.recall_floor) and floor.breached:
         yield Text(f"Recall{subject} is under the floor of {floor.floor}.", style="bold red")
 
 
 def past_alarms(alarms: list[Alarm]) -> Table:
-    table = grid("Earlier alarm", "Cleared", "Recall was", "Misses", "Expected")
+    table = grid("Earlier alarm", "Fired", "Cleared", "From", "To")
     for each in alarms[-_MOST_LISTED:]:
         table.add_row(
+            Text(printable(_subject(each))),
             moment(each.fired),
             moment(each.cleared or 0),
-            ratio_text(each.reference_recall),
-            count_text(each.misses),
-            f"{each.expected_misses:,.1f}",
+            *map(ratio_text, _levels(each)),
         )
     return table
 
 
+def _subject(alarm: Alarm) -> str:
+    if alarm.segment:
+        return f"Recall in {alarm.segment} = {alarm.value}"
+    return "Precision" if alarm.kind == "precision" else "Recall"
+
+
+def _levels(alarm: Alarm) -> tuple[Ratio, Ratio]:
+    if alarm.kind == "precision":
+        return alarm.reference_precision, alarm.precision
+    return alarm.reference_recall, alarm.recall
+
+
 def _describe(alarm: Alarm) -> str:
+    before, after = _levels(alarm)
+    fall = "" if before is None or after is None else f" from {before:.3f} to about {after:.3f}"
+    if alarm.kind == "precision":
+        errors = (
+            f"{alarm.false_positives:,} false positives where {alarm.expected_false_positives:,.1f}"
+        )
+    else:
+        errors = f"{alarm.misses:,} misses where {alarm.expected_misses:,.1f}"
     return (
-        f"Recall dropped from {alarm.reference_recall:.3f}, starting around "
-        f"{moment(alarm.began)}. Since then there were {alarm.misses:,} misses where "
-        f"{alarm.expected_misses:,.1f} were expected. The alarm fired at {moment(alarm.fired)}."
+        f"{_subject(alarm)} dropped{fall}, starting around {moment(alarm.began)}. Since then "
+        f"there were {errors} were expected. The alarm fired at {moment(alarm.fired)}."
     )

@@ -9,7 +9,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from monitor.config.values import spell_number
+from monitor.config.values import spell_threshold
 from monitor.outputs.terminal.advice import advice_lines, estimate_lines
 from monitor.outputs.terminal.alarms import past_alarms, warnings
 from monitor.outputs.terminal.cells import change_text, count_text, grid, printable, ratio_text
@@ -56,7 +56,7 @@ def describe_baseline(baseline: PendingBaseline | ReadyBaseline) -> str:
 
 
 def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[RenderableType]:
-    threshold = spell_number(model.threshold)
+    threshold = spell_threshold(model.threshold)
     yield Text(f"Model {printable(name)} at threshold {threshold}", style="bold")
     yield from warnings(model)
     shares = {"flagged": model.coverage.flagged, "unflagged": model.coverage.unflagged}
@@ -67,6 +67,8 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
     yield f"{model.predictions:,} predictions, {labelled}"
     yield from _settling(model)
     yield f"Baseline: {describe_baseline(model.baseline)}"
+    if model.unarmed_reason:
+        yield f"The alarm is not armed: {model.unarmed_reason}"
 
     tp, fp, fn, tn = map(count_text, astuple(model.confusion))
     matrix = grid("", "Positive", "Negative")
@@ -81,7 +83,7 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
         yield from ("", past_alarms(past))
 
     rows = [
-        (spell_number(each.threshold) + " *" * (each.threshold == model.threshold), each)
+        (spell_threshold(each.threshold) + " *" * (each.threshold == model.threshold), each)
         for each in model.thresholds
     ]
     yield from ("", _points("Threshold", rows))
@@ -106,7 +108,7 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
 
 def _classes(name: str, model: MulticlassReport) -> Iterator[RenderableType]:
     classes = model.classes
-    threshold = spell_number(model.threshold)
+    threshold = spell_threshold(model.threshold)
     yield Text(
         f"Model {printable(name)}, each class against the rest at threshold {threshold}",
         style="bold",

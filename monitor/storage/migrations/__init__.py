@@ -8,6 +8,7 @@ is whole in one version or the next. A step sees plain values, never the running
 import sqlite3
 from pathlib import Path
 
+from monitor.config import Config
 from monitor.logs import log
 from monitor.storage.migrations import to_2
 from monitor.storage.migrations.records import Records
@@ -16,10 +17,10 @@ from monitor.storage.schema import FORMAT_VERSION
 _STEPS = {2: to_2.migrate}
 
 
-def migrate(db: sqlite3.Connection, folder: Path, version: int) -> None:
+def migrate(db: sqlite3.Connection, folder: Path, version: int, config: Config) -> None:
     for target in range(version + 1, FORMAT_VERSION + 1):
         log.info("migrating the data directory", to_version=target)
         with db:
             db.execute("BEGIN")
-            _STEPS[target](Records(db, folder))
+            _STEPS[target](Records(db, folder, config))
             db.execute(f"PRAGMA user_version = {target}")

@@ -1,13 +1,17 @@
 """A data directory's records as plain values, for a migration to read and rewrite."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from monitor.config import Config
+from monitor.domain.arrays import Array
 from monitor.storage import codec
+from monitor.storage.columns import MappedColumns
 
 Record = dict[str, Any]
 
@@ -15,8 +19,25 @@ _BLOBS = {"checkpoint": "state", "journal": "delta", "archive": "scores"}
 
 
 class Records:
-    def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
-        self._db, self._folder = db, folder
+    def __init__(self, db: sqlite3.Connection, folder: Path, config: Config) -> None:
+        self._db, self._folder, self.config = db, folder, config
+
+    def each(self, table: str) -> Iterator[Record]:
+        for (blob,) in self._db.execute(f"SELECT {_BLOBS[table]} FROM {table} ORDER BY rowid"):
+            yield msgspec.msgpack.decode(codec.unseal(blob))
+
+    def archive_names(self) -> list[str]:
+        """Of each row of the archive, in order."""
+        return [name for (name,) in self._db.execute("SELECT name FROM archive ORDER BY rowid")]
+
+    def column(self, number: int, dtype: str) -> Array:
+        return np.memmap(self._folder / f"column-{number}", dtype, "r")
+
+    def write_column(self, number: int, values: Array) -> None:
+        """It must be one that the older version does not list."""
+        columns = MappedColumns(self._folder)
+        columns.extend(number, values.dtype.str, 0, len(values))[: len(values)] = values
+        columns.flush()
 
     def rewrite(self, table: str, change: Callable[[Record], object]) -> None:
         """`change` alters each record in place. They come in order, and one at a time."""

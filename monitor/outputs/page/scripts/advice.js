@@ -11,14 +11,15 @@ function pricing({ advice }, inputs) {
 }
 
 // Of equally cheap thresholds, the one that asks for the least change.
-function cheapest({ curve, threshold }, price) {
+function cheapest(report, price) {
+  const [{ curve }, threshold] = [report, startingThreshold(report)];
   const move = (point) => Math.abs(point.threshold - threshold);
   return curvePoints(curve).sort((a, b) => price.of(a) - price.of(b) || move(a) - move(b))[0];
 }
 
 function adviceTable(report, price, tryThreshold) {
   const { advice, absent, curve } = report;
-  if (!advice.lowest_cost) return unavailable(absent.recall ?? absent.specificity ?? absent.f1);
+  if (!advice.lowest_cost) return unavailable(absent.recall ?? absent.specificity ?? absent.f1 ?? advice.absent);
   const { beta, min_recall: required } = advice.settings;
   const goals = [
     ["Now", report],
@@ -28,6 +29,9 @@ function adviceTable(report, price, tryThreshold) {
   ];
   const rows = goals.map(([goal, found]) => {
     if (!found) return [goal, ABSENT, ABSENT, ABSENT, ABSENT];
+    if (found.threshold === "served") {
+      return [goal, "As served", percent(found.recall), percent(found.precision), count(price?.of(found.confusion))];
+    }
     const point = pointNear(curve, found.threshold);
     const button = { type: "button", "aria-label": `Try ${point.threshold}: ${goal}`, onclick: () => tryThreshold(point.threshold) };
     return [goal, html("button.link", button, String(point.threshold)),

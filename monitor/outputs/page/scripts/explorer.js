@@ -10,11 +10,17 @@ const pointAt = (curve, n) => Object.fromEntries(Object.entries(curve).map(([key
 const curvePoints = (curve) => curve.threshold.map((_, n) => pointAt(curve, n));
 const pointNear = (curve, threshold) => pointAt(curve, nearest(curve.threshold, threshold));
 
+// Served decisions have no one threshold, so the slider starts at the one that flags as many.
+function startingThreshold({ threshold, curve, confusion: { tp, fp } }) {
+  if (threshold !== "served") return threshold;
+  return curve.threshold[nearest(curve.tp.map((hits, n) => hits + curve.fp[n]), tp + fp)];
+}
+
 // What the user has moved or typed for a model, over what is configured.
 function inputsFor({ key, report }) {
   const { miss_cost: miss, false_positive_cost: falsePositive, prevalence } = report.advice.settings;
   return {
-    threshold: report.threshold,
+    threshold: startingThreshold(report),
     missCost: String(miss),
     falsePositiveCost: String(falsePositive),
     prevalence: prevalence == null ? "" : brief(prevalence * 100),
@@ -40,7 +46,8 @@ function explorerSection(view) {
         html("label", { for: "threshold" }, "Threshold"),
         html("output", { id: "chosen", for: "threshold" }, String(point.threshold)),
         badge("plain", operating ? "Operating" : "What if"),
-        html("button.link", { type: "button", "aria-disabled": operating, onclick: () => enter({ threshold: report.threshold }) },
+        report.threshold !== "served" && html("button.link",
+          { type: "button", "aria-disabled": operating, onclick: () => enter({ threshold: report.threshold }) },
           `Back to ${report.threshold}`)),
       html("input", {
         id: "threshold", type: "range", min: 0, max: curve.threshold.length - 1,

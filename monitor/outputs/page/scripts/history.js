@@ -49,6 +49,7 @@ function historyCard(report, periods, step, key, title) {
   const y = shareAxis(null, Math.max(0, Math.floor(lowest * 10 - 0.1) / 10));
   const inside = (time) => Math.min(x.high, Math.max(x.low, time));
   const alarms = report.alarms
+    .filter((each) => each.kind === key)
     .map((each) => [Date.parse(each.time), each.cleared ? Date.parse(each.cleared) : Infinity])
     .filter(([fired, cleared]) => fired <= x.high && cleared >= x.low);
   const tip = (each) => `From ${moment(each.start)}: ${percent(each[key])}`
@@ -75,5 +76,5 @@ function historyCard(report, periods, step, key, title) {
       floor != null && ["floor", "Floor"], alarms.length && ["alarm", "Alarm firing"],
       known.some((each) => !each.settled) && ["unsettled", "Not settled"]),
     !known.some(bounds) && note("Weighted rows have no intervals."),
-    key === "recall" && Date.parse(report.alarm?.time) > x.high && note("The alarm fired after the last period shown."));
+    report.alarm?.kind === key && Date.parse(report.alarm.time) > x.high && note("The alarm fired after the last period shown."));
 }

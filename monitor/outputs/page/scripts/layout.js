@@ -36,7 +36,7 @@ function content(data) {
     statusSection(view),
     model.classes && classesSection(view),
     html("div.bar.heading",
-      html("h2", className ? ["Class ", named(className), " at"] : "At", ` threshold ${report.threshold}, over ${scope(report)}`),
+      html("h2", pointTitle(report, className), `, over ${scope(report)}`),
       state.live && html("div.windows", { role: "group", "aria-label": "Window" },
         report.windows.map((each) => choice(each === report.window, () => choose({ model: name, window: each }), each)))),
     headlineSection(report),
@@ -48,4 +48,9 @@ function content(data) {
     html("div.bar.heading", html("h2", "Try another threshold"), note("Nothing here changes the monitor.")),
     explorerSection(view),
   ];
+}
+
+function pointTitle({ threshold }, className) {
+  if (threshold === "served") return className ? ["Class ", named(className), " as served"] : "As served";
+  return [className ? ["Class ", named(className), " at"] : "At", ` threshold ${threshold}`];
 }

@@ -5,12 +5,25 @@ const underFloor = (model) => classesOf(model).find(([, each]) => each.recall_fl
 const inTrouble = (model) => Boolean(model.alarm || underFloor(model));
 const firedAt = (alarm) => alarm.time ?? alarm.row;
 const scope = (model) => (state.live ? `the ${model.window} window` : "all rows");
+const isSameAlarm = (a, b) => a.kind === b.kind && a.segment === b.segment && a.value === b.value;
+const levelsOf = (alarm) => (alarm.kind === "precision"
+  ? [alarm.reference_precision, alarm.precision]
+  : [alarm.reference_recall, alarm.recall]);
+const errorsOf = (alarm) => (alarm.kind === "precision"
+  ? [alarm.false_positives, alarm.expected_false_positives, "false positives"]
+  : [alarm.misses, alarm.expected_misses, "misses"]);
+const whatDropped = (alarm) => [
+  alarm.kind === "precision" ? "Precision" : "Recall",
+  alarm.class && [" for class ", named(alarm.class)],
+  alarm.segment && [" in ", named(alarm.segment), " = ", named(alarm.value)],
+];
 
 function verdict(model) {
   const subject = (name) => (name ? ["Recall for class ", named(name)] : "Recall");
   if (model.alarm) {
-    const { class: name, reference_recall: before } = model.alarm;
-    return { tone: "bad", word: "Alarm", text: [subject(name), ` has dropped from ${percent(before)}.`] };
+    const [before, after] = levelsOf(model.alarm);
+    const fall = before != null && after != null && ` from ${percent(before)} to about ${percent(after)}`;
+    return { tone: "bad", word: "Alarm", text: [whatDropped(model.alarm), " has dropped", fall, "."] };
   }
   if (underFloor(model)) {
     const [name, { recall, recall_floor: { floor } }] = underFloor(model);
@@ -23,6 +36,8 @@ function verdict(model) {
     const text = [subject(name), ` is not known: ${causeOf(absent.recall)}.`];
     return { tone: "wary", word: "Recall unknown", text };
   }
+  const [, troubled] = classesOf(model).find(([, each]) => each.label_warnings.length) ?? [];
+  if (troubled) return { tone: "wary", word: "Labels missing", text: troubled.label_warnings[0] };
   const { recall, precision } = model.macro ?? model;
   const also = precision == null ? "" : ` and precision ${percent(precision)}`;
   return {
@@ -47,18 +62,24 @@ function statusSection({ name, worst, model, className, report }) {
   return html(`section.card.status.${found.tone}`, { id: "status" },
     html("div", { role: "status" }, verdictBadge(found)),
     html("h2", named(name), ": ", found.text),
+    report.label_warnings.map((warning) => html("p.caution", warning)),
+    report.unarmed_reason && note(`The alarm is not armed: ${report.unarmed_reason}.`),
     report.alarm && html("div.columns", evidence(report, className), missesPart(name, className, report)));
 }
 
 function evidence(report, className) {
   const { alarm } = report;
   const blamed = alarm.segments.map(({ segment, value, misses, expected_misses: expected }) =>
-    [[named(segment), " = ", named(value)], rough(misses), rough(expected)]);
+    [[named(segment), " = ", named(value)], count(misses), rough(expected)]);
+  const others = report.alarms.filter((each) => each.cleared == null && !isSameAlarm(each, alarm));
+  const [errors, expected, name] = errorsOf(alarm);
   return html("div", { id: "evidence" },
     html("h3", "Evidence", className && [" for class ", named(className)]),
-    html("p.lead", html("strong", `${count(alarm.misses)} misses`),
-      ` where ${rough(alarm.expected_misses)} were expected, since around `, dated(alarm.began), "."),
+    html("p.lead", html("strong", `${count(errors)} ${name}`),
+      ` where ${rough(expected)} were expected, since around `, dated(alarm.began), "."),
     blamed.length > 0 && table("Extra misses", ["Most extra misses", "Misses", "Expected"], blamed),
+    others.length > 0 && table("Other alarms", ["Also firing", "From", "To about"],
+      others.map((each) => [whatDropped(each), ...levelsOf(each).map(percent)])),
     note("The alarm fired at ", dated(firedAt(alarm)), ". ", state.live
       ? "It counts unsettled predictions too, so the window below may not show the drop yet."
       : "The totals below include the rows from before the drop."));
@@ -74,7 +95,7 @@ function missesPart(name, className, report) {
     // Without times, row n stands at millisecond n.
     const when = moment(report.settled ? miss.time : Date.parse(miss.time));
     // Rounding could lift a miss's score to the threshold.
-    const score = Number(brief(miss.score)) < report.threshold ? brief(miss.score) : String(miss.score);
+    const score = !(Number(brief(miss.score)) >= report.threshold) ? brief(miss.score) : String(miss.score);
     return [html("code", named(miss.id || ABSENT)), score,
       ...fields.map((field) => named(values.get(field) ?? ABSENT)), when];
   });
@@ -86,9 +107,8 @@ function missesPart(name, className, report) {
 
 function pastAlarms({ alarms }) {
   const rows = alarms.filter((each) => each.cleared != null).reverse().map((each) => [
-    moment(firedAt(each)), moment(each.cleared), percent(each.reference_recall),
-    count(each.misses), rough(each.expected_misses),
+    whatDropped(each), moment(firedAt(each)), moment(each.cleared), ...levelsOf(each).map(percent),
   ]);
   return rows.length > 0 && card("past-alarms", "Earlier alarms",
-    table("Earlier alarms", ["Fired", "Cleared", "Recall was", "Misses", "Expected"], rows));
+    table("Earlier alarms", ["What dropped", "Fired", "Cleared", "From", "To"], rows));
 }

@@ -48,11 +48,18 @@ function driftSection(report) {
     parts && note(`Together: ${change(report.ppv_drift)} of precision against the baseline.`));
 }
 
-function estimatesSection({ estimates: { early_recall: early, from_scores: scored, score_drift: drift } }) {
-  const basis = scored?.calibrated_by ? "Calibrated on the baseline" : "Taken as probabilities";
-  const estimate = (title, share, remark) => share != null && figure(title, `≈ ${percent(share)}`, remark);
+function estimatesSection({ estimates }) {
+  const { from_scores: scored, score_drift: drift } = estimates;
+  const basis = "Calibrated on the baseline";
+  const estimate = (title, share, ...remarks) => share != null && figure(title, `≈ ${percent(share)}`, ...remarks);
+  const early = (title, key) => {
+    const found = estimates[`early_${key}`];
+    return found && estimate(title, found[key], `95%: ${interval(found.bounds)}`,
+      ["From the labels so far, since ", dated(found.since)]);
+  };
   const found = [
-    early && estimate("Early recall", early.recall, ["From the labels so far, since ", dated(early.since)]),
+    early("Early recall", "recall"),
+    early("Early precision", "precision"),
     estimate("Recall by scores", scored?.recall, basis),
     estimate("Precision by scores", scored?.precision, basis),
     drift != null && figure("Score drift", decimal(drift), "KS distance from the baseline"),

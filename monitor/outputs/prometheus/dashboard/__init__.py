@@ -1,6 +1,7 @@
 """The Grafana dashboard. It reads the series that `rules` records."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from monitor.config import Config
 from monitor.outputs.prometheus.dashboard.panels import ROWS
@@ -32,8 +33,8 @@ def _laid_out() -> Iterator[Json]:
     for title, lines in ROWS.items():
         heading = {"type": "row", "title": title, "collapsed": False, "panels": []}
         for line in [[heading], *lines]:
-            width = _GRID_WIDTH // len(line)
+            edges = [_GRID_WIDTH * place // len(line) for place in range(len(line) + 1)]
             height = {"row": 1, "stat": 4}.get(str(line[0]["type"]), 8)
-            for place, panel in enumerate(line):
-                yield panel | {"gridPos": {"x": place * width, "y": top, "w": width, "h": height}}
+            for panel, (left, right) in zip(line, pairwise(edges), strict=True):
+                yield panel | {"gridPos": {"x": left, "y": top, "w": right - left, "h": height}}
             top += height

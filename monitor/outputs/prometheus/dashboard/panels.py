@@ -36,7 +36,8 @@ def _confusion() -> str:
 def _trade_off() -> str:
     ratios = {"recall": r.RECALL, "precision": r.PRECISION, "specificity": r.SPECIFICITY}
     return " or ".join(
-        _named(f"{each}{{{WINDOW}}}", "ratio", name) for name, each in ratios.items()
+        _named(f'{each}{{{WINDOW}, threshold!="served"}}', "ratio", name)
+        for name, each in ratios.items()
     )
 
 
@@ -49,15 +50,48 @@ def _or_zero(query: str) -> str:
     return f"{query} or on () 0 * group({m.BUILD}{{{MONITOR}}})"
 
 
-_STATUS = [
-    flag(
-        "Recall alarm",
-        "The highest alarm of any replica. It does not wait for windows to settle.",
-        f"last_over_time({r.ALARM}{{{MODEL}}}[1h])",
-        off="quiet",
-        on="recall dropped",
-        color="red",
+_ALARMS = [
+    *(
+        flag(
+            f"{title} alarm",
+            "The highest alarm of any replica. It does not wait for windows to settle.",
+            f"max(last_over_time({series}{{{MODEL}}}[1h]))",
+            off="quiet",
+            on=f"{title.lower()} dropped",
+            color="red",
+        )
+        for title, series in (
+            ("Recall", r.ALARM),
+            ("Segment recall", r.SEGMENT_ALARM),
+            ("Precision", r.PRECISION_ALARM),
+        )
     ),
+    flag(
+        "Watching",
+        "Whether a fall in recall would be seen on every replica. /v1/report says why not.",
+        f"1 - min({m.ARMED}{{{MODEL}}})",
+        off="armed",
+        on="not armed",
+        color="orange",
+    ),
+    flag(
+        "Label feeds",
+        "Stalled when one side's labels have been silent for far longer than usual.",
+        f"max({m.STALLED}{{{MODEL}}})",
+        off="coming",
+        on="stalled",
+        color="orange",
+    ),
+    flag(
+        "Horizon",
+        "Too short when labels take so near labels.horizon that slower ones are lost.",
+        f"max({m.OUTRUN}{{{MODEL}}})",
+        off="long enough",
+        on="too short",
+        color="orange",
+    ),
+]
+_STATUS = [
     stat("Recall", _ABSENT, f"{r.RECALL}{{{POINT}}}", SHARE),
     stat("Precision", _ABSENT, f"{r.PRECISION}{{{POINT}}}", SHARE),
     stat(
@@ -113,9 +147,11 @@ _CHANGES = [
     ),
     lines(
         "Alarms",
-        "1 while the recall alarm is raised, and while each of this monitor's alerts fires.",
+        "1 while an alarm is raised, and while each of this monitor's alerts fires.",
         {
             "recall alarm": f"{r.ALARM}{{{MODEL}}}",
+            "{{segment}}: {{value}}": f"{r.SEGMENT_ALARM}{{{MODEL}}}",
+            "precision alarm": f"{r.PRECISION_ALARM}{{{MODEL}}}",
             "{{alertname}}": f'max by (alertname) (ALERTS{{alertstate="firing", {MODEL}}} '
             f'or ALERTS{{alertstate="firing", model="", {MONITOR}}})',
         },
@@ -213,7 +249,7 @@ _SOURCES = [
 ]
 
 ROWS = {
-    "Model": [_STATUS, _RATIOS, _CHANGES],
+    "Model": [_ALARMS, _STATUS, _RATIOS, _CHANGES],
     "Thresholds": [_THRESHOLDS],
     "Segments": [_SEGMENTS],
     "Labels and traffic": [_LABELS],

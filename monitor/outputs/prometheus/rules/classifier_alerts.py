@@ -30,20 +30,74 @@ _WHILE_SCRAPED = f"and on ({MONITOR}) {m.BUILD}"
 
 
 def classifier_alerts(config: Config) -> Iterator[Rule]:
-    yield alert(
-        "ClassifierRecallDrop",
-        "critical",
-        # The last word stands while there is none, as in a restart or a rebalance.
-        f"last_over_time({r.ALARM}[1h]) == 1",
-        summary="Recall of model {model} has dropped.",
-        description="More positives are being missed than its reference recall explains. "
-        "/v1/report has the evidence, and /v1/misses the cases.",
-    )
+    yield from _alarms()
     if any(own.alerts.recall_floor for own in config.all_settings):
         yield from _floor()
     yield _ppv_drift()
     yield from _silences(config)
+    yield from _feeds()
     yield _coverage()
+
+
+def _alarms() -> Iterator[Rule]:
+    def firing(alarm: str) -> str:
+        # The last word stands while there is none, as in a restart or a rebalance.
+        return f"last_over_time({alarm}[1h]) == 1"
+
+    yield alert(
+        "ClassifierRecallDrop",
+        "critical",
+        firing(r.ALARM),
+        summary="Recall of model {model} has dropped.",
+        description="More positives are being missed than its reference recall explains. "
+        "/v1/report has the evidence, and /v1/misses the cases.",
+    )
+    yield alert(
+        "ClassifierSegmentRecallDrop",
+        "critical",
+        firing(r.SEGMENT_ALARM),
+        summary="Recall of model {model} has dropped where {segment} is {value}.",
+        description="It fell there by more than in the other values. /v1/report has the "
+        "evidence, and /v1/misses the cases.",
+    )
+    yield alert(
+        "ClassifierPrecisionDrop",
+        "critical",
+        firing(r.PRECISION_ALARM),
+        summary="Precision of model {model} has dropped.",
+        description="More negatives are being flagged than its reference explains. /v1/report "
+        "has the evidence.",
+    )
+    yield alert(
+        "ClassifierAlarmNotArmed",
+        "warning",
+        f"min by ({MODEL}) (last_over_time({m.ARMED}[15m])) == 0",
+        lasting="1d",
+        summary="The alarm of model {model} is not watching.",
+        description="A recall drop would go unseen. /v1/report says why, in unarmed_reason.",
+    )
+
+
+def _feeds() -> Iterator[Rule]:
+    yield alert(
+        "ClassifierLabelFeedStalled",
+        "warning",
+        f"max by ({MODEL}, flagged) ({m.STALLED}) == 1",
+        UNLESS_PARTIAL,
+        held_for=_OVER_A_REBALANCE,
+        summary="Labels for model {model} have stopped where flagged is {flagged}.",
+        description="They have been silent for far longer than usual. Windows wait for them.",
+    )
+    yield alert(
+        "ClassifierHorizonOutrun",
+        "warning",
+        f"max by ({MODEL}) ({m.OUTRUN}) == 1",
+        UNLESS_PARTIAL,
+        lasting="1h",
+        held_for=_OVER_A_REBALANCE,
+        summary="Labels for model {model} are slower than its horizon allows.",
+        description="The slowest are being lost. Lengthen labels.horizon.",
+    )
 
 
 def _floor() -> Iterator[Rule]:
@@ -75,13 +129,15 @@ def _floor() -> Iterator[Rule]:
 
 
 def _ppv_drift() -> Rule:
-    at_best = f'{r.PRECISION_BOUND}{{bound="upper"}} - on ({POINT}) {r.PRECISION} + {r.PPV_DRIFT}'
+    # Precision also moves with prevalence, as on a quiet weekend, and that is no fault.
+    part = f'sum without (cause) ({r.PPV_DRIFT_PART}{{cause="classifier"}})'
+    at_best = f'{r.PRECISION_BOUND}{{bound="upper"}} - on ({POINT}) {r.PRECISION} + {part}'
     return alert(
         "ClassifierPPVDrift",
         "warning",
         "(",
-        f"  ({r.PPV_DRIFT} and {at_best} < -{_PPV_FALL})",
-        f"  or ({r.PPV_DRIFT} < -{_WEIGHTED_PPV_FALL} unless on ({POINT}) {r.PRECISION_BOUND})",
+        f"  ({part} and {at_best} < -{_PPV_FALL})",
+        f"  or ({part} < -{_WEIGHTED_PPV_FALL} unless on ({POINT}) {r.PRECISION_BOUND})",
         ")",
         _AT_OPERATING_THRESHOLD,
         _IN_MAIN_WINDOW,
@@ -89,7 +145,7 @@ def _ppv_drift() -> Rule:
         lasting="30m",
         held_for=_OVER_A_REBALANCE,
         summary="Precision of model {model} has fallen from its baseline.",
-        description="In window {window}, precision minus the baseline's is {percent}.",
+        description="In window {window}, its own error rates have moved precision by {percent}.",
     )
 
 

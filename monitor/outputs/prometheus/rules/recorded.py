@@ -4,6 +4,8 @@ PARTIAL = "job:threshold_monitor_partial:bool"
 MAIN_WINDOW = "job:classifier_main_window:info"
 FLOOR = "job:classifier_recall_floor:ratio"
 ALARM = "job:classifier_recall_drop_alarm:max"
+SEGMENT_ALARM = "job:classifier_segment_recall_drop_alarm:max"
+PRECISION_ALARM = "job:classifier_precision_drop_alarm:max"
 SETTLED = "job:classifier_settled_timestamp_seconds:min"
 
 CONFUSION = "job:classifier_confusion_matrix:sum"

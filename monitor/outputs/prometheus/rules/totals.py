@@ -29,7 +29,14 @@ def total_records(config: Config) -> Iterator[Rule]:
     yield _partial()
     yield from _settings(config)
     # A restarting replica's alarm stands for a while, but not as long as LATELY_PARTIAL.
-    yield record(r.ALARM, f"max by ({MODEL}) (last_over_time({m.ALARM}[4m]))", UNLESS_PARTIAL)
+    for name, alarm in (
+        (r.ALARM, m.ALARM),
+        (r.SEGMENT_ALARM, m.SEGMENT_ALARM),
+        (r.PRECISION_ALARM, m.PRECISION_ALARM),
+    ):
+        yield record(
+            name, f"max by ({identity(alarm)}) (last_over_time({alarm}[4m]))", UNLESS_PARTIAL
+        )
     yield record(r.SETTLED, f"min by ({identity(m.SETTLED)}) ({m.SETTLED})")
     yield record(r.CONFUSION, f"sum by ({identity(m.CONFUSION)}) ({m.CONFUSION})")
     yield _ratio(r.RECALL, m.RECALL, m.CONFUSION, "tp", "fn")
@@ -88,12 +95,16 @@ def _unless_withheld(exported: m.Metric, counted: str, matrix: m.Metric = m.CONF
     )
 
 
-def _wilson(name: str, exported: m.Metric, share: str, counted: str) -> Iterator[Rule]:
-    total, z_squared = cells(r.CONFUSION, counted), f"{Z_95**2:.12g}"
+def _wilson(name: str, exported: m.Metric, recorded: str, counted: str) -> Iterator[Rule]:
+    seen, z_squared = cells(r.CONFUSION, counted), f"{Z_95**2:.12g}"
     for bound, sign, clamp in (
         ("lower", "-", "clamp_min({}, 0)"),
         ("upper", "+", "clamp_max({}, 1)"),
     ):
+        total, share = seen, recorded
+        if (exported, bound) == (m.RECALL_BOUND, "lower"):
+            total = f"({seen} + (sum by ({POINT}) ({m.MISSES_TO_COME}) or 0 * {recorded}))"
+            share = f"({recorded} * {seen} / {total})"
         edge = (
             f"(\n  {share} * {total} + {z_squared} / 2\n"
             f"  {sign} sqrt({z_squared} * ({share} * (1 - {share}) * {total} + {z_squared} / 4))\n"

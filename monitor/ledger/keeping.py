@@ -1,0 +1,51 @@
+"""How long rows are kept. A shorter setting waits a day, so that a slip can be put back."""
+
+from msgspec import Struct, field
+
+from monitor.clock import DAY
+from monitor.config import Config
+
+GRACE = DAY
+# The key for how long rows stay in the windows. Any other is a model's horizon, and "" the default.
+RETENTION = None
+
+Lengths = dict[str | None, int]
+
+
+class Keeping(Struct):
+    in_force: Lengths = field(default_factory=dict)
+    configured: Lengths = field(default_factory=dict)
+    # When the configured lengths take over, if any is shorter.
+    shortens_at: int | None = None
+
+    def horizon(self, model: str) -> int:
+        return _length(self.in_force, model)
+
+    @property
+    def longest_horizon(self) -> int:
+        return max(length for key, length in self.in_force.items() if key is not RETENTION)
+
+    @property
+    def retention(self) -> int:
+        return max(self.in_force.values())
+
+    def adopt(self, config: Config, now: int) -> None:
+        wanted: Lengths = {name: int(own.labels.horizon) for name, own in config.models.items()}
+        wanted |= {"": int(config.labels.horizon), RETENTION: config.retention}
+        keys = wanted.keys() | self.in_force.keys()
+        self.in_force = {
+            key: max(_length(wanted, key), _length(self.in_force, key)) for key in keys
+        }
+        if all(self.in_force[key] == _length(wanted, key) for key in keys):
+            self.in_force, self.shortens_at = wanted, None
+        elif wanted != self.configured:
+            self.shortens_at = now + GRACE
+        self.configured = wanted
+
+    def advance(self, now: int) -> None:
+        if self.shortens_at is not None and now >= self.shortens_at:
+            self.in_force, self.shortens_at = self.configured, None
+
+
+def _length(lengths: Lengths, key: str | None) -> int:
+    return lengths.get(key, lengths.get("", 0))

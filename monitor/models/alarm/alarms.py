@@ -1,0 +1,173 @@
+"""A model's alarms. Their verdicts depend on its histories alone, not on how events were sent."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from monitor.clock import FAR_AHEAD
+from monitor.config import ModelSettings
+from monitor.domain.cells import FN, TP, WAITING_FLAGGED
+from monitor.ledger.ledger import Ledger
+from monitor.models.alarm.comparison import PRECISION, RECALL
+from monitor.models.alarm.detector import Rules
+from monitor.models.alarm.evidence import Blame, blame
+from monitor.models.alarm.series import Series, WholeSegment
+from monitor.models.alarm.state import Episode, Kind
+from monitor.models.alarm.watcher import Watcher
+from monitor.models.alarm.wobble import MEMORY
+from monitor.models.history import KNOWN, PERIOD, Entries
+from monitor.models.recording import SEGMENT_STRIDE
+from monitor.models.state import ModelState
+from monitor.models.triangle import REACH
+
+FEWEST_IN_A_REFERENCE = 200
+_FEWEST_FOR_A_VALUE = 50
+# Each kind's share of the false alarms. False positives are many, so a real flood needs little.
+_BUDGET: dict[Kind, float] = {"recall": 0.5, "segment_recall": 0.475, "precision": 0.025}
+_EPISODES_KEPT = 200
+
+
+@dataclass(frozen=True)
+class AlarmView:
+    episodes: list[Episode]
+    # For the recall alarm, while it fires.
+    blame: list[Blame]
+    has_reference: bool
+    is_armed: bool
+
+    def firing(self, kind: Kind | None = None) -> list[Episode]:
+        return [
+            each for each in self.episodes if each.cleared is None and kind in (None, each.kind)
+        ]
+
+
+class Alarms:
+    def __init__(
+        self, model: ModelState, settings: ModelSettings, ledger: Ledger, false_alarm_every: int
+    ) -> None:
+        self._model, self._state, self._settings = model, model.alarms, settings
+        self._ledger, self._every = ledger, false_alarm_every
+        self._has_reference = self._is_armed = False
+        # Rises each time that it is judged.
+        self.revision = 0
+
+    def has_new_step(self, now: int) -> bool:
+        step = self._model.history.step
+        return not self.revision or now // step != self._state.judged_through // step
+
+    @property
+    def has_old_news(self) -> bool:
+        return self._state.news_from < self._state.judged_through
+
+    def judge(self, now: int, lost: Sequence[tuple[int, int]]) -> None:
+        """Every whole step that is new, or has had news. `lost` cohorts lack their misses."""
+        state, step = self._state, self._model.history.step
+        last = now // step - 1
+        # The last step is judged again too, since settings may have changed.
+        first = min(min(state.news_from, state.judged_through) // step, last)
+        first = max(first, state.final_through // step)
+        state.rewind(first * step)
+        self._has_reference = self._is_armed = False
+        watchers = list(self._watchers(lost))
+        for watcher in watchers:
+            if (detector := watcher.judge(first, last)) and watcher.subject[0] == "recall":
+                self._has_reference, self._is_armed = detector.has_reference, detector.is_armed
+            watcher.note_evidence(last, min(now - self._settings.labels.horizon, first * step))
+        subjects = {each.subject for each in watchers}
+        for episode in state.firing:
+            # Its segment was taken out of the configuration, or its value has left the ledger.
+            if episode.subject not in subjects:
+                episode.cleared = episode.recovered = now
+        state.episodes.sort(key=lambda each: each.fired)
+        del state.episodes[: _first_kept(state.episodes)]
+        state.judged_through, state.news_from = (last + 1) * step, FAR_AHEAD
+        self.revision += 1
+
+    def compact(self, now: int) -> None:
+        """Merge the cohorts that no verdict can look at again into whole periods."""
+        model, step = self._model, self._model.history.step
+        cohort = ((now - self._settings.labels.horizon) // step - MEMORY - REACH) // PERIOD * PERIOD
+        edges = [
+            time // step
+            for each in self._state.episodes
+            for time in (each.reference_start, each.reference_end, each.began, each.recovered or 0)
+        ]
+        for history in (model.history, *model.segment_histories.values()):
+            oldest = history.entries().cohort[:1]
+            if len(oldest) and oldest[0] < cohort:
+                periods = np.arange(oldest[0] // PERIOD * PERIOD, cohort, PERIOD)
+                starts = np.append(periods, [*edges, self._first_cohort])
+                history.merge_before(cohort, np.unique(starts))
+
+    def view(self, detailed: bool) -> AlarmView:
+        episodes, blamed = list(map(replace, self._state.episodes)), []
+        for episode in (each for each in episodes if each.cleared is None):
+            self._count_latest_errors(episode)
+            if detailed and episode.kind == "recall":
+                for name, names, entries in self._segments():
+                    blamed += blame(episode, name, names, entries, self._model.history.step)
+        blamed.sort(key=lambda each: each.expected_misses - each.misses)
+        return AlarmView(episodes, blamed, self._has_reference, self._is_armed)
+
+    @property
+    def _first_cohort(self) -> int:
+        return max(-(-self._state.starts_at // self._model.history.step), 0)
+
+    def _count_latest_errors(self, episode: Episode) -> None:
+        """Labels have come since the last step was judged, and a hand count would find them."""
+        model, step = self._model, self._model.history.step
+        history = model.segment_histories.get(episode.segment, model.history)
+        since = history.entries(episode.began // step)
+        if episode.segment:
+            names = self._ledger.value_names(episode.segment)
+            since = since.take(np.array(names, object)[since.value] == episode.value)
+        errors = since.total((PRECISION if episode.kind == "precision" else RECALL).error)
+        episode.expected_errors *= max(errors, 1) / max(episode.errors, 1)
+        episode.errors = errors
+
+    def _segments(self) -> Iterator[tuple[str, list[str], Entries]]:
+        for name in self._settings.segments:
+            if history := self._model.segment_histories.get(name):
+                yield name, self._ledger.value_names(name), history.entries(self._first_cohort)
+
+    def _watchers(self, lost: Sequence[tuple[int, int]]) -> Iterator[Watcher]:
+        history, state = self._model.history, self._state
+        entries, known = (
+            history.entries(self._first_cohort),
+            history.entries(self._first_cohort, KNOWN),
+        )
+        weights = entries.usual_weights()
+
+        def watcher(
+            subject: tuple[Kind, str, str], series: Series, fewest: int, alike: int
+        ) -> Watcher:
+            every = self._every / history.step * alike / _BUDGET[subject[0]]
+            error_steps = known.cohort[known.cell == series.signal.error]
+            rules = Rules(self._settings.alerts.tolerance, every, fewest, weights, error_steps)
+            return Watcher(subject, series, rules, state, history.step)
+
+        yield watcher(
+            ("recall", "", ""), Series(RECALL, entries).without(lost), FEWEST_IN_A_REFERENCE, 1
+        )
+        yield watcher(("precision", "", ""), Series(PRECISION, entries), FEWEST_IN_A_REFERENCE, 1)
+        values = []
+        for name, names, found in self._segments():
+            counted = found.rows * np.isin(
+                found.cell, (FN, TP if entries.total(TP) else WAITING_FLAGGED)
+            )
+            large = np.flatnonzero(np.bincount(found.value, counted) >= _FEWEST_FOR_A_VALUE)
+            whole = WholeSegment(Series(RECALL, found).without(lost).entries)
+            # A value that is alone is the whole model, which has its own alarm.
+            for code in large.tolist() if len(np.unique(found.value)) > 1 else ():
+                values += [(name, names[code], whole, code)] if names[code] else []
+        for name, value, whole, code in values:
+            own = whole.entries.take(whole.entries.value == code)
+            series = Series(RECALL, own, SEGMENT_STRIDE, whole)
+            yield watcher(("segment_recall", name, value), series, _FEWEST_FOR_A_VALUE, len(values))
+
+
+def _first_kept(episodes: list[Episode]) -> int:
+    firing = (n for n, each in enumerate(episodes) if each.cleared is None)
+    return min(max(len(episodes) - _EPISODES_KEPT, 0), next(firing, len(episodes)))

@@ -1,0 +1,85 @@
+"""Why the cells of a range of predictions may not be taken at their word.
+
+One rule underlies them all: a ratio is published only with evidence that its labels are in.
+"""
+
+from enum import Enum, auto
+
+import numpy as np
+
+from monitor.domain.cells import CELLS, FN, FP, STATES, TP, WAITING
+from monitor.domain.ratios import Withheld
+from monitor.models.counts import ScoreCounts
+from monitor.models.history import WEIGHTLESS, Entries
+from monitor.models.model import Model
+from monitor.models.settling import Settling
+
+# Fewer unlabelled rows than this are no sign that an outage touched a window.
+_FEW_UNLABELLED = 3
+# How much more of one side than of the other may have weight 0, with nothing standing for it.
+_WEIGHTLESS_SKEW = 0.02
+
+
+class Doubt(Enum):
+    ROWS_FORGOTTEN = auto()
+    WEIGHTLESS = auto()
+    FLAGS_NEVER_LABELLED = auto()
+    FLAGGED_LABELS_MISSING = auto()
+    MISSES_MISSING = auto()
+    HORIZON_OUTRUN = auto()
+    DELAY_UNKNOWN = auto()
+    TOO_FEW_MISSES = auto()
+    NOTHING_SETTLED = auto()
+
+    @property
+    def withheld(self) -> Withheld:
+        both = (
+            Doubt.ROWS_FORGOTTEN,
+            Doubt.FLAGS_NEVER_LABELLED,
+            Doubt.FLAGGED_LABELS_MISSING,
+            Doubt.NOTHING_SETTLED,
+        )
+        return Withheld.RECALL | Withheld.PRECISION if self in both else Withheld.RECALL
+
+
+def doubt_about(
+    model: Model, settling: Settling, now: int, after: int, through: int, counts: ScoreCounts
+) -> Doubt | None:
+    """For the predictions with after < time <= through, which `counts` holds."""
+    state, ledger, labelling = model.state, model.context.ledger.state, model.labelling(now)
+    step, everything = state.history.step, labelling.entries
+    entries = everything.between((after + 1) // step, through // step + 1)
+    gone_through = min(ledger.forgotten_through, int(ledger.last_expired[model.code]))
+    if max(after, state.first_time - 1) < gone_through and counts.rows.any():
+        return Doubt.ROWS_FORGOTTEN
+    if _is_skewed_by_weightless(entries, counts):
+        return Doubt.WEIGHTLESS
+    if counts.rows[1, :WAITING].any() and not everything.total(TP) + everything.total(FP):
+        return Doubt.FLAGS_NEVER_LABELLED
+    delay = settling.delay if settling.delay_source != "horizon" else labelling.learned_delay or 0
+    for outage in labelling.outages:
+        touched = entries.between(
+            (outage.start - delay) // step + 2, (outage.end or now) // step + 1
+        )
+        if touched.unlabelled()[outage.cell // STATES] >= _FEW_UNLABELLED:
+            return Doubt.MISSES_MISSING if outage.cell == FN else Doubt.FLAGGED_LABELS_MISSING
+    is_automatic = settling.delay_source != "configured"
+    if settling.provisional and settling.delay_source == "horizon" and settling.time < now:
+        # Its rows are all labelled, but only because it stops short of the first slow label.
+        return Doubt.DELAY_UNKNOWN
+    could_hide_misses = counts.rows[:, WAITING].any() or through <= state.assumed_through
+    if settling.outruns_horizon and is_automatic and could_hide_misses:
+        return Doubt.HORIZON_OUTRUN
+    return Doubt.TOO_FEW_MISSES if settling.too_few_misses and could_hide_misses else None
+
+
+def _is_skewed_by_weightless(entries: Entries, counts: ScoreCounts) -> bool:
+    """Rows of weight 0 do no harm if weighted rows stand for them, or if both sides lose alike."""
+    made = entries.by_cell().reshape(CELLS)[:, WAITING]
+    weightless = entries.take(entries.bucket == WEIGHTLESS).by_cell().reshape(CELLS)[:, WAITING]
+    lost = np.where(counts.excess_weight.sum(axis=1) > 0.5, 0, weightless)
+    if not lost.any() or not made.all():
+        return False
+    share, pooled = lost / made, lost.sum() / made.sum()
+    chance = np.sqrt(pooled * (1 - pooled) * (1 / made).sum())
+    return bool(share[1] == 1 or abs(share[1] - share[0]) > max(_WEIGHTLESS_SKEW, 3 * chance))

@@ -1,0 +1,90 @@
+"""Whether each kind of label is still coming. Misses, hits and false positives can each stop alone.
+
+All lengths are in steps, which are hours by default.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.domain.arrays import Array
+from monitor.domain.cells import CELLS, STATES, WAITING
+from monitor.models.history import PERIOD, Entries
+from monitor.models.state import FEW_LABELS
+
+_DAY = 24
+# A silence is unusual past this many labels' usual time, and twice the longest in a period.
+_LABELS_MISSED = 15
+# Until a feed has shown a whole week, it may take a long weekend off.
+_A_WEEK_SHOWN, LONG_WEEKEND = 8 * _DAY, 4 * _DAY
+_SHORTEST_RECORD = 2 * _DAY
+# The last few labels are overdue once this many more should have come in their time.
+_MORE_EXPECTED = 8
+
+
+@dataclass(frozen=True)
+class Silence:
+    """From one step with labels to the next, or to now."""
+
+    start: int
+    end: int
+    # How many labels that long usually brings.
+    usual: float
+
+
+def unusual_silences(arrivals: Entries, cell: int, now: int) -> list[Silence]:
+    """Oldest first. The last ends at `now` if it still goes on."""
+    own = arrivals.take(arrivals.cell == cell)
+    steps, so_far = own.cohort, own.rows.cumsum()
+    if not len(steps):
+        return []
+    gaps, earliest = np.diff(steps, append=max(now, steps[-1])), steps.searchsorted(steps - PERIOD)
+    watched = np.minimum(steps - steps[0], PERIOD)
+    usual = gaps * (so_far - so_far[earliest]) / np.maximum(steps - steps[earliest], 1)
+    is_long = np.where(watched < _A_WEEK_SHOWN, gaps > LONG_WEEKEND, gaps > 3)
+    found = []
+    for n in np.flatnonzero(is_long & (usual >= _LABELS_MISSED)).tolist():
+        if gaps[n] >= 2 * gaps[earliest[n] : n].max(initial=0):
+            found.append(Silence(int(steps[n]), int(steps[n] + gaps[n]), float(usual[n])))
+            gaps[n] = 0
+    return found
+
+
+def _labels_in(arrivals: Entries, cell: int, first: int, stop: int) -> int:
+    return arrivals.between(first, stop).total(cell)
+
+
+def is_stalled(received: Entries, cell: int, now: int) -> bool:
+    """A label or two, posted by hand, do not end a stall."""
+    silences = unusual_silences(received, cell, now)
+    return bool(silences) and _labels_in(received, cell, silences[-1].end, now + 1) < FEW_LABELS
+
+
+def lost_silences(known: Entries, cell: int, now: int) -> list[Silence]:
+    """Those that are over, and whose labels never came. A late batch makes up for its silence."""
+    lost: list[Silence] = []
+    for each in reversed(unusual_silences(known, cell, now)):
+        length = each.end - each.start
+        after = min(length, _DAY)
+        came = _labels_in(known, cell, each.end, each.end + after)
+        made_up = came >= each.usual * (1 + after / length) / 2
+        # A stray label cuts a silence in two, and both parts then share one fate.
+        if (lost and lost[-1].start < each.end + after) or (came >= FEW_LABELS and not made_up):
+            lost.append(each)
+    return lost[::-1]
+
+
+def is_overdue(entries: Entries, cell: int, last_few_from: int) -> bool:
+    """Whether the predictions made since a cell's last few labels should have brought many more."""
+    side, state = divmod(cell, STATES)
+    earlier = entries.between(last_few_from - 2 * PERIOD, last_few_from)
+    if not len(earlier.cohort) or last_few_from - earlier.cohort[0] < _SHORTEST_RECORD:
+        return False
+    since = entries.between(last_few_from, 1 << 50)
+    usual: Array = earlier.by_cell().reshape(CELLS)[side]
+    expected = since.by_cell().reshape(CELLS)[side, WAITING] * usual[state] / max(usual[WAITING], 1)
+    return bool(
+        usual[state] >= _LABELS_MISSED
+        and expected >= FEW_LABELS + _MORE_EXPECTED
+        and since.unlabelled()[side] >= _MORE_EXPECTED
+    )

@@ -1,0 +1,67 @@
+"""Decides when each model's alarms are judged, so that judging never holds ingest up for long."""
+
+import time
+from collections.abc import Iterable
+
+from monitor.clock import SECOND, iso_time
+from monitor.domain.cells import FN
+from monitor.logs import log
+from monitor.models.model import Model
+
+# In seconds of processor time: for one turn, and saved up for judging past steps again.
+_LONGEST_TURN, _MOST_SAVED = 0.5, 20.0
+_SHARE_FOR_PAST_STEPS = 0.02
+_WHAT_DROPPED = {
+    "recall": "recall",
+    "segment_recall": "a segment's recall",
+    "precision": "precision",
+}
+
+
+class Judging:
+    def __init__(self) -> None:
+        self._saved, self._saved_at = _MOST_SAVED, 0
+        # Whether the last turn ran out before every model had had its new step.
+        self.is_behind = False
+
+    def take_turn(self, models: Iterable[Model], now: int) -> bool:
+        """Returns whether any alarm fired or cleared."""
+        earned = max(now - self._saved_at, 0) / SECOND * _SHARE_FOR_PAST_STEPS
+        self._saved, self._saved_at = min(self._saved + earned, _MOST_SAVED), now
+        began, changed, self.is_behind = time.thread_time(), False, False
+        for model in sorted(models, key=lambda each: not each.alarms.has_new_step(now)):
+            is_new = model.alarms.has_new_step(now)
+            if is_new or (model.alarms.has_old_news and self._saved > 0):
+                if (started := time.thread_time()) > began + _LONGEST_TURN:
+                    self.is_behind = True
+                    break
+                changed |= judge(model, now)
+                self._saved -= 0 if is_new else time.thread_time() - started
+        return changed
+
+
+def judge(model: Model, now: int) -> bool:
+    """Returns whether any of its alarms fired or cleared."""
+    state, step, labelling = model.state.alarms, model.state.history.step, model.labelling(now)
+    # Cohorts that lost many of their misses would make the reference look better than it was.
+    reach = (labelling.learned_delay or 0) // 2
+    lost = [
+        ((each.start - reach) // step, each.end // step)
+        for each in labelling.outages
+        if each.cell == FN and each.end
+    ]
+    before = {each.subject for each in state.firing}
+    model.alarms.judge(now, lost)
+    after = {each.subject: each for each in state.firing}
+    for subject in before ^ after.keys():
+        kind, segment, value = subject
+        where = {"model": "/".join(filter(None, model.key))} | (
+            {"segment": segment, "value": value} if segment else {}
+        )
+        if subject in after:
+            log.error(
+                f"{_WHAT_DROPPED[kind]} dropped", began=iso_time(after[subject].began), **where
+            )
+        else:
+            log.info(f"{_WHAT_DROPPED[kind]} recovered", **where)
+    return before != after.keys()

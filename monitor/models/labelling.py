@@ -1,0 +1,80 @@
+"""What a model's history shows of how it is labelled: the evidence that windows are settled by."""
+
+from dataclasses import dataclass
+
+from monitor.clock import DAY, LONG_AGO
+from monitor.domain.cells import FN, FP, TP
+from monitor.models.delay import DAYS_KEPT, learned_delay, steady_start, timed_labels
+from monitor.models.feeds import LONG_WEEKEND, is_overdue, is_stalled, lost_silences
+from monitor.models.history import KNOWN, RECEIVED, UNTIMED, Entries
+from monitor.models.state import ModelState
+
+# Labels of true negatives play no part in recall or precision.
+_FEEDS = (FN, TP, FP)
+
+
+@dataclass(frozen=True)
+class Outage:
+    """A time in which one cell's labels did not come, and have not come since."""
+
+    cell: int
+    start: int
+    # None while it goes on.
+    end: int | None
+
+
+@dataclass(frozen=True)
+class Labelling:
+    entries: Entries
+    # When steady traffic began, and the end of any history that was loaded without label times.
+    began: int
+    loaded_through: int
+    learned_delay: int | None
+    # Misses whose waits are known.
+    timed_misses: int
+    # The time up to which every feed is known to have delivered.
+    delivered_through: int
+    # The cells whose feed has stopped.
+    stalled: list[int]
+    outages: list[Outage]
+
+    @classmethod
+    def of(cls, state: ModelState, now: int, retention: int) -> "Labelling":
+        history, step = state.history, state.history.step
+        # Far enough back for the labels that came in the days kept, even after a feed has stopped.
+        oldest = min(
+            now, int(state.last_few_known[FN].max()) if state.last_few_known[FN].max() > 0 else now
+        )
+        first = max((oldest - retention - DAYS_KEPT * DAY) // step, 0)
+        entries, reset = history.entries(first), max(state.baseline.reset_at // step, first)
+        labels, received, known = (
+            timed_labels(entries),
+            history.entries(reset, RECEIVED),
+            history.entries(reset, KNOWN),
+        )
+        since_reset = entries.between(reset, 1 << 50)
+        delivered, stalled, outages = state.latest_label, [], []
+        for cell in _FEEDS:
+            lost = lost_silences(known, cell, now // step)
+            outages += [Outage(cell, each.start * step, each.end * step) for each in lost]
+            last_few = int(state.last_few_known[cell].min())
+            if is_overdue(since_reset, cell, last_few // step):
+                delivered = min(delivered, last_few)
+                if is_stalled(received, cell, now // step):
+                    stalled.append(cell)
+                if cell in stalled or now - last_few > LONG_WEEKEND * step:
+                    outages.append(Outage(cell, last_few, None))
+        loaded = entries.cohort[entries.bucket == UNTIMED]
+        is_young = state.first_time >= first * step and len(entries.rows)
+        return cls(
+            entries,
+            began=max(steady_start(entries) * step, state.first_time)
+            if is_young
+            else state.first_time,
+            loaded_through=(int(loaded[-1]) + 1) * step if len(loaded) else LONG_AGO,
+            learned_delay=learned_delay(labels, step, state.longest_wait),
+            timed_misses=labels.total(FN),
+            delivered_through=delivered,
+            stalled=stalled,
+            outages=outages,
+        )

@@ -27,6 +27,13 @@ class LabelReader:
             return NO_LABEL
         return self._sides.get(spell_label(as_text(value) or "\0"), BAD_LABEL)
 
+    def is_whole(self, text: str) -> bool:
+        """Whether it is a known spelling, and the start of no other."""
+        spelled = spell_label(text)
+        return {each for each in self._sides | self._classes if each.startswith(spelled)} == {
+            spelled
+        }
+
     def class_number(self, value: object) -> int:
         """Its position among all the classes, or NO_CLASS."""
         return self._classes.get(spell_label(as_text(value) or ""), NO_CLASS)

@@ -3,17 +3,26 @@
 import csv
 import io
 import re
+from collections.abc import Callable, Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from monitor.errors import InputError
 from monitor.inputs.decode.raw import RawRows
 from monitor.inputs.decode.selection import FieldSelection
 from monitor.inputs.files.header import ROWS_SEARCHED, Header, header_rank, no_header
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 _SEPARATORS = ",;\t|"
 _SPACE_AFTER_QUOTE = re.compile(r'" +([,;\t|]|$)')
 # After a stray quote, reading starts over at the next line. This bounds how often.
 _MOST_REREADINGS = 20
+_FIRST_LINE = re.compile(r"[^\r\n]*(\r\n?|\n)?")
+
+# Given a field's name and a cell, whether no other value of that field begins with the cell.
+IsWholeValue = Callable[[str, str], bool]
 
 # An ignored cell may hold a whole email. The limit is also how far a stray quote can reach.
 csv.field_size_limit(1 << 20)
@@ -49,6 +58,25 @@ class Delimited:
     def is_whole_row(self, line: str) -> bool:
         return len(_cells(line, self._separator)) >= len(self.header.cells)
 
+    def cut_could_matter(self, row: str, is_whole_value: IsWholeValue) -> bool:
+        """Whether more text after a file's last row could change what is taken from it."""
+        if not (cells := self._last_row(row)):
+            return True
+        if row.endswith(("\n", "\r")):
+            return False
+        if len(cells) < len(self.header.cells):
+            return True
+        # Only after a closing quote is more text an error.
+        is_closed = not self._last_row(row + "x")
+        names = self._names_at(len(cells) - 1)
+        return not (is_closed or all(is_whole_value(name, cells[-1]) for name in names))
+
+    def without_end_of_cut_cell(self, text: str) -> str:
+        """For text after a row that was read without its break. An unread cell's end is no row."""
+        if self._names_at(len(self.header.cells) - 1):
+            return text
+        return _FIRST_LINE.sub(lambda line: line[0] if self.is_whole_row(line[0]) else "", text, 1)
+
     def parse(self, text: str, first_line: int, more_to_come: bool) -> tuple[RawRows, int, str]:
         """The rows in whole lines of text, the lines they took, and any unfinished quoted row."""
         lines, width = _lines_of(text), len(self.header.cells)
@@ -58,7 +86,7 @@ class Delimited:
         starts, reread = [0], 0
         while (offset := starts[-1]) < len(lines):
             rest = map(lines.__getitem__, range(offset, len(lines))) if offset else lines
-            reader = csv.reader(rest, delimiter=self._separator, skipinitialspace=True, strict=True)
+            reader = self._reader(rest)
             try:
                 for row in reader:
                     if len(row) != width:
@@ -87,6 +115,19 @@ class Delimited:
         columns = self.header.columns(cells)
         raw = RawRows(len(starts) - 1, columns, lambda row: first_line + starts[row], unreadable)
         return self._without_fillers(raw, cells), starts[-1], "".join(lines[starts[-1] :])
+
+    def _names_at(self, position: int) -> list[str]:
+        return [name for name, at in self.header.positions.items() if at == position]
+
+    def _last_row(self, text: str) -> list[str]:
+        """No cells if the quotes do not pair up."""
+        try:
+            return [[], *self._reader(_lines_of(text))][-1]
+        except csv.Error:
+            return []
+
+    def _reader(self, lines: Iterable[str]) -> "Reader":
+        return csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
 
     def _without_fillers(self, raw: RawRows, cells: list[str]) -> RawRows:
         """Drops empty rows, and the header where files that were joined end to end repeat it."""

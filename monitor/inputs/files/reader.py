@@ -78,6 +78,13 @@ class FileReader:
     def seems_whole(self, left_alone: bool) -> bool:
         return not isinstance(self.table, TextTable) or self.table.seems_whole(left_alone)
 
+    def cut_could_matter(self, offset: int) -> bool:
+        """Whether the last row, from `offset` on, could read otherwise if its writer went on."""
+        return isinstance(self.table, TextTable) and self.table.cut_could_matter(
+            offset,
+            lambda name, cell: name == self._fields.label and self.decoder.labels.is_whole(cell),
+        )
+
     def _settle_day_order(self, date: str) -> bool:
         if self.day_first is not None:
             return self.day_first

@@ -12,7 +12,7 @@ from monitor.errors import InputError, TooLargeError
 from monitor.inputs.decode.json_rows import parse_or_error
 from monitor.inputs.decode.raw import RawRows
 from monitor.inputs.decode.selection import FieldSelection
-from monitor.inputs.files.delimited import Delimited
+from monitor.inputs.files.delimited import Delimited, IsWholeValue
 from monitor.inputs.files.json_lines import ConvertLine, JsonLines
 from monitor.inputs.files.position import Position, read_at, size_of
 
@@ -72,6 +72,16 @@ class TextTable:
             return left_alone and (not last or self._csv.is_whole_row(last))
         return isinstance(parse_or_error(last.lstrip("\ufeff")), dict)
 
+    def cut_could_matter(self, offset: int, is_whole_value: IsWholeValue) -> bool:
+        offset = max(offset, self.start.offset)
+        if not self._csv or self._size - offset > LONGEST_LINE:
+            return True
+        try:
+            rest = self._decode(read_at(self._file, offset, self._size - offset))
+        except InputError:
+            return True
+        return self._csv.cut_could_matter(rest, is_whole_value)
+
     def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
         """Unless the file is `finished`, a last line without its line break is left for later."""
         # Bytes that are appended meanwhile are for the next reading.
@@ -84,7 +94,7 @@ class TextTable:
             at_end = position.offset + size >= end or len(block) < size
             whole = block if at_end and finished else block[: self._last_break(block)]
             more_to_come = not (at_end and finished) and size < LONGEST_LINE
-            raw, used, lines = self._parse(whole, position.line, more_to_come)
+            raw, used, lines = self._parse(whole, position, more_to_come)
             if not used and len(block) >= LONGEST_LINE:
                 problem = {0: f"is longer than {LONGEST_LINE >> 20} MiB; leave out bulky fields"}
                 raw = RawRows(1, {}, [position.line].__getitem__, problem)
@@ -106,7 +116,7 @@ class TextTable:
             starts.append(tail + length)
         return starts
 
-    def _parse(self, whole: bytes, line: int, more_to_come: bool) -> tuple[RawRows, int, int]:
+    def _parse(self, whole: bytes, at: Position, more_to_come: bool) -> tuple[RawRows, int, int]:
         """The rows, and the bytes and lines that they took up."""
         if not self._csv:
             body = (
@@ -116,12 +126,21 @@ class TextTable:
             )
             try:
                 lines = int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")))
-                return self._json.parse(body, line), len(whole), lines
+                return self._json.parse(body, at.line), len(whole), lines
             except TooLargeError:
                 raise TooLargeError(_ARRAY_TOO_LARGE) from None
         text = self._decode(whole)
-        raw, lines, rest = self._csv.parse(text, line, more_to_come)
+        if self._is_within_line(at.offset):
+            text = self._csv.without_end_of_cut_cell(text)
+        raw, lines, rest = self._csv.parse(text, at.line, more_to_come)
         return raw, len(whole) - len(self._encode(rest)), lines
+
+    def _is_within_line(self, offset: int) -> bool:
+        breaks = self._encode("\n"), self._encode("\r")
+        width = len(breaks[0])
+        return (
+            offset > self.start.offset and read_at(self._file, offset - width, width) not in breaks
+        )
 
     def _last_break(self, block: bytes) -> int:
         """The offset just past the last line break, or 0."""

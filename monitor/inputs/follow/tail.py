@@ -30,19 +30,24 @@ class Tail:
         has_grown = mark.has_grown or 0 < mark.size_seen < self._size
         self.mark = replace(mark, size_seen=self._size, has_grown=has_grown, finished=None)
         self.reader = FileReader(file, reading, config, mark.day_first)
-
-    @property
-    def patience(self) -> int:
-        may_be_a_log = self.mark.has_grown or self._size % _WRITE_BUFFER == 0
-        return _LOG_PATIENCE if may_be_a_log else _EXPORT_PATIENCE
+        self.patience = _LOG_PATIENCE
 
     @property
     def is_at_end(self) -> bool:
         return self.mark.read.size == self._size
 
     def chunks(self, can_grow: bool, idle: int) -> Iterator[RawRows]:
-        """With each chunk, `mark` moves past it."""
-        finished = not can_grow or self.reader.seems_whole(idle >= self.patience)
+        """With each chunk, `mark` moves past it. Afterwards, `patience` is for what is left."""
+        yield from self._read(not can_grow or self.reader.seems_whole(idle >= _LOG_PATIENCE))
+        # Only now is it known where the last row begins, since a cell may hold line breaks.
+        may_be_a_log = self.mark.has_grown or self._size % _WRITE_BUFFER == 0
+        if self.is_at_end or may_be_a_log or self.reader.cut_could_matter(self.mark.read.size):
+            return
+        self.patience = _EXPORT_PATIENCE
+        if idle >= self.patience:
+            yield from self._read(finished=True)
+
+    def _read(self, finished: bool) -> Iterator[RawRows]:
         start = Position(self.mark.read.size, self.mark.line) if self.mark.read.size else None
         for raw, position in self.reader.rows(start, finished):
             read = extended(self.mark.read, self._file, position.offset)

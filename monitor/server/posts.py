@@ -84,7 +84,7 @@ def _commit(
         shards.ingest(batch)
     except StorageError as error:
         log.warning("cannot store events", error=str(error))
-        problem = {"error": "the monitor cannot write to its disk; send these rows again later"}
+        problem = {"error": f"these rows were not stored, so send them again later: {error}"}
         return dict.fromkeys(parts, (HTTPStatus.SERVICE_UNAVAILABLE, problem))
     if batch.rejections:
         log.warning("rejected rows", kind=batch.kind, reasons=dict(batch.rejected_by_reason()))

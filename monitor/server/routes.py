@@ -95,7 +95,7 @@ class Routes:
         return web.Response(text="healthy\n")
 
     async def _ready(self, _: web.BaseRequest) -> web.Response:
-        self._running()
+        self._running().shards.main.store.check_in_place()
         return web.Response(text="ready\n")
 
     def _events(self, kind: Kind, request: web.BaseRequest) -> Awaitable[web.Response]:

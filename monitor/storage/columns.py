@@ -2,6 +2,7 @@
 
 import mmap
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,22 @@ _ZEROS = bytes(1 << 19)
 _LEAST_MAPPED = 1 << 24
 
 
+def sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
 class MappedColumns:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, check_in_place: Callable[[], None]) -> None:
+        self._folder, self._check_in_place = folder, check_in_place
         self._maps: dict[int, mmap.mmap] = {}
 
     def extend(self, column: int, dtype: str, held: int, wanted: int) -> Array:
+        # Files are opened by name here, and must not be those of another directory.
+        self._check_in_place()
         width = np.dtype(dtype).itemsize
         path = self._folder / f"column-{column}"
         if held and not (path.exists() and path.stat().st_size >= held * width):
@@ -45,10 +56,6 @@ class MappedColumns:
         try:
             for mapped in self._maps.values():
                 mapped.flush()
-            folder = os.open(self._folder, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            sync_folder(self._folder)
         except OSError as error:
             raise StorageError(f"cannot write to {self._folder}: {error.strerror}") from error

@@ -3,20 +3,21 @@
 docs/storage.md says what a crash at each step does.
 """
 
-import fcntl
 import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
 from monitor.domain.scores import Scores
 from monitor.errors import StorageError
 from monitor.ledger.delta import Delta
+from monitor.logs import log
 from monitor.storage import codec, schema
-from monitor.storage.columns import RESTORE, MappedColumns
+from monitor.storage.columns import RESTORE, MappedColumns, sync_folder
+from monitor.storage.lock import LockFile
 from monitor.storage.migrations import migrate
 from monitor.storage.schema import FORMAT_VERSION, TABLES
 from monitor.storage.store import Checkpoint
@@ -34,20 +35,29 @@ class DataDirectory:
     def __init__(self, path: Path, start: Checkpoint | None = None) -> None:
         """Open the directory for this process alone. A new one begins as `start`."""
         self.path = path
-        self.columns = MappedColumns(path)
+        self._database, self._wal = path / "monitor.db", path / "monitor.db-wal"
+        self.columns = MappedColumns(path, self.check_in_place)
         self.journal_bytes = self.commits = 0
         self.commit_seconds = 0.0
         with ExitStack() as opened, self._explained("open"):
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock(opened)
+            self._lock = opened.enter_context(closing(LockFile(path)))
+            if not self._database.exists():
+                self._database.touch(0o600)
+            if self._lock.says_stopped:
+                self._leave_clean_stop()
             self._db = sqlite3.connect(
-                path / "monitor.db", isolation_level=None, check_same_thread=False
+                self._database, isolation_level=None, check_same_thread=False
             )
             opened.callback(self._db.close)
             version = self._prepare(start or Checkpoint())
-            self._position = self._check_nothing_is_lost()
+            self._position = self._check_nothing_is_lost(self._db)
+            self._open_files = {file: file.stat() for file in (self._database, self._wal)}
+            for file in self._open_files:
+                _make_private(file)
             with self._undamaged("monitor.db"):
                 migrate(self._db, path, version)
+            opened.callback(self._stop_cleanly)
             self._opened = opened.pop_all()
 
     def __enter__(self) -> Self:
@@ -58,6 +68,15 @@ class DataDirectory:
 
     def close(self) -> None:
         self._opened.close()
+
+    def check_in_place(self) -> None:
+        """Writes to a deleted file succeed, and are gone at the next start."""
+        for file in self._open_files:
+            if not self._is_in_place(file):
+                raise StorageError(
+                    f"{file} was deleted or replaced while the monitor was running. Put it back "
+                    "if it was moved; otherwise restart the monitor, and send the lost events again"
+                )
 
     def load(self) -> Checkpoint:
         return self._one("the checkpoint", Checkpoint, "SELECT state FROM checkpoint")
@@ -70,17 +89,18 @@ class DataDirectory:
                 yield self._decode("the journal", blob, Delta)
 
     def commit(self, delta: Delta) -> None:
+        self.check_in_place()
         started, blob = time.perf_counter(), _encode(delta)
         with self._explained("write to"):
             self._db.execute("INSERT INTO journal VALUES (?, ?)", (self._position + 1, blob))
         self._position += 1
-        with suppress(OSError):
-            os.pwrite(self._lock_file, self._position.to_bytes(8), 0)
+        self._lock.note_commit(self._position)
         self.journal_bytes += len(blob)
         self.commits += 1
         self.commit_seconds += time.perf_counter() - started
 
     def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
+        self.check_in_place()
         self.columns.flush()
         with self._explained("write to"), self._db:
             self._db.execute("BEGIN")
@@ -105,29 +125,54 @@ class DataDirectory:
     def damaged(self, part: str) -> StorageError:
         return StorageError(f"{self.path}: {part} is damaged or from another time. {RESTORE}")
 
-    def _lock(self, opened: ExitStack) -> None:
-        self._lock_file = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
-        opened.callback(os.close, self._lock_file)
+    def _is_in_place(self, file: Path) -> bool:
         try:
-            fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise StorageError(
-                f"{self.path} is in use by another threshold-monitor. Stop that one, or give this "
-                "one its own --data-dir"
-            ) from None
+            return os.path.samestat(file.stat(), self._open_files[file])
+        except OSError:
+            return False
 
-    def _prepare(self, start: Checkpoint) -> int:
-        """Returns the format version."""
-        # No other process reads the database, so it needs no shared-memory file.
-        self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+    def _stop_cleanly(self) -> None:
+        self._db.close()
+        # Without the mark, the next start only takes this stop for a crash.
+        with suppress(OSError):
+            # SQLite removes its log only once the database holds all of it.
+            if self._is_in_place(self._database) and not self._wal.exists():
+                self._lock.mark_stopped()
+
+    def _leave_clean_stop(self) -> None:
+        """A clean stop leaves no log, so one that is here is from another run."""
+        # As immutable, the database is read without that log, and a refusal changes no file.
+        address = f"{self._database.absolute().as_uri()}?immutable=1"
+        with closing(sqlite3.connect(address, uri=True)) as db:
+            if self._check_version(db):
+                self._check_nothing_is_lost(db)
+        if self._wal.exists():
+            _make_private(aside := self._wal.replace(f"{self._wal}.stale"))
+            log.warning(
+                "set aside a write-ahead log from another run, as restoring a backup over a "
+                "crashed monitor leaves; it can be deleted",
+                file=str(aside),
+            )
+        sync_folder(self.path)
+        self._lock.mark_running()
+
+    def _check_version(self, db: sqlite3.Connection) -> int:
+        """Returns the format version, which is 0 for a new directory."""
+        (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise StorageError(
                 f"{self.path} has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade threshold-monitor; the data was left untouched"
             )
         if not version and any(self.path.glob("column-*")):
-            raise StorageError(f"{self.path / 'monitor.db'} is missing or empty. {RESTORE}")
+            raise StorageError(f"{self._database} is missing or empty. {RESTORE}")
+        return int(version)
+
+    def _prepare(self, start: Checkpoint) -> int:
+        """Returns the format version."""
+        # No other process reads the database, so it needs no shared-memory file.
+        self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        version = self._check_version(self._db)
         for setting in (
             "page_size = 16384",
             "journal_mode = WAL",
@@ -141,13 +186,13 @@ class DataDirectory:
                 for statement in ("BEGIN", *TABLES, f"PRAGMA user_version = {FORMAT_VERSION}"):
                     self._db.execute(statement)
                 self._db.execute("INSERT INTO checkpoint VALUES (0, ?)", (_encode(start),))
-        return int(version or FORMAT_VERSION)
+        return version or FORMAT_VERSION
 
-    def _check_nothing_is_lost(self) -> int:
+    def _check_nothing_is_lost(self, db: sqlite3.Connection) -> int:
         """SQLite passes over a damaged log in silence, so the lock file notes each commit too."""
         query = "SELECT position FROM checkpoint UNION SELECT max(position) FROM journal"
-        position: int = max((found or 0 for (found,) in self._db.execute(query)), default=0)
-        if position < int.from_bytes(os.pread(self._lock_file, 8, 0)):
+        position: int = max((found or 0 for (found,) in db.execute(query)), default=0)
+        if position < self._lock.position:
             raise self.damaged("monitor.db-wal, which held the latest commits,")
         return position
 
@@ -178,6 +223,17 @@ class DataDirectory:
             raise StorageError(f"cannot {action} {self.path}: {cause}") from error
         except sqlite3.DatabaseError as error:
             raise StorageError(f"{self.path}/monitor.db is damaged ({error}). {RESTORE}") from error
+
+
+def _make_private(file: Path) -> None:
+    try:
+        file.chmod(0o600)
+    except OSError as error:
+        log.warning(
+            "cannot make a file that holds ids private; give it to the monitor's user",
+            file=str(file),
+            error=error.strerror,
+        )
 
 
 def _encode(value: Checkpoint | Delta | Scores) -> bytearray:

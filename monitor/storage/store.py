@@ -52,6 +52,9 @@ class Store(Archive, Protocol):
 
     def commit(self, delta: Delta) -> None: ...
 
+    def check_in_place(self) -> None:
+        """Raises StorageError if the next start would not find what is written now."""
+
     def damaged(self, part: str) -> StorageError: ...
 
     def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
@@ -74,6 +77,9 @@ class MemoryStore:
 
     def commit(self, delta: Delta) -> None:
         """Nothing outlives the process, so there is nothing to journal."""
+
+    def check_in_place(self) -> None:
+        """There are no files to lose."""
 
     def damaged(self, part: str) -> StorageError:
         return StorageError(f"{part} is damaged")

@@ -40,7 +40,8 @@ def test_labels_join_by_id(cli, content):
 def test_a_followed_file(follow, content):
     files = follow(threshold=0.7, windows=["7d"])
     files.write("app.log", content)
-    assert files.confusion() == CONFUSION
+    # Long enough for a last number without its line break.
+    assert files.confusion(seconds=600) == CONFUSION
     files.monitor.label(LABELS)
     assert files.confusion() == ALL_POSITIVE
 

@@ -1,6 +1,7 @@
 """The calls that a model server makes."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from time import time_ns
 from typing import Any, Self
 
@@ -126,6 +127,15 @@ class Client:
     def close(self, timeout: float = 5) -> bool:
         """Flush, then stop for good. No further row is sent."""
         return self._sender.close(timeout)
+
+    @asynccontextmanager
+    async def lifespan(self, app: object = None) -> AsyncIterator[None]:
+        """Flushes when an ASGI server stops, as in `FastAPI(lifespan=client.lifespan)`."""
+        try:
+            yield
+        finally:
+            # The server has drained its requests, so this wait holds up none.
+            self._sender.flush_for_stop(self._sender.exit_timeout)
 
     @property
     def stats(self) -> Stats:

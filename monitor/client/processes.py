@@ -1,25 +1,51 @@
 """Resets senders after a fork, and flushes them before a process ends."""
 
 import os
+import threading
 import time
 import weakref
 from multiprocessing import util
 
 from monitor.client.sender import Sender
+from monitor.client.sigterm import Sigterm
+from monitor.client.uvicorn_stop import run_after_uvicorn_stops
 
 _AFTER_OTHER_FINALIZERS = -1000
+_SECONDS_TO_LOG = 1
 
 _senders: "weakref.WeakSet[Sender]" = weakref.WeakSet()
 
 
 def watch(sender: Sender) -> None:
     _senders.add(sender)
+    if sender.exit_timeout > 0:
+        _sigterm.catch_if_unhandled()
+        run_after_uvicorn_stops(_flush_all)
+
+
+def _flush_all() -> None:
+    began = time.monotonic()
+    for sender in list(_senders):
+        sender.flush_for_stop(began + sender.exit_timeout - time.monotonic())
 
 
 def _close_all() -> None:
     began = time.monotonic()
     for sender in list(_senders):
         sender.close(began + sender.exit_timeout - time.monotonic())
+
+
+def _close_all_from_handler() -> None:
+    """In another thread, since the signal may have come while this one holds a lock."""
+    longest = max((sender.exit_timeout for sender in list(_senders)), default=0)
+    closing = threading.Thread(target=_close_all, daemon=True)
+    try:
+        closing.start()
+    except RuntimeError:
+        # From Python 3.12, no thread starts once the interpreter is exiting.
+        _close_all()
+    else:
+        closing.join(min(longest + _SECONDS_TO_LOG, threading.TIMEOUT_MAX))
 
 
 def _close_all_at_exit(_: object = None) -> None:
@@ -37,3 +63,5 @@ _close_all_at_exit()
 os.register_at_fork(after_in_child=_after_fork)
 # multiprocessing clears its finalizers in a new worker, after the hook above has run.
 util.register_after_fork(_senders, _close_all_at_exit)
+# Made last, so that a forked child has dropped its parent's rows before it handles a signal.
+_sigterm = Sigterm(_close_all_from_handler)

@@ -68,6 +68,12 @@ class Sender:
             )
             return self._last_complete_round >= wanted or not self._waiting()
 
+    def flush_for_stop(self, timeout: float) -> None:
+        """For a server that has stopped. The process may now be killed, or may go on."""
+        if not self.flush(timeout) and not self._closed:
+            self._tally.note("rows still unsent when the server stopped", "", self._waiting())
+        self._tally.log(quiet_seconds=0)
+
     def close(self, timeout: float) -> bool:
         flushed = self.flush(timeout)
         with self._changed:

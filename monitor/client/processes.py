@@ -1,7 +1,6 @@
 """Resets senders after a fork, and flushes them before a process ends."""
 
 import os
-import threading
 import time
 import weakref
 from multiprocessing import util
@@ -11,7 +10,6 @@ from monitor.client.sigterm import Sigterm
 from monitor.client.uvicorn_stop import run_after_uvicorn_stops
 
 _AFTER_OTHER_FINALIZERS = -1000
-_SECONDS_TO_LOG = 1
 
 _senders: "weakref.WeakSet[Sender]" = weakref.WeakSet()
 
@@ -35,19 +33,6 @@ def _close_all() -> None:
         sender.close(began + sender.exit_timeout - time.monotonic())
 
 
-def _close_all_from_handler() -> None:
-    """In another thread, since the signal may have come while this one holds a lock."""
-    longest = max((sender.exit_timeout for sender in list(_senders)), default=0)
-    closing = threading.Thread(target=_close_all, daemon=True)
-    try:
-        closing.start()
-    except RuntimeError:
-        # From Python 3.12, no thread starts once the interpreter is exiting.
-        _close_all()
-    else:
-        closing.join(min(longest + _SECONDS_TO_LOG, threading.TIMEOUT_MAX))
-
-
 def _close_all_at_exit(_: object = None) -> None:
     # Unlike atexit, this also runs in multiprocessing's workers, which leave through os._exit.
     util.Finalize(None, _close_all, exitpriority=_AFTER_OTHER_FINALIZERS)
@@ -64,4 +49,4 @@ os.register_at_fork(after_in_child=_after_fork)
 # multiprocessing clears its finalizers in a new worker, after the hook above has run.
 util.register_after_fork(_senders, _close_all_at_exit)
 # Made last, so that a forked child has dropped its parent's rows before it handles a signal.
-_sigterm = Sigterm(_close_all_from_handler)
+_sigterm = Sigterm(_close_all)

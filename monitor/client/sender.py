@@ -3,7 +3,8 @@
 import random
 import threading
 import weakref
-from contextlib import closing
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
 
 from monitor.client.connection import Connection, Endpoint, NoReply
 from monitor.client.outbox import LabelOutbox, Outbox
@@ -32,7 +33,8 @@ class Sender:
         self.predictions = Outbox("predictions", self._max_rows, self._tally)
         self.labels = LabelOutbox(self._max_rows, self._tally)
         self._running = False
-        self._changed, self._wake = threading.Condition(), threading.Event()
+        # Both are re-entrant, as an Event is not: a signal handler may flush during a flush.
+        self._changed, self._wake = threading.Condition(), SimpleQueue[None]()
         self._round = self._last_complete_round = 0
         self._pause = _PAUSE_SECONDS
 
@@ -61,7 +63,7 @@ class Sender:
         with self._changed:
             # The round under way may have begun before the caller's last row.
             wanted, self._pause = self._round + 1, _PAUSE_SECONDS
-            self._wake.set()
+            self._wake.put(None)
             self._changed.wait_for(
                 lambda: self._last_complete_round >= wanted or not self._running,
                 min(timeout, threading.TIMEOUT_MAX),
@@ -79,7 +81,7 @@ class Sender:
         with self._changed:
             was_closed, self._closed, self._running = self._closed, True, False
             self._changed.notify_all()
-        self._wake.set()
+        self._wake.put(None)
         if not was_closed and (left := self._waiting()):
             self._tally.note("rows left unsent when the client closed", "", left)
         self._tally.log(quiet_seconds=0)
@@ -106,11 +108,13 @@ class Sender:
         with closing(Connection(self._endpoint)) as connection:
             while self._owner() is not None or self._waiting():
                 # Spread out, so that workers do not all return to a restarted monitor at once.
-                self._wake.wait(self._pause * _random.uniform(0.75, 1))
+                with suppress(Empty):
+                    self._wake.get(timeout=self._pause * _random.uniform(0.75, 1))
                 with self._changed:
                     if self._closed:
                         return
-                    self._wake.clear()
+                    while not self._wake.empty():
+                        self._wake.get()
                     self._round += 1
                 sent = self._send(connection)
                 if complete := sent and not self.labels.has_refused:

@@ -174,14 +174,33 @@ def test_sigterm_gives_up_on_a_monitor_that_hangs(python, silent_url):
     assert "rows left unsent when the client closed: 1" in done.stderr
 
 
-def test_sigterm_ends_a_process_that_it_finds_holding_the_clients_lock(python, fake):
+def test_sigterm_at_any_line_of_a_flush_loses_nothing(python, fake):
     code = """
-        import signal
-        with client._sender._wake._cond:
-            signal.raise_signal(signal.SIGTERM)
-        print("went on")
+        import itertools, os, signal, sys
+
+        def flush_until(line):
+            lines = itertools.count()
+
+            def trace(*_):
+                if next(lines) == line:
+                    signal.raise_signal(signal.SIGTERM)
+                return trace
+
+            client.predict(line, 0.5)
+            sys.settrace(trace)
+            client.flush(60)
+            os._exit(0)
+
+        for line in itertools.count():
+            if not os.fork():
+                flush_until(line)
+            if os.wait()[1] != signal.SIGTERM:
+                break
+        print(line)
     """
-    assert not python(fake.url, code, exit_timeout=0.1, status=-signal.SIGTERM).stdout
+    done = python(fake.url, code, exit_timeout=10, first=ONLY_BY_FLUSH)
+    assert int(done.stdout) > 10 and not done.stderr
+    assert fake.column("id") == [str(line) for line in range(int(done.stdout) + 1)]
 
 
 @pytest.mark.parametrize(

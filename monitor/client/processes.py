@@ -6,6 +6,8 @@ import weakref
 from multiprocessing import util
 
 from monitor.client.sender import Sender
+from monitor.client.sigterm import Sigterm
+from monitor.client.uvicorn_stop import run_after_uvicorn_stops
 
 _AFTER_OTHER_FINALIZERS = -1000
 
@@ -14,6 +16,15 @@ _senders: "weakref.WeakSet[Sender]" = weakref.WeakSet()
 
 def watch(sender: Sender) -> None:
     _senders.add(sender)
+    if sender.exit_timeout > 0:
+        _sigterm.catch_if_unhandled()
+        run_after_uvicorn_stops(_flush_all)
+
+
+def _flush_all() -> None:
+    began = time.monotonic()
+    for sender in list(_senders):
+        sender.flush_for_stop(began + sender.exit_timeout - time.monotonic())
 
 
 def _close_all() -> None:
@@ -37,3 +48,5 @@ _close_all_at_exit()
 os.register_at_fork(after_in_child=_after_fork)
 # multiprocessing clears its finalizers in a new worker, after the hook above has run.
 util.register_after_fork(_senders, _close_all_at_exit)
+# Made last, so that a forked child has dropped its parent's rows before it handles a signal.
+_sigterm = Sigterm(_close_all)

@@ -35,7 +35,7 @@ class Records:
 
     def write_column(self, number: int, values: Array) -> None:
         """It must be one that the older version does not list."""
-        columns = MappedColumns(self._folder)
+        columns = MappedColumns(self._folder, check_in_place=lambda: None)
         columns.extend(number, values.dtype.str, 0, len(values))[: len(values)] = values
         columns.flush()
 

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array, grown, select, spread
-from monitor.domain.cells import POSITIVE, WAITING
+from monitor.domain.cells import WAITING
 from monitor.domain.model_key import ModelKey
 from monitor.ledger import outcomes
 from monitor.ledger.codes import CLAIMED_LABEL, FIRST_NAME, LONE_LABEL, Codebook
@@ -137,12 +137,6 @@ class Ledger:
     def lone_labels(self) -> int:
         """How many held labels have met no prediction."""
         return sum(map(len, self.scan(LONE_LABEL, [(LONG_AGO, FAR_AHEAD)])))
-
-    def lone_positives(self) -> int:
-        found = self.scan(LONE_LABEL, [(LONG_AGO, FAR_AHEAD)])
-        return sum(
-            int((outcomes.state_of(self.rows["outcome"][each]) == POSITIVE).sum()) for each in found
-        )
 
     def value_names(self, segment: str) -> list[str]:
         """By code."""

@@ -1,5 +1,7 @@
 """Learns how long labels take, from the waits in a model's history."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from monitor.clock import DAY, MINUTE
@@ -12,6 +14,7 @@ SHARE_WITHIN_DELAY = 0.95
 DAYS_KEPT = 30
 
 _MOST_DAYS_DROPPED = 3
+_NEAR_THE_HORIZON, _SLOW_SHARE = 0.68, 0.04
 _FEW_A_DAY = 5
 _FEWEST_FOR_QUARTILES = 5
 # Takes a lognormal from its median to its 95th percentile, given the ratio of its quartiles.
@@ -22,33 +25,46 @@ _LOWER_EDGES = np.append(0, WAIT_EDGES[:-1])
 _STRAY_ROWS, _STRAY_SHARE = 10, 0.01
 
 
-def timed_labels(entries: Entries) -> Entries:
-    is_label = (entries.cell != WAITING_FLAGGED) & (entries.cell != WAITING_UNFLAGGED)
-    return entries.take(is_label & (entries.bucket < UNTIMED) & (entries.rows > 0))
+def learned_delay(
+    entries: Entries, step: int, longest_wait: int, backlogs: Sequence[int]
+) -> int | None:
+    """The slowest cell's, or None while no label's wait is known.
 
-
-def learned_delay(labels: Entries, step: int, longest_wait: int) -> int | None:
-    """The slowest cell's, or None without any label.
-
-    Each cell goes by the last days on which it had labels, so that a feed that stops takes nothing
-    away from what it showed.
+    `backlogs` are the steps that ended an outage. The days whose labels they held up are left out.
     """
-    if not len(labels.rows):
+    is_label = (entries.cell != WAITING_FLAGGED) & (entries.cell != WAITING_UNFLAGGED)
+    labels = entries.take(is_label & (entries.rows > 0))
+    if not (is_timed := labels.bucket != UNTIMED).any():
         return None
-    middle = (_LOWER_EDGES + WAIT_EDGES).take(labels.bucket) / 2
-    day = ((labels.cohort + 1 / 2 + middle) * step // DAY).astype(np.int64)
-    latest = np.zeros(CELL_COUNT, np.int64)
-    np.maximum.at(latest, labels.cell, day)
-    ago = latest.take(labels.cell) - day
-    shape = (DAYS_KEPT + 1, CELL_COUNT, int(labels.bucket.max()) + 1)
-    place = np.ravel_multi_index((np.minimum(ago, DAYS_KEPT), labels.cell, labels.bucket), shape)
-    by_day = np.bincount(place, labels.rows, np.prod(shape)).reshape(shape)[:-1]
-    by_day = by_day[by_day.any(axis=(1, 2))]
-    figures = np.sort(_percentile(by_day, SHARE_WITHIN_DELAY).max(axis=1)) * step
-    delay = min(figures[-1 - min(len(figures) // 4, _MOST_DAYS_DROPPED)], longest_wait)
+    # A loaded label came sooner than any that followed it, which is all that a percentile needs.
+    bucket, day = labels.bucket * is_timed, labels.cohort * step // DAY
+    days, day = np.unique(day, return_inverse=True)
+    shape = (len(days), CELL_COUNT, int(bucket.max()) + 1)
+    place = np.ravel_multi_index((day, labels.cell, bucket), shape)
+
+    def table(wanted: Array) -> Array:
+        return np.bincount(place, labels.rows * wanted, np.prod(shape)).reshape(shape)
+
+    timed, by_day = table(is_timed), table(np.ones(1))
+    for end in backlogs:
+        waited = end - labels.cohort
+        held_up = table(
+            (_LOWER_EDGES.take(bucket) <= waited + 1) & (waited - 1 <= WAIT_EDGES.take(bucket))
+        )
+        spoiled = held_up.sum(axis=2) > (1 - SHARE_WITHIN_DELAY) / 2 * by_day.sum(axis=2)
+        timed[spoiled] = by_day[spoiled] = 0
+    # Each cell goes by its own last days, so a feed that stops takes nothing from what it showed.
+    days_back = np.asarray(by_day.any(axis=2))[::-1].cumsum(axis=0)[::-1]
+    figures = _percentile(by_day, SHARE_WITHIN_DELAY) * step
+    is_old = days_back > DAYS_KEPT + figures.max(axis=0) // DAY
+    timed[is_old] = figures[is_old] = 0
+    if not (has_labels := timed.any(axis=(1, 2))).any():
+        return None
+    figures = np.sort(figures[has_labels].max(axis=1))
+    delay = figures[-1 - min(len(figures) // 4, _MOST_DAYS_DROPPED)]
     # A few labels a day rarely include a slow one, so such a cell's tail is inferred from its
     # quartiles, which neither an outage nor a freak row can move far.
-    pooled = by_day.sum(axis=0)
+    pooled = timed.sum(axis=0)
     low, median, high = (
         np.minimum(_percentile(pooled, share) * step, longest_wait) for share in (0.25, 0.5, 0.75)
     )
@@ -56,9 +72,23 @@ def learned_delay(labels: Entries, step: int, longest_wait: int) -> int | None:
         median * (high / np.maximum(low, _NEGLIGIBLE)) ** _TAIL_POWER, 2 * longest_wait
     )
     count = pooled.sum(axis=1)
-    is_sparse = (count >= _FEWEST_FOR_QUARTILES) & (count < _FEW_A_DAY * len(by_day))
+    is_sparse = (count >= _FEWEST_FOR_QUARTILES) & (count < _FEW_A_DAY * len(figures))
+    delay = min(median.max(initial=delay, where=count >= _FEWEST_FOR_QUARTILES), longest_wait)
     delay = tail.max(initial=delay, where=is_sparse)
     return int(delay) if delay >= _NEGLIGIBLE else 0
+
+
+def outruns(entries: Entries, step: int, horizon: int, learned: int, now: int) -> bool:
+    """Whether labels are still coming as the horizon ends, so that slower ones must be lost."""
+    if learned <= (slow := _NEAR_THE_HORIZON * horizon):
+        return False
+    # A delay that was inferred from a few labels must be borne out by the cohorts that are old.
+    old = entries.between(0, (now - int(0.95 * horizon)) // step)
+    low, high = (
+        each.take(old.bucket * (old.bucket < UNTIMED)) * step for each in (_LOWER_EDGES, WAIT_EDGES)
+    )
+    slower = np.bincount(old.cell, old.rows * ((high - slow) / (high - low)).clip(0, 1), CELL_COUNT)
+    return bool((slower > _SLOW_SHARE * old.by_cell()).any())
 
 
 def steady_start(entries: Entries) -> int:

@@ -12,7 +12,7 @@ from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS, FN, FP, STATES, TP, WAITING
 from monitor.domain.ratios import Z_95
 from monitor.models.alarm.comparison import Tally, angle
-from monitor.models.history import AGES, PERIOD, Entries
+from monitor.models.history import AGES, PERIOD, UNTIMED, Entries
 from monitor.models.triangle import Blocks, Triangle
 
 _LABELS_FOR_AN_ESTIMATE = 50
@@ -144,7 +144,7 @@ def _share_one_delay(entries: Entries, wrong: int) -> bool:
     """Whether that cell's waits and the hits' look alike, by the mean of their logarithms."""
     means, variances = [], []
     for cell in (wrong, TP):
-        own = entries.take((entries.cell == cell) & (entries.rows > 0))
+        own = entries.take((entries.cell == cell) & (entries.rows > 0) & (entries.bucket < UNTIMED))
         if own.rows.sum() < _LABELS_FOR_AN_ESTIMATE or not AGES.take(own.bucket).any():
             return False
         waits = np.log1p(AGES.take(own.bucket))

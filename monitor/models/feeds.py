@@ -3,6 +3,7 @@
 All lengths are in steps, which are hours by default.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,18 +61,18 @@ def is_stalled(received: Entries, cell: int, now: int) -> bool:
     return bool(silences) and _labels_in(received, cell, silences[-1].end, now + 1) < FEW_LABELS
 
 
-def lost_silences(known: Entries, cell: int, now: int) -> list[Silence]:
-    """Those that are over, and whose labels never came. A late batch makes up for its silence."""
-    lost: list[Silence] = []
+def past_silences(known: Entries, cell: int, now: int) -> Iterator[tuple[Silence, bool]]:
+    """Those that are over, latest first, and whether their labels were lost or came late."""
+    later: tuple[Silence, bool] | None = None
     for each in reversed(unusual_silences(known, cell, now)):
         length = each.end - each.start
         after = min(length, _DAY)
         came = _labels_in(known, cell, each.end, each.end + after)
-        made_up = came >= each.usual * (1 + after / length) / 2
-        # A stray label cuts a silence in two, and both parts then share one fate.
-        if (lost and lost[-1].start < each.end + after) or (came >= FEW_LABELS and not made_up):
-            lost.append(each)
-    return lost[::-1]
+        if later and later[0].start < each.end + after:
+            # A stray label cuts a silence in two, and both parts then share one fate.
+            yield (later := (each, later[1]))
+        elif came >= FEW_LABELS:
+            yield (later := (each, came < each.usual * (1 + after / length) / 2))
 
 
 def is_overdue(entries: Entries, cell: int, last_few_from: int) -> bool:

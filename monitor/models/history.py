@@ -76,6 +76,12 @@ class Entries:
     def between(self, first: int, stop: int) -> "Entries":
         return self.take(slice(*self.cohort.searchsorted([first, stop])))
 
+    def without(self, ranges: Sequence[tuple[int, int]]) -> "Entries":
+        kept = np.ones(len(self.cohort), bool)
+        for each in ranges:
+            kept[slice(*self.cohort.searchsorted(each))] = False
+        return self.take(kept) if ranges else self
+
     def total(self, cell: int) -> int:
         return int(self.rows[self.cell == cell].sum())
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from monitor.clock import DAY, LONG_AGO
 from monitor.domain.cells import FN, FP, TP
-from monitor.models.delay import DAYS_KEPT, learned_delay, steady_start, timed_labels
-from monitor.models.feeds import LONG_WEEKEND, is_overdue, is_stalled, lost_silences
+from monitor.models.delay import DAYS_KEPT, learned_delay, steady_start
+from monitor.models.feeds import LONG_WEEKEND, is_overdue, is_stalled, past_silences
 from monitor.models.history import KNOWN, RECEIVED, UNTIMED, Entries
 from monitor.models.state import ModelState
 
@@ -15,7 +15,7 @@ _FEEDS = (FN, TP, FP)
 
 @dataclass(frozen=True)
 class Outage:
-    """A time in which one cell's labels did not come, and have not come since."""
+    """A time in which one cell's labels did not come."""
 
     cell: int
     start: int
@@ -36,27 +36,26 @@ class Labelling:
     delivered_through: int
     # The cells whose feed has stopped.
     stalled: list[int]
+    # Those whose labels have not come, and those whose labels came late, all at once.
     outages: list[Outage]
+    backlogs: list[Outage]
 
     @classmethod
     def of(cls, state: ModelState, now: int, retention: int) -> "Labelling":
         history, step = state.history, state.history.step
         # Far enough back for the labels that came in the days kept, even after a feed has stopped.
-        oldest = min(
-            now, int(state.last_few_known[FN].max()) if state.last_few_known[FN].max() > 0 else now
-        )
-        first = max((oldest - retention - DAYS_KEPT * DAY) // step, 0)
+        latest_miss = int(state.last_few_known[FN].max())
+        oldest = min(now, latest_miss) if latest_miss > LONG_AGO else now
+        first = max((oldest - 2 * retention - DAYS_KEPT * DAY) // step, 0)
         entries, reset = history.entries(first), max(state.baseline.reset_at // step, first)
-        labels, received, known = (
-            timed_labels(entries),
-            history.entries(reset, RECEIVED),
-            history.entries(reset, KNOWN),
-        )
+        received, known = history.entries(reset, RECEIVED), history.entries(reset, KNOWN)
         since_reset = entries.between(reset, 1 << 50)
-        delivered, stalled, outages = state.latest_label, [], []
+        delivered, stalled = state.latest_label, []
+        outages, backlogs = list[Outage](), list[Outage]()
         for cell in _FEEDS:
-            lost = lost_silences(known, cell, now // step)
-            outages += [Outage(cell, each.start * step, each.end * step) for each in lost]
+            for silence, is_lost in past_silences(known, cell, now // step):
+                outage = Outage(cell, silence.start * step, silence.end * step)
+                (outages if is_lost else backlogs).append(outage)
             last_few = int(state.last_few_known[cell].min())
             if is_overdue(since_reset, cell, last_few // step):
                 delivered = min(delivered, last_few)
@@ -66,15 +65,21 @@ class Labelling:
                     outages.append(Outage(cell, last_few, None))
         loaded = entries.cohort[entries.bucket == UNTIMED]
         is_young = state.first_time >= first * step and len(entries.rows)
+        ends = sorted({(each.end or 0) // step for each in backlogs})
+        # Cohorts that lost their first labels would seem slow.
+        gaps = [
+            ((2 * each.start - each.end) // step, each.end // step) for each in outages if each.end
+        ]
         return cls(
             entries,
             began=max(steady_start(entries) * step, state.first_time)
             if is_young
             else state.first_time,
             loaded_through=(int(loaded[-1]) + 1) * step if len(loaded) else LONG_AGO,
-            learned_delay=learned_delay(labels, step, state.longest_wait),
-            timed_misses=labels.total(FN),
+            learned_delay=learned_delay(entries.without(gaps), step, state.longest_wait, ends),
+            timed_misses=entries.take(entries.bucket < UNTIMED).total(FN),
             delivered_through=delivered,
             stalled=stalled,
             outages=outages,
+            backlogs=backlogs,
         )

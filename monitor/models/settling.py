@@ -5,12 +5,11 @@ from typing import Literal, cast
 
 from monitor.domain.cells import WAITING
 from monitor.ledger.outcomes import ASSUMABLE
+from monitor.models.delay import outruns
 from monitor.models.model import Model
 from monitor.models.state import FEW_LABELS
 
 FEW_PREDICTIONS = 100
-# A delay that comes this near the horizon has been cut short by it.
-OUTRUN_SHARE = 0.75
 
 # The horizon stands in for a delay that is not yet trusted.
 DelaySource = Literal["configured", "learned", "horizon"]
@@ -36,7 +35,8 @@ def settle(model: Model, now: int) -> Settling:
     learned, known = labelling.learned_delay, cast(int | None, labels.delay.fixed)
     # A learned delay is trusted once one twice as long could have been seen. Between nightly
     # batches nothing can be seen, so the time watched ends at the latest label.
-    if automatic and (not learned or min(state.latest_label, now) - labelling.began > 2 * learned):
+    watched_since = max(labelling.began, labelling.loaded_through)
+    if automatic and (not learned or min(state.latest_label, now) - watched_since > 2 * learned):
         known = learned
     source: DelaySource = "horizon" if known is None else "learned" if automatic else "configured"
     delay = max(labels.horizon if known is None else known, labels.assume_negative_after or 0)
@@ -50,15 +50,17 @@ def settle(model: Model, now: int) -> Settling:
             ledger.oldest(model.code, WAITING, due) - 1,
             ledger.oldest(model.code, ASSUMABLE, max(due, state.assumed_through)) - 1,
         )
-    provisional = (
-        automatic and now - max(labelling.began, labelling.loaded_through) < labels.horizon
+    provisional = automatic and now - watched_since < labels.horizon
+    # Misses may be slower than the horizon itself, unless the settings say how slow they can be.
+    is_open_ended = provisional or (automatic and labels.assume_negative_after is None)
+    too_few_misses = enough and is_open_ended and labelling.timed_misses < FEW_LABELS
+    is_outrun = (
+        enough
+        and model.context.live
+        and (learned or 0) > (labels.delay.fixed or 0)
+        and outruns(labelling.entries, state.history.step, labels.horizon, learned or 0, now)
     )
-    # Misses that take longer than the horizon are seen only as labels that match nothing.
-    too_few_misses = automatic and enough and labelling.timed_misses < FEW_LABELS
-    too_few_misses = too_few_misses and (provisional or ledger.lone_positives() >= FEW_LABELS)
-    outruns = (learned or 0) > max(OUTRUN_SHARE * labels.horizon, labels.delay.fixed or 0)
-    outruns &= enough and model.context.live
-    return Settling(settled, int(delay), source, provisional, too_few_misses, outruns)
+    return Settling(settled, int(delay), source, provisional, too_few_misses, is_outrun)
 
 
 def baseline_period(model: Model, now: int) -> int:

@@ -153,7 +153,11 @@ def _early(model: Model, settling: Settling, now: int, latest: ScoreCounts) -> E
     last = min(now, labelling.delivered_through) // step - 1
     inputs = last, delay if knows_delay and has_seen_slow else None
     if model.early[0] != (model.alarms.revision, inputs):
-        found = early_estimates(labelling.entries, step, last, length, inputs[1])
+        # The cohorts that an outage touched would teach the wrong waits.
+        reach = labelling.learned_delay or 0
+        past = (*labelling.outages, *labelling.backlogs)
+        touched = [((each.start - reach) // step, each.end // step) for each in past if each.end]
+        found = early_estimates(labelling.entries.without(touched), step, last, length, inputs[1])
         if found and model.state.assume_after is not None:
             # Most false positives get no label, so the labels so far say nothing of precision.
             found = replace(found, precision=None) if found.recall else None

@@ -1,41 +1,61 @@
-"""Recall falls from 0.9 to 0.7, with misses labelled after a median of 3 days."""
+"""How often the bounds cover the truth, and how far the early estimates are out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from monitor.clock import HOUR
-from tests.support.alarm_runs import from_then
-from tests.support.inprocess import Monitor
-from tests.support.traffic import feed, nightly, simulate
+import numpy as np
 
-FALL_DAY = 45
-_TRIPLES = from_then(1000, 3000, FALL_DAY - 5)
-# Options for the simulation, and whether labels carry their times.
+from monitor.clock import DAY
+from tests.support.inprocess import START, Monitor
+from tests.support.mishaps import milliseconds
+from tests.support.patterns import MIXED, Pattern, patterned
+from tests.support.traffic import feed, nightly
+
+# A pattern, positives a day, how labels are delivered, and whether they carry their times.
 CASES = {
-    "Labels as they are known": ({}, True),
-    "A nightly batch": ({"delivery": nightly}, True),
-    "A nightly batch without times": ({"delivery": nightly}, False),
-    "Traffic triples": ({"positives": _TRIPLES, "negatives": _TRIPLES}, True),
+    "Labels as they are known": (Pattern(), 1000, None, True),
+    "A nightly batch": (Pattern(), 1000, nightly, True),
+    "A nightly batch without times": (Pattern(), 1000, nightly, False),
+    "The mixed pattern": (MIXED, 1000, None, True),
+    "20,000 positives a day": (Pattern(), 20_000, None, True),
 }
 
 
 @dataclass
-class Run:
-    by_day: dict
-    reference_recall: float
+class Coverage:
+    """Whether each interval held the truth: that of the same rows, with every label in."""
+
+    settled: list = field(default_factory=list)
+    early_recall: list = field(default_factory=list)
+    early_precision: list = field(default_factory=list)
+    errors: list = field(default_factory=list)
 
 
-def early_recall(monitor):
-    found = monitor.report()["estimates"]["early_recall"]
-    return found and found["recall"]
+def measure(case, seeds, days=70):
+    pattern, rate, delivery, label_times = CASES[case]
+    found = Coverage()
+    for seed in seeds:
+        traffic, monitor = patterned(seed, days, pattern, rate), Monitor(block_bits=16)
+        traffic.arrives, traffic.value = (delivery or np.copy)(traffic.known), None
+        for day in feed(monitor, traffic, DAY // 3, label_times):
+            if day > 31:
+                _check(monitor.report("24h"), traffic, monitor.now, found)
+    return found
 
 
-def run(seed, case):
-    options, label_times = CASES[case]
-    traffic = simulate(seed, FALL_DAY + 6, recall=from_then(0.9, 0.7, FALL_DAY), **options)
-    monitor = Monitor(block_bits=16)
-    by_day = {
-        day: early_recall(monitor)
-        for day in feed(monitor, traffic, 6 * HOUR, label_times)
-        if day >= FALL_DAY - 10 and day.is_integer()
-    }
-    return Run(by_day, monitor.report()["alarms"][-1]["reference_recall"])
+def _check(report, traffic, now, found):
+    def truth(after, through):
+        rows = slice(*traffic.time.searchsorted([after - START, through - START], "right"))
+        flagged, positive = traffic.score[rows] >= 0.5, traffic.label[rows] == 1
+        return {"recall": flagged[positive].mean(), "precision": positive[flagged].mean()}
+
+    def holds(bounds, value):
+        return bounds["lower"] <= value <= bounds["upper"]
+
+    if bounds := report["recall_bounds"]:
+        settled = milliseconds(report["settled"])
+        found.settled.append(holds(bounds, truth(settled - DAY, settled)["recall"]))
+    for name in ("recall", "precision"):
+        if early := report["estimates"][f"early_{name}"]:
+            value = truth(milliseconds(early["since"]), now)[name]
+            getattr(found, f"early_{name}").append(holds(early["bounds"], value))
+            found.errors += [early[name] - value] * (name == "recall")

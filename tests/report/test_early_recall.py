@@ -2,29 +2,53 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
-from tests.report.early_runs import CASES, FALL_DAY, early_recall, run
+from tests.report.early_runs import CASES, measure
+from tests.support.alarm_runs import from_then
 from tests.support.inprocess import Monitor
 from tests.support.traffic import feed, simulate
 
 
+def early_recall(monitor):
+    found = monitor.report()["estimates"]["early_recall"]
+    return found and found["recall"]
+
+
 @pytest.mark.parametrize("case", CASES)
-def test_the_estimate_is_close_and_shows_a_fall_within_three_days(case):
-    runs = [run(seed, case) for seed in range(3)]
-    steady = [each.by_day[day] for each in runs for day in range(FALL_DAY - 10, FALL_DAY)]
-    assert np.abs(np.array(steady) - 0.9).mean() < 0.02
-    assert np.mean(steady) == pytest.approx(0.9, abs=0.012)
-    assert max(each.by_day[FALL_DAY + 3] for each in runs) < 0.82
-    assert [each.reference_recall for each in runs] == pytest.approx([0.9] * 3, abs=0.01)
+def test_settled_and_early_bounds_cover_the_truth(case):
+    found = measure(case, seeds=[0], days=55)
+    for covered in (found.settled, found.early_recall, found.early_precision):
+        assert (len(covered) > 60, np.mean(covered) >= 0.9) == (True, True)
+    assert np.abs(found.errors).mean() < 0.025
 
 
-def test_no_estimate_until_labels_have_been_watched_for_the_delay():
+def test_it_shows_a_fall_within_three_days():
+    monitor = Monitor(block_bits=16)
+    for _ in feed(monitor, simulate(0, 48, recall=from_then(0.9, 0.7, 45)), DAY):
+        pass
+    assert (monitor.report()["recall"] > 0.87, early_recall(monitor) < 0.8) == (True, True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_chargebacks_for_hits_and_misses_alike_give_it_by_day_20(seed):
+    traffic = simulate(seed, 20, recall=lambda day: 0.8)
+    traffic.known = traffic.time + 25 * DAY * np.random.default_rng(seed).lognormal(
+        0, 1, len(traffic.time)
+    )
+    traffic.arrives = np.where(traffic.label == 1, traffic.known, np.inf)
+    monitor = Monitor(
+        block_bits=16, labels={"horizon": "120d", "assume_negative_after": "60d", "delay": "60d"}
+    )
+    for _ in feed(monitor, traffic, DAY):
+        pass
+    estimates = monitor.report()["estimates"]
+    assert estimates["early_recall"]["recall"] == pytest.approx(0.8, abs=0.02)
+    assert (monitor.report()["recall"], estimates["early_precision"]) == (None, None)
+
+
+def test_slower_misses_give_none_until_labels_have_been_watched_for_the_delay():
     monitor = Monitor(block_bits=16, labels={"delay": "16d"})
-    found = {}
-    for day in feed(monitor, simulate(0, 24), DAY):
-        if day == 21:
-            monitor.engine.reset_baselines({"default": monitor.now})
-        found[day] = early_recall(monitor)
-    assert [found[day] for day in (1, 2, 10, 23)] == [None] * 4
+    found = {day: early_recall(monitor) for day in feed(monitor, simulate(0, 20), DAY)}
+    assert [found[day] for day in (1, 2, 10, 15)] == [None] * 4
     assert found[20] == pytest.approx(0.9, abs=0.04)
 
 

@@ -158,7 +158,7 @@ class Alarms:
                 found.cell, (FN, TP if entries.total(TP) else WAITING_FLAGGED)
             )
             large = np.flatnonzero(np.bincount(found.value, counted) >= _FEWEST_FOR_A_VALUE)
-            whole = WholeSegment(Series(RECALL, found).without(lost).entries)
+            whole = WholeSegment(found.without(lost))
             # A value that is alone is the whole model, which has its own alarm.
             for code in large.tolist() if len(np.unique(found.value)) > 1 else ():
                 values += [(name, names[code], whole, code)] if names[code] else []

@@ -40,10 +40,7 @@ class Series:
     whole: WholeSegment | None = None
 
     def without(self, ranges: Sequence[tuple[int, int]]) -> "Series":
-        kept = np.ones(len(self.entries.cohort), bool)
-        for each in ranges:
-            kept[slice(*self.entries.cohort.searchsorted(each))] = False
-        return replace(self, entries=self.entries.take(kept)) if ranges else self
+        return replace(self, entries=self.entries.without(ranges))
 
     def look(self, steps: Array) -> "Look":
         triangle = Triangle(self.entries, int(steps[0]), int(steps[-1]), self.stride)

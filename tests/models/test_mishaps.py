@@ -1,0 +1,175 @@
+"""Through each mishap, a published recall is within 2 points of the truth, or absent with a cause.
+
+Unless stated, recall is 0.8 at 1,000 positives a day, and misses take a median of 3 days.
+"""
+
+import numpy as np
+import pytest
+
+from monitor.clock import DAY, HOUR
+from tests.support.alarm_runs import from_then
+from tests.support.inprocess import START, Monitor
+from tests.support.mishaps import (
+    exported_nightly,
+    is_miss,
+    lived,
+    loaded_then_lived,
+    stop_labels,
+    watch,
+)
+from tests.support.traffic import feed, nightly, simulate
+
+WITHIN = 0.02
+
+
+def traffic_of(days, seed=0, **options):
+    return simulate(seed, days, **{"recall": lambda day: 0.8} | options)
+
+
+def weekdays_only(known):
+    return np.where(known // DAY % 7 >= 5, (known // (7 * DAY) + 1) * 7 * DAY, known)
+
+
+@pytest.mark.parametrize(
+    ("delivery", "label_times"),
+    [(lambda known: known, True), (nightly, True), (nightly, False), (weekdays_only, False)],
+    ids=["continuous", "nightly", "nightly without times", "weekdays without times"],
+)
+def test_a_healthy_feed_gets_its_numbers_and_no_warning(delivery, label_times):
+    seen = lived(traffic_of(50, delivery=delivery), label_times)
+    assert (seen.worst < WITHIN, seen.has_recall(31, 50), seen.warned, seen.alarms) == (
+        True,
+        True,
+        [],
+        [],
+    )
+
+
+def test_a_table_that_is_exported_each_night_teaches_the_delay_and_shows_a_fall():
+    traffic, monitor = traffic_of(48, recall=from_then(0.8, 0.5, 42)), Monitor(block_bits=16)
+    seen = watch(monitor, traffic, exported_nightly(monitor, traffic))
+    assert (seen.worst < WITHIN, seen.has_recall(32, 48)) == (True, True)
+    assert monitor.report()["label_delay"]["seconds"] * 1000 == pytest.approx(16 * DAY, rel=0.2)
+    assert [(each["kind"], each["cleared"]) for each in seen.alarms] == [("recall", None)]
+
+
+@pytest.mark.parametrize("how", ["in rows", "untimed"])
+def test_history_without_label_times_waits_for_the_delay_unless_that_is_set(how):
+    seen = loaded_then_lived(traffic_of(36), 29, how)
+    assert (seen.errors, seen.early_errors, seen.warned, seen.alarms) == ({}, {}, [], [])
+    assert all("set labels.delay" in reason for reason in seen.reasons.values())
+    seen = loaded_then_lived(traffic_of(50), 29, how, labels={"delay": "16d"})
+    assert (seen.worst < WITHIN, seen.reasons, seen.alarms) == (True, {}, [])
+
+
+def test_history_with_label_times_gives_numbers_and_an_armed_alarm_at_once():
+    seen = loaded_then_lived(traffic_of(62), 60, "timed", labels={"horizon": "61d"})
+    assert (seen.worst < WITHIN, seen.reasons, min(seen.baseline_errors)) == (True, {}, 60)
+
+
+def test_when_only_the_misses_stop_windows_wait_and_then_say_why():
+    traffic = traffic_of(85)
+    seen = lived(stop_labels(traffic, is_miss(traffic), 45))
+    assert (seen.worst < WITHIN, seen.alarms) == (True, [])
+    assert (seen.warned[0], seen.warned[-1]) == (pytest.approx(45.4, abs=0.2), 85)
+    assert seen.reasons[85].startswith("labels of misses stopped coming; send")
+
+
+def test_a_stalled_feed_is_noticed_within_six_hours_for_its_own_side():
+    for side, rows_of in (("false", is_miss), ("true", lambda traffic: traffic.score > 0.5)):
+        traffic, monitor = simulate(0, 11), Monitor(block_bits=16)
+        stalled = {
+            day: [
+                each.labels["flagged"]
+                for each in monitor.scrape().all("classifier_labels_stalled")
+                if each.value
+            ]
+            for day in feed(monitor, stop_labels(traffic, rows_of(traffic), 10))
+            if day in (10, 10.25)
+        }
+        assert stalled == {10: [], 10.25: [side]}
+    assert monitor.scrape().value("classifier_alarm_armed") == 1
+
+
+@pytest.mark.parametrize("label_times", [True, False])
+def test_the_numbers_return_with_the_misses(label_times):
+    traffic = traffic_of(75)
+    seen = lived(stop_labels(traffic, is_miss(traffic), 45, 21), label_times)
+    assert (seen.worst < WITHIN, seen.has_recall(67, 75), seen.alarms) == (True, True, [])
+    assert seen.warned[-1] < 67
+
+
+def test_misses_that_never_come_leave_a_gap_and_no_false_alarm():
+    traffic = traffic_of(100)
+    seen = lived(stop_labels(traffic, is_miss(traffic), 45, 21, lost=True))
+    assert (seen.worst < WITHIN, seen.has_recall(90, 100), seen.alarms) == (True, True, [])
+
+
+@pytest.mark.parametrize("label_times", [True, False])
+def test_one_label_in_an_outage_does_not_end_it(label_times):
+    traffic = traffic_of(62)
+    stop_labels(traffic, traffic.label >= 0, 45, 12)
+    lone = np.flatnonzero(is_miss(traffic) & (traffic.known > 56 * DAY))[0]
+    traffic.arrives[lone] = traffic.known[lone]
+    seen = lived(traffic, label_times)
+    assert (seen.worst < WITHIN, seen.has_recall(31, 62), seen.alarms) == (True, True, [])
+
+
+def old_prediction(monitor):
+    monitor.predict({"id": "stray", "score": 0.1, "time": START - int(29.9 * DAY)})
+
+
+def old_label(monitor):
+    monitor.predict({"id": "stray", "score": 0.1})
+    monitor.label({"id": "stray", "label": 1, "time": "2001-01-01"})
+
+
+@pytest.mark.parametrize("stray", [old_prediction, old_label])
+def test_one_old_row_at_a_cold_start_is_no_history(stray):
+    seen = lived(traffic_of(32), before=stray)
+    assert (seen.worst < WITHIN, min(seen.errors) > 24, min(seen.baseline_errors) > 24) == (
+        True,
+    ) * 3
+
+
+def test_nor_does_it_use_up_the_baselines_period():
+    seen = lived(traffic_of(9, miss_wait=60_000), before=old_prediction)
+    assert min(seen.baseline_errors) == pytest.approx(7, abs=0.5)
+
+
+@pytest.mark.parametrize(("median", "none_before"), [(25, 0), (15, 29), (15, 31)])
+def test_misses_that_outrun_the_horizon_leave_no_recall(median, none_before):
+    traffic = traffic_of(45, miss_wait=median * DAY)
+    traffic.known[is_miss(traffic)] += none_before * DAY
+    traffic.arrives = traffic.known
+    seen = lived(traffic)
+    assert (seen.errors, seen.baseline_errors, seen.early_errors) == ({}, {}, {})
+    assert ("lengthen it" in seen.reasons[45], 45 in seen.warned) == (none_before < 30,) * 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_recall_holds_to_the_truth_through_mixed_mishaps(seed):
+    random = np.random.default_rng(seed)
+    delivery = random.choice([lambda known: known, nightly, weekdays_only])
+    traffic = traffic_of(
+        80,
+        seed,
+        recall=lambda day: 0.85,
+        miss_wait=random.choice([HOUR, DAY, 3 * DAY]),
+        delivery=delivery,
+    )
+    feeds = is_miss(traffic), traffic.score > 0.5, traffic.label >= 0
+    for first_day in random.uniform(33, 65, 2):
+        stop_labels(
+            traffic,
+            feeds[random.integers(3)],
+            first_day,
+            random.uniform(5, 12),
+            random.random() < 0.3,
+        )
+    seen = lived(
+        traffic, random.random() < 0.5, random.choice([old_prediction, old_label, lambda _: None])
+    )
+    assert seen.worst < WITHIN
+    assert len(seen.errors) > 40
+    assert all(";" in reason or "no " in reason for reason in seen.reasons.values())

@@ -72,7 +72,8 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument(
         "--check",
         action="store_true",
-        help="exit with 3 if an alarm is firing or recall is under the floor",
+        help="exit with 3 if an alarm is firing, recall is under the floor, or the ranking is "
+        "worse than chance",
     )
 
     backfill = command("backfill", "print files' history as OpenMetrics, for promtool")
@@ -139,7 +140,11 @@ def _add_remote(parser: argparse.ArgumentParser) -> None:
 
 def _add_inputs(parser: argparse.ArgumentParser, predictions_required: bool) -> None:
     for name, required, meaning in (
-        ("--predictions", predictions_required, "CSV, JSON Lines, Parquet or xlsx; - is stdin"),
+        (
+            "--predictions",
+            predictions_required,
+            "CSV, JSON Lines, Parquet, xlsx or a folder; - is stdin",
+        ),
         ("--labels", False, "labels to join by id"),
     ):
         parser.add_argument(
@@ -158,7 +163,14 @@ def _add_field(parser: argparse._ActionsContainer) -> None:
         "--field",
         action="append",
         metavar="ROLE=COLUMN",
-        help="where to find the id, score, label, time or another field; repeatable",
+        help="where to find the id, score, label, time or another field; repeatable. Several for "
+        "id make one id together, and ROLE= turns a role off",
+    )
+    parser.add_argument(
+        "--label-field",
+        action="append",
+        metavar="ROLE=COLUMN",
+        help="the same for the labels alone, where their columns have other names",
     )
 
 
@@ -170,6 +182,9 @@ def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--score-range", nargs=2, type=float, metavar=("LO", "HI"), help="default: 0 1"
+    )
+    group.add_argument(
+        "--positive-scores", choices=["high", "low"], help="low flags scores from T down"
     )
     group.add_argument("--classes", nargs="+", metavar="CLASS", help="for a multiclass model")
     group.add_argument("--label-delay", metavar="D", help="sets labels.delay, as in 3d")

@@ -18,6 +18,9 @@ class Row:
     label: int | None = None
     label_time: int = -1
     matched: bool = False
+    # The model that a lone label is for, and whether the row's label named its model.
+    scope: str | None = None
+    own_label: bool = False
 
 
 class Oracle:
@@ -39,30 +42,45 @@ class Oracle:
         tracked = self._tracked(event["id"], now)
         standing = next((row for row in tracked if row.model == event["model"]), None)
         if standing:
-            same = standing.score == event["score"]
-            self.fates["prediction", "duplicate" if same else "conflict"] += 1
+            moved = "time" in event and abs(time - standing.time) > 12 * 3_600_000
+            differs = moved or Fraction(str(event.get("weight", 1))) != standing.weight
+            if standing.score != event["score"] or (differs and event.get("label") is None):
+                self.fates["prediction", "conflict"] += 1
+                self.fates["prediction", "rejected"] += 1
+                return
+            self.fates["prediction", "duplicate"] += 1
         else:
             self.fates["prediction", "accepted"] += 1
             weight = Fraction(str(event.get("weight", 1)))
             new = Row(event["model"], time, event["score"], weight, event["region"])
-            for row in tracked:
-                row.matched = True
-                if row.label is not None:
-                    self._set(new, row.label, row.label_time, now)
+            givers = [
+                row
+                for row in tracked
+                if row.label is not None and (not row.own_label or row.scope == new.model)
+            ]
+            for row in givers:
+                row.matched |= row.scope in (None, new.model)
+            if givers:
+                last = max(givers, key=lambda row: (row.label_time, row.own_label, row.label))
+                self._set(new, last.label, last.label_time, now)
+                new.own_label = last.own_label
             self.rows[str(event["id"])].append(new)
         if event.get("label") is not None:
             self.label(event, now)
 
     def label(self, event, now):
-        time, label = event.get("time", now), event["label"]
-        if not self._tracked(event["id"], now):
-            self.rows[str(event["id"])].append(Row(None, now))
+        time, label, model = event.get("time", now), event["label"], event.get("model")
         tracked = self._tracked(event["id"], now)
-        if time >= tracked[0].label_time:
-            if tracked[0].label != label:
-                self.fates["label", "accepted" if tracked[0].label is None else "corrected"] += 1
-            for row in tracked:
-                self._set(row, label, time, now)
+        reached = [row for row in tracked if model in (None, row.model, row.scope)]
+        if not any(model or row.scope is None for row in reached):
+            reached.append(Row(None, now, scope=model))
+            self.rows[str(event["id"])].append(reached[-1])
+        reached = [row for row in reached if time >= row.label_time]
+        if before := {row.label for row in reached} - {label}:
+            self.fates["label", "accepted" if None in before else "corrected"] += 1
+        for row in reached:
+            self._set(row, label, time, now)
+            row.own_label = model is not None
 
     def _set(self, row, label, time, now):
         if row.label != label and row.weight:

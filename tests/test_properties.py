@@ -37,8 +37,12 @@ class Stream:
             ) * pick.randrange(3)
         if kind == "label" or pick.random() < 0.15:
             event["label"] = pick.randrange(2)
+        if kind == "label" and pick.random() < 0.3:
+            event["model"] = pick.choice(MODELS)
         if kind == "prediction":
             score = pick.choice([pick.random(), pick.randrange(21) / 20, pick.random() ** 40])
+            # So that a repeat often has the same score.
+            score = int(event["id"]) * 7 % 21 / 20 if pick.random() < 0.5 else score
             event |= {"score": score, "model": pick.choice(MODELS), "region": pick.choice("xyz")}
             if self.weighted:
                 event["weight"] = pick.choice([0, 0.1, 1, 1, 50])

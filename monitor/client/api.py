@@ -63,11 +63,14 @@ class Client:
         else:
             sender.add(sender.predictions, [line])
 
-    def label(self, id: Any, label: Any, *, time: Any = None) -> None:
-        """Report the truth about an id. `time` is when it became known."""
+    def label(self, id: Any, label: Any, *, time: Any = None, model: Any = None) -> None:
+        """Report the truth about an id. `time` is when it became known.
+
+        With a `model`, the label scores that model alone.
+        """
         sender = self._sender
         try:
-            line = label_line(time_ns() // 1_000_000, id, label, time)
+            line = label_line(time_ns() // 1_000_000, id, label, time, model)
         except Exception as error:
             sender.unusable(error)
         else:
@@ -97,9 +100,9 @@ class Client:
 
         self._add_many(self._sender.predictions, rows, encode)
 
-    def label_many(self, ids: Any, labels: Any, *, time: Any = None) -> None:
+    def label_many(self, ids: Any, labels: Any, *, time: Any = None, model: Any = None) -> None:
         """As `label`, where each argument is a column, or one value for every row."""
-        self._add_many(self._sender.labels, lambda: rows_of(ids, labels, time), label_line)
+        self._add_many(self._sender.labels, lambda: rows_of(ids, labels, time, model), label_line)
 
     def _add_many(
         self, outbox: Outbox, read: Callable[[], Rows], encode: Callable[..., bytes]

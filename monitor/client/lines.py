@@ -13,7 +13,7 @@ import msgspec
 
 @lru_cache(maxsize=256)
 def _converter(kind: type[Any]) -> Callable[[Any], Any]:
-    """From a numpy, pandas or tensor type to Python's own. A float32 keeps its exact value."""
+    """From a numpy, pandas or tensor type to Python's own."""
     if kind.__name__ in ("NAType", "NaTType"):
         return lambda _: None
     if kind.__name__ == "datetime64":
@@ -81,9 +81,13 @@ def prediction_line(
     return _encode(row)
 
 
-def label_line(now: int, id: Any, label: Any, time: Any) -> bytes:
+def label_line(now: int, id: Any, label: Any, time: Any, model: Any = None) -> bytes:
     time = now if time is None or _is_blank(time) else time
-    return _encode({"id": id if type(id) is str else _id(id), "time": time, "label": label})
+    row = {"id": id if type(id) is str else _id(id), "time": time}
+    if model is not None:
+        row["model"] = model
+    row["label"] = label
+    return _encode(row)
 
 
 def id_and_time(line: bytes) -> bytes:

@@ -21,6 +21,7 @@ class FileProgress:
     def __init__(self) -> None:
         self.rejected = 0
         self._listed = Counter[str]()
+        self._roles = set[str]()
         self._began = time.monotonic()
         self._bar: tuple[Progress, TaskID] | None = None
 
@@ -51,6 +52,12 @@ class FileProgress:
             self._bar = bar, bar.add_task(task, total=1)
         if self._bar:
             self._bar[0].update(self._bar[1], description=task, completed=done)
+
+    def note_roles(self, name: str, roles: str) -> None:
+        """Once for all the files that agree."""
+        if roles not in self._roles:
+            self._roles.add(roles)
+            print(f"{name}: {roles}", file=sys.stderr)
 
     def note_problems(self, name: str, count: int, problems: Iterable[tuple[int, str]]) -> None:
         self.rejected += count

@@ -10,8 +10,10 @@ from monitor.commands.shortcuts import config_from
 from monitor.engine.reading import cases_of
 from monitor.engine.replay import Replay
 from monitor.errors import ConfigError, InputError, MonitorError
+from monitor.models.doubts import Doubt
 from monitor.models.views import Snapshot
 from monitor.outputs.page.document import offline_page
+from monitor.report.absence import describe_doubt
 from monitor.report.build import build_report
 from monitor.report.check import failures
 from monitor.report.schema import Report
@@ -43,8 +45,15 @@ def run(args: Namespace) -> int:
             print(f"\nThese numbers leave out the rejected rows: {progress.rejected:,}.")
     if not report.models and not report.rejected:
         raise InputError(f"{', '.join(args.predictions)}: there are no predictions in it")
+    for key, model in report.each_class():
+        if model.ranking_warning and args.json and not args.check:
+            print(f"Model {key.title!r}: {model.ranking_warning}.", file=sys.stderr)
     if args.check and not _passes_check(replay, report):
         return _CHECK_FAILED
+    for view in snapshot.models:
+        if any(each.doubt is Doubt.NOTHING_UNFLAGGED for each in view.windows.values()):
+            reason = describe_doubt(Doubt.NOTHING_UNFLAGGED)
+            raise InputError(f"model {view.key.title!r} has no recall: {reason}")
     return 1 if report.rejected else 0
 
 
@@ -75,9 +84,6 @@ def _note_oddities(snapshot: Snapshot, lone_labels: int) -> None:
     notes = {
         "Labels whose id matches no prediction": lone_labels,
         "Repeated predictions, counted once": snapshot.counts.get("prediction/duplicate"),
-        "Ids reused with another score, where the first stands": snapshot.counts.get(
-            "prediction/conflict"
-        ),
     }
     for note, count in notes.items():
         if count:

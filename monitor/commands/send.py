@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -11,12 +12,18 @@ import numpy as np
 
 from monitor.commands.progress import FileProgress
 from monitor.commands.remote import Remote
-from monitor.commands.shortcuts import field_shortcuts
+from monitor.commands.replaying import nothing_joins
+from monitor.commands.sent_ids import BothSides, OwnCases
+from monitor.commands.shortcuts import field_shortcuts, reading_of
 from monitor.config import Config, load_config
 from monitor.config.load import merge
-from monitor.config.schema import Kind
+from monitor.config.schema import LABEL_ROLES, Kind
 from monitor.errors import ConfigError, MonitorError, TooLargeError
+from monitor.inputs.decode.decode import Decoder
+from monitor.inputs.decode.ids import id_column
 from monitor.inputs.decode.raw import ABSENT, RawRows
+from monitor.inputs.decode.selection import role_of
+from monitor.inputs.files.folders import files_in
 from monitor.inputs.files.position import size_of
 from monitor.inputs.files.reader import FileReader, Reading, display_name
 from monitor.inputs.files.table import explained, open_plain
@@ -28,40 +35,76 @@ def run(args: Namespace) -> int:
     inputs: dict[Kind, list[str]] = {"prediction": args.predictions, "label": args.labels}
     if not any(inputs.values()):
         raise ConfigError("name the files to send with --predictions, --labels or both")
+    if not args.predictions:
+        for_labels = [each for each in args.field or () if each.partition("=")[0] in LABEL_ROLES]
+        args.label_field = args.label_field or for_labels
     remote = Remote(args)
-    config = load_config(
-        None, merge(remote.call("GET", "/v1/fields"), {"fields": field_shortcuts(args)})
-    )
+    config = load_config(None, merge(remote.call("GET", "/v1/fields"), field_shortcuts(args)))
     accepted = Counter[str]()
     with FileProgress() as progress:
+        sending = _Sending(config, remote, progress, inputs)
         for kind, paths in inputs.items():
-            for path in paths:
-                accepted[f"{kind}s"] += _send(path, kind, config, remote, progress)
+            reading = reading_of(args, kind, needs_labels=False)
+            for path in chain(*map(files_in, paths)):
+                accepted[f"{kind}s"] += sending.send(path, reading)
     sent = " and ".join(f"{count:,} {kind}" for kind, count in accepted.items())
     print(f"Sent {sent} to {remote.url}.")
+    if (sides := sending.both_sides) and sides.nothing_joined(remote):
+        raise nothing_joins(sides.examples["prediction"][0], sides.examples["label"][0], False)
     return 1 if progress.rejected else 0
 
 
-def _send(path: str, kind: Kind, config: Config, remote: Remote, progress: FileProgress) -> int:
-    name, accepted = display_name(path), 0
-    try:
-        with explained(name), open_plain(path) as file:
-            reader = FileReader(file, Reading(kind), config)
-            for raw, position in reader.rows():
-                problems, rejected = dict(raw.unreadable), len(raw.unreadable)
-                readable = [row for row in range(raw.size) if row not in problems]
-                for rows, reply in _post(remote, kind, _as_events(raw, reader), readable):
-                    accepted += reply["accepted"]
-                    rejected += reply["rejected"]
-                    problems |= {rows[e["line"] - 1]: e["reason"] for e in reply.get("errors", ())}
-                by_line = ((raw.line_of(row), problems[row]) for row in sorted(problems))
-                progress.note_problems(name, rejected, by_line)
-                progress.show(f"Sending {name}", position.offset / size_of(file))
-    except MonitorError:
-        if accepted:
-            print(f"{name}: {accepted:,} rows were counted before this failure.", file=sys.stderr)
-        raise
-    return accepted
+class _Sending:
+    def __init__(
+        self, config: Config, remote: Remote, progress: FileProgress, inputs: dict[Kind, list[str]]
+    ) -> None:
+        self._config, self._remote, self._progress = config, remote, progress
+        self._own_cases = None if inputs["label"] else OwnCases()
+        self.both_sides = BothSides() if all(inputs.values()) else None
+
+    def send(self, path: str, reading: Reading) -> int:
+        name, accepted = display_name(path), 0
+        try:
+            with explained(name), open_plain(path) as file:
+                reader = FileReader(file, reading, self._config, path)
+                for raw, position in reader.rows():
+                    events = self._as_events(raw, reader.decoder)
+                    problems, rejected = dict(raw.unreadable), len(raw.unreadable)
+                    readable = [row for row in range(raw.size) if row not in problems]
+                    for rows, reply in _post(self._remote, reading.kind, events, readable):
+                        accepted += reply["accepted"]
+                        rejected += reply["rejected"]
+                        for error in reply.get("errors", ()):
+                            problems[rows[error["line"] - 1]] = error["reason"]
+                    by_line = ((raw.line_of(row), problems[row]) for row in sorted(problems))
+                    self._progress.note_problems(name, rejected, by_line)
+                    self._progress.show(f"Sending {name}", position.offset / size_of(file))
+        except MonitorError:
+            if accepted:
+                counted = f"{name}: {accepted:,} rows were counted before this failure."
+                print(counted, file=sys.stderr)
+            raise
+        return accepted
+
+    def _as_events(self, raw: RawRows, decoder: Decoder) -> list[dict[str, Any]]:
+        """Only the fields that the monitor uses. It checks the values itself."""
+        columns, names = dict(raw.columns), decoder.selection.default_names
+        if ids := id_column(raw, len(decoder.fields.id_parts)):
+            if self.both_sides:
+                self.both_sides.note(decoder.kind, ids)
+            columns["id"] = self._own_cases.ids(ids, raw, decoder) if self._own_cases else ids
+        # Only here is the whole column at hand, to settle day against month.
+        if written := columns.get("time"):
+            times = decoder.times.milliseconds(written)
+            pairs = zip(written, (times / 1000).tolist(), np.isfinite(times).tolist(), strict=True)
+            columns["time"] = [time if is_time else value for value, time, is_time in pairs]
+        events: list[dict[str, Any]] = [{} for _ in range(raw.size)]
+        # Where a segment has a role's name, the role's value is the one to send.
+        for key in sorted(columns.keys() & names.keys(), key=lambda k: role_of(k) != "segment"):
+            for event, value in zip(events, columns[key], strict=True):
+                if value is not ABSENT:
+                    event[names[key]] = _sendable(value)
+        return events
 
 
 def _post(
@@ -78,27 +121,6 @@ def _post(
                 raise
     for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
         yield from _post(remote, kind, events, half)
-
-
-def _as_events(raw: RawRows, reader: FileReader) -> list[dict[str, Any]]:
-    """Only the fields that the monitor uses. It checks the values itself."""
-    decoder, columns = reader.decoder, dict(raw.columns)
-    # Only here is the whole column at hand, to settle day against month.
-    if written := columns.get(decoder.fields.time):
-        times = decoder.times.milliseconds(written)
-        pairs = zip(written, (times / 1000).tolist(), np.isfinite(times).tolist(), strict=True)
-        columns[decoder.fields.time] = [
-            time if is_time else value for value, time, is_time in pairs
-        ]
-    # A segment keeps its own name, even if --field gives its column a role too.
-    named = {name: columns[name] for name in decoder.config.all_segments if name in columns}
-    named |= {decoder.selection.default_names[name]: column for name, column in columns.items()}
-    events: list[dict[str, Any]] = [{} for _ in range(raw.size)]
-    for name, column in named.items():
-        for event, value in zip(events, column, strict=True):
-            if value is not ABSENT:
-                event[name] = _sendable(value)
-    return events
 
 
 def _sendable(value: object) -> object:

@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from monitor.clock import MINUTE
-from monitor.config.schema import Config, ModelSettings, SourceSettings
+from monitor.config.schema import LABEL_ROLES, Config, ModelSettings, SourceSettings
 from monitor.config.values import spell_label, spell_number
 
 
@@ -83,6 +83,14 @@ def check_shared(config: Config) -> None:
             raise SettingError(
                 "segments", f"{name!r} is the {role} field; a segment needs a field of its own"
             )
+    for role, name in config.label_fields.given.items():
+        if role not in LABEL_ROLES:
+            raise SettingError(
+                f"label_fields.{role}",
+                f"a label has only {', '.join(LABEL_ROLES)}; give the {role} with the prediction",
+            )
+        if not name and role in ("id", "label"):
+            raise SettingError(f"label_fields.{role}", "cannot be turned off; name its field")
     for number, source in enumerate(config.sources):
         _check_source(config, source, f"sources[{number}]")
 

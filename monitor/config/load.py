@@ -104,6 +104,8 @@ def _tidy(value: Any, kind: msgspec.inspect.Type, key: str) -> Any:
     inspect = msgspec.inspect
     if isinstance(kind, inspect.UnionType) and kind.includes_none and value is not None:
         return _tidy(value, kind.types[0], key)
+    if value is None and key.split(".")[-2:-1] in (["fields"], ["label_fields"]):
+        return ""
     if isinstance(kind, inspect.VarTupleType):
         items = value if isinstance(value, list | tuple) else [] if value is None else [value]
         return [_tidy(item, kind.item_type, f"{key}[{n}]") for n, item in enumerate(items)]

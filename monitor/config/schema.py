@@ -6,9 +6,16 @@ from functools import cached_property
 from typing import Annotated, Any, Final, Literal, Self
 
 from msgspec import Meta, Struct, field
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from monitor.config.values import Address, Delay, Duration, spell_label, tidy_threshold
+from monitor.config.values import (
+    Address,
+    Delay,
+    Duration,
+    shortest_if_32_bit,
+    spell_label,
+    tidy_threshold,
+)
 
 Name = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(gt=0)]
@@ -29,15 +36,34 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
+class _Usual(str):
+    """A field's name that the user did not give."""
+
+
 class Fields(Section, frozen=True):
-    id: Name = "id"
-    score: Name = "score"
-    label: Name = "label"
-    time: Name = "time"
-    model: Name = "model"
-    weight: Name = "weight"
-    flagged: Name = "flagged"
-    threshold: Name = "threshold"
+    """Where each role's value is in a row. An empty name turns the role off."""
+
+    id: str | Annotated[tuple[Name, ...], Meta(min_length=1, max_length=10)] = _Usual("id")
+    score: Name = _Usual("score")
+    label: str = _Usual("label")
+    time: str = _Usual("time")
+    model: str = _Usual("model")
+    weight: str = _Usual("weight")
+    predicted: str = _Usual("")
+    flagged: str = _Usual("flagged")
+    threshold: str = _Usual("threshold")
+
+    @property
+    def id_parts(self) -> tuple[str, ...]:
+        return self.id if isinstance(self.id, tuple) else (self.id,)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The roles that the user set, even if to their usual names."""
+        return {role: name for role, name in asdict(self).items() if not isinstance(name, _Usual)}
+
+
+LABEL_ROLES = ("id", "label", "time", "model")
 
 
 class LabelTiming(Section, frozen=True):
@@ -107,6 +133,10 @@ class Limits(Section, frozen=True):
     series: Count = 200_000
 
 
+def _as_threshold(number: float) -> float:
+    return tidy_threshold(shortest_if_32_bit(number))
+
+
 class ModelSettings(Section, frozen=True, dict=True):
     """What a model may set for itself under `models`."""
 
@@ -119,6 +149,7 @@ class ModelSettings(Section, frozen=True, dict=True):
         Duration("7d"),
     )
     score_range: tuple[float, float] = (0.0, 1.0)
+    positive_scores: Literal["high", "low"] = "high"
     classes: Annotated[tuple[Name, ...], Meta(min_length=2, max_length=200)] | None = None
     segments: Annotated[tuple[Name, ...], Meta(max_length=20)] = ()
     labels: LabelTiming = LabelTiming()
@@ -128,7 +159,11 @@ class ModelSettings(Section, frozen=True, dict=True):
 
     @cached_property
     def operating_threshold(self) -> Threshold:
-        return SERVED if self.threshold == SERVED else tidy_threshold(float(self.threshold))
+        return SERVED if self.threshold == SERVED else _as_threshold(float(self.threshold))
+
+    @property
+    def flags_low(self) -> bool:
+        return self.positive_scores == "low"
 
     @property
     def main_length(self) -> Duration:
@@ -147,7 +182,7 @@ class ModelSettings(Section, frozen=True, dict=True):
             steps = range(1, EVEN_STEPS)
             listed = tuple((low * (EVEN_STEPS - n) + high * n) / EVEN_STEPS for n in steps)
         own = () if isinstance(operating := self.operating_threshold, str) else (operating,)
-        return tuple(sorted({*own, *map(tidy_threshold, listed)}))
+        return tuple(sorted({*own, *map(_as_threshold, listed)}))
 
     @property
     def exported_points(self) -> tuple[Threshold, ...]:
@@ -159,6 +194,7 @@ class ModelSettings(Section, frozen=True, dict=True):
 class Config(ModelSettings, frozen=True, dict=True):
     timezone: Name = "UTC"
     fields: Fields = Fields()
+    label_fields: Fields = Fields()
     labels: Labels = Labels()
     models: dict[str, ModelSettings] = field(default_factory=dict)
     sources: tuple[SourceSettings, ...] = ()
@@ -175,6 +211,18 @@ class Config(ModelSettings, frozen=True, dict=True):
 
     def with_fields(self, fields: Fields) -> Self:
         return replace(self, fields=fields)
+
+    def fields_for(self, kind: Kind, own: Fields | None = None) -> Fields:
+        """A source's `own` names come before `label_fields`, and those before the shared ones."""
+        fields = own or self.fields
+        if kind == "prediction":
+            return fields
+        # A label is nothing without these, so turning them off is meant for predictions.
+        names = {role: _Usual(role) for role in ("id", "label") if not getattr(fields, role)}
+        for role, name in self.label_fields.given.items():
+            if getattr(fields, role) == getattr(self.fields, role):
+                names[role] = name
+        return replace(fields, **names)
 
     def are_rivals(self, one: str, other: str) -> bool:
         """Whether some model has both classes."""

@@ -2,6 +2,8 @@
 
 import ipaddress
 import re
+import struct
+import unicodedata
 from typing import Self
 
 from monitor.clock import DAY, HOUR, MINUTE, SECOND
@@ -9,7 +11,11 @@ from monitor.clock import DAY, HOUR, MINUTE, SECOND
 _UNITS = {"ms": 1, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
 _PART = r"(\d+(?:\.\d+)?)(ms|[smhdwy])"
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d++)(?:[.,]0*+)?")
+_WITH_ZERO_DECIMAL = re.compile(r"(-?\d++)(?:\.0++|,0)")
 _LONGEST = 100 * _UNITS["y"]
+DIGITS_OF_32_BITS = range(6, 10)
+# Within these, rounding to so many digits needs only powers of ten that a float holds exactly.
+SHORTENED_SIZES = (1e-13, 1e6)
 
 
 class Duration(int):
@@ -72,6 +78,18 @@ def tidy_threshold(threshold: float) -> float:
     return (short if short == float(f"{threshold:.15g}") else threshold) + 0.0
 
 
+def shortest_if_32_bit(number: float) -> float:
+    """0.699999988079071 is a 32-bit 0.7. Scores are read so, and thresholds must agree."""
+    low, high = SHORTENED_SIZES
+    if (
+        not low < abs(number) < high
+        or struct.unpack("f", bits := struct.pack("f", number))[0] != number
+    ):
+        return number
+    spellings = (float(f"{number:.{digits}g}") for digits in DIGITS_OF_32_BITS)
+    return next(each for each in spellings if struct.pack("f", each) == bits)
+
+
 def spell_threshold(threshold: float | str) -> str:
     return threshold if isinstance(threshold, str) else spell_number(threshold)
 
@@ -80,7 +98,15 @@ def spell_number(number: float) -> str:
     return repr(float(number)).removesuffix(".0")
 
 
+def spell_name(text: str) -> str:
+    """One spelling for each segment value, whichever program saved it. Letter case is kept."""
+    if text in ("True", "TRUE", "False", "FALSE"):
+        return text.lower()
+    whole = _WITH_ZERO_DECIMAL.fullmatch(text)
+    return whole[1] if whole else unicodedata.normalize("NFC", text)
+
+
 def spell_label(value: object) -> str:
     """One spelling for each label, so that true and "True", or 1.0 and " 1 ", are the same."""
-    text = str(value).strip().casefold()
+    text = unicodedata.normalize("NFC", str(value).strip().casefold())
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text

@@ -22,6 +22,7 @@ REASONS = (
     "model",
     "segment",
     "decision",
+    "conflict",
 )
 
 
@@ -43,6 +44,8 @@ class Batch:
     rejections: list[Rejection] = field(default_factory=list)
     # Rows that need room which the ledger lacks. They may be sent again.
     refused: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    # Whether any of its labels met a prediction.
+    has_joined: bool = False
 
     def reject(self, reason: str, bad: Array, describe: Callable[[Events, int], str]) -> None:
         """Take out the events where `bad` holds."""

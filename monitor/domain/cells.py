@@ -12,8 +12,9 @@ CELLS = (2, STATES)
 TN, FN, WAITING_UNFLAGGED, FP, TP, WAITING_FLAGGED = range(CELL_COUNT := 2 * STATES)
 
 
-def is_flagged(score: Array | float, threshold: Array | float) -> Array:
-    return np.asarray(score >= threshold)
+def is_flagged(score: Array | float, threshold: Array | float, low: Array | bool = False) -> Array:
+    """`low` holds where low scores are the positive ones."""
+    return np.asarray((score <= threshold) & low | (score >= threshold) & np.logical_not(low))
 
 
 def cell_of(flagged: Array, state: Array | int) -> Array:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 import mmh3
 import numpy as np
 
+from monitor.config.values import spell_name
 from monitor.domain.arrays import Array, narrowed
 from monitor.domain.model_key import ModelKey
 
@@ -14,6 +16,8 @@ Name = TypeVar("Name", str, ModelKey)
 
 NO_TIME = -1
 NO_LABEL = -1
+# The scope of a label that names no model.
+EVERY_MODEL = 0.0
 # Weights are whole millionths, so that adding and removing them returns to exactly 0.
 UNIT_WEIGHT = 1_000_000
 # The id of the event at a position, as it was sent. Only a miss's is ever asked for.
@@ -28,6 +32,12 @@ def hash_ids(ids: Iterable[str | bytes]) -> Array:
 def class_salts(classes: Sequence[str]) -> Array:
     """What to flip in an id's key to get its key for each class."""
     return hash_ids([f"\0class {name}" for name in classes])
+
+
+@lru_cache(maxsize=1 << 14)
+def scope_of(model: str) -> float:
+    """A number for a model's name, which a label can keep before that model has a code."""
+    return float(int(hash_ids([spell_name(model).encode(errors="replace")])[0]) >> 12 | 1)
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,10 @@ class Events:
     segments: dict[str, Coded[str]] = field(default_factory=dict)
     # The one that each row was served with, where that is not NaN.
     threshold: Array | None = None
+    # The model that each label is for, by `scope_of`. None if no row names one.
+    scope: Array | None = None
+    # The hash of each id's exact text, by which format 1 stored it. None if that is `key`.
+    exact_key: Array | None = None
 
     def __len__(self) -> int:
         return len(self.key)
@@ -73,4 +87,6 @@ class Events:
             None if self.weight is None else self.weight[rows],
             {name: column.take(rows) for name, column in self.segments.items()},
             None if self.threshold is None else self.threshold[rows],
+            None if self.scope is None else self.scope[rows],
+            None if self.exact_key is None else self.exact_key[rows],
         )

@@ -11,7 +11,6 @@ import numpy as np
 
 from monitor.config.values import tidy_threshold
 from monitor.domain.arrays import Array
-from monitor.domain.cells import is_flagged
 
 # Leading digits within a decade, for steps of at most 1%, 10% and 100%.
 _FINE = [*range(100, 200), *range(200, 500, 2), *range(500, 1000, 5)]
@@ -51,11 +50,14 @@ class Grid:
         self._first_bin[[0, -1]] = _CROWDED
         self._next_edge = np.append(edges, np.inf)
 
-    def bins(self, score: Array) -> Array:
+    def bins(self, score: Array, low: bool = False) -> Array:
+        """With `low`, a score on an edge is in the bin below it, among those flagged there."""
+        if low:
+            score = np.nextafter(score, -np.inf)
         ranges = (score.view(np.int64) >> _TRAILING_BITS) - _FIRST_RANGE
         found = self._first_bin.take(ranges, mode="clip").astype(np.intp)
         crowded = (found == _CROWDED).nonzero()[0]
-        found += is_flagged(score, self._next_edge.take(found))
+        found += score >= self._next_edge.take(found)
         found[crowded] = self.edges.searchsorted(score.take(crowded), "right")
         return np.asarray(found)
 

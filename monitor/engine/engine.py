@@ -100,8 +100,7 @@ class Engine:
         if delta.new_rows:
             self.ledger.rows.make_room(delta.new_rows)
         self._commit(delta)
-        if conflicts := len(plan.conflicts):
-            log.warning("ids were reused with another score; the first stands", ids=conflicts)
+        batch.has_joined = plan.has_joined
 
     def record(self, positions: Positions) -> None:
         """Store positions that come with no rows."""

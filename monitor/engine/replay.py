@@ -18,6 +18,9 @@ from monitor.models.viewing import view_everything, view_windows
 from monitor.models.views import Snapshot
 from monitor.storage.store import MemoryStore
 
+# Given a batch from which the join has turned rows away.
+OnRejected = Callable[[Batch], object]
+
 
 class Replay:
     def __init__(self, config: Config, baseline_files: FindBaselineFile, no_later: int) -> None:
@@ -28,27 +31,29 @@ class Replay:
         # False when no prediction has a time, and row n stands at time n.
         self.timed = False
         # A row without a time needs the latest time, and the rows after it must keep their turn.
-        self._waiting = deque[Batch]()
+        self._waiting = deque[tuple[Batch, OnRejected]]()
+        # Whether any label from a batch of labels met a prediction.
+        self.has_joined = False
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, on_rejected: OnRejected = lambda _: None) -> None:
         time = batch.events.time
         self._latest = int(time.max(initial=self._latest))
         self.timed |= batch.kind == "prediction" and bool((time != NO_TIME).any())
         if self._waiting or (time == NO_TIME).any():
-            self._waiting.append(batch)
+            self._waiting.append((batch, on_rejected))
         else:
-            self._ingest(batch)
+            self._ingest(batch, on_rejected)
 
     def finish(self, show_progress: Callable[[float], object]) -> None:
         waiting, engine = self._waiting, self.engine
-        predictions = (each for each in waiting if each.kind == "prediction")
+        predictions = (each for each, _ in waiting if each.kind == "prediction")
         rows = 0 if self.timed else _number_rows(predictions)
         self._now = now = self._latest if self.timed else rows
         if not self.timed:
             engine.models.configure(replace(engine.models.context, untimed_rows=max(rows, 1)), now)
         for done in np.linspace(0, 1, len(waiting)):
             show_progress(done)
-            self._ingest(waiting.popleft())
+            self._ingest(*waiting.popleft())
         engine.hold_expiry(False)
         for model in engine.models.configured():
             # The files are whole, so their last step is too.
@@ -61,10 +66,13 @@ class Replay:
     def latest_windows(self) -> Snapshot:
         return snapshot_of(self.engine, view_windows)
 
-    def _ingest(self, batch: Batch) -> None:
+    def _ingest(self, batch: Batch, on_rejected: OnRejected) -> None:
         self.engine.ingest(batch)
-        if batch.rejections or len(batch.refused):
-            key = "models" if batch.rejections else "tracked_ids"
+        self.has_joined |= batch.kind == "label" and batch.has_joined
+        if batch.rejections:
+            on_rejected(batch)
+        if (no_room := "model" in batch.rejected_by_reason()) or len(batch.refused):
+            key = "models" if no_room else "tracked_ids"
             limit = getattr(self.engine.config.limits, key)
             raise InputError(
                 f"the files pass limits.{key} ({limit:,}); raise it, or check `fields`"

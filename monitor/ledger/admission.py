@@ -9,12 +9,18 @@ from monitor.config import Config, ModelSettings
 from monitor.config.schema import SERVED
 from monitor.domain.arrays import Array, spread
 from monitor.domain.batch import Batch
-from monitor.domain.events import NO_TIME, Coded, Events
+from monitor.domain.events import NO_TIME, Coded, Events, scope_of
 from monitor.domain.model_key import ModelKey
 from monitor.ledger.codes import NO_ROOM
 from monitor.ledger.join import Join, Plan, Rules
 from monitor.ledger.keeping import Keeping
 from monitor.ledger.ledger import Ledger
+
+_CONFLICT = (
+    "repeats an id with another score, weight or date, and the first stands. If it is another "
+    "model's, give it its own `model`; if the id is scored again, add the date to it, as in "
+    "fields.id: [customer, date]"
+)
 
 
 class Admission:
@@ -28,8 +34,20 @@ class Admission:
         if self._live:
             self._reject_too_old(batch, batch.events.model, now)
         codes, added = self._name_models(batch, batch.events.model)
-        join = Join(self._ledger, batch.events, now, self._rules(added, room))
-        plan = join.plan_predictions(codes, batch.events.score)
+        rules, conflicts = self._rules(added, room), 0
+        while True:
+            plan = Join(self._ledger, batch.events, now, rules).plan_predictions(
+                codes, batch.events.score
+            )
+            if not len(plan.conflicts):
+                break
+            # A multiclass row is taken for all its classes or for none.
+            differs = np.isin(batch.rows, batch.rows[plan.conflicts])
+            batch.reject("conflict", differs, lambda *_: _CONFLICT)
+            codes, conflicts = codes[~differs], conflicts + int(differs.sum())
+        if conflicts:
+            plan.delta.counts["prediction/conflict"] = conflicts
+            added = {key: code for key, code in added.items() if code in codes}
         plan.delta.new_models = added if plan.delta.new_rows else {}
         return plan
 
@@ -85,6 +103,9 @@ class Admission:
         if self._live:
             watched_since[: len(self._state.watched_since)] = self._state.watched_since
             watched_since[list(added.values())] = FAR_AHEAD
+        scope = np.zeros(len(settings))
+        for key, code in (self._state.models.codes | dict(added)).items():
+            scope[code] = scope_of(key.name)
         return Rules(
             np.array(
                 [
@@ -92,6 +113,8 @@ class Admission:
                     for each in settings
                 ]
             ),
+            np.array([each.flags_low for each in settings]),
+            scope,
             np.array([each.labels.assume_negative_after is not None for each in settings]),
             watched_since,
             room,

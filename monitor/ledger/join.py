@@ -14,20 +14,21 @@ from monitor.domain.arrays import (
     Selection,
     first_seen,
     run_ends,
-    run_starts,
     select,
     spread,
 )
 from monitor.domain.cells import POSITIVE, WAITING, is_flagged
-from monitor.domain.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Events
+from monitor.domain.events import EVERY_MODEL, NO_LABEL, NO_TIME, UNIT_WEIGHT, Events
 from monitor.ledger import outcomes
 from monitor.ledger.codes import FIRST_NAME, LONE_LABEL, POOLED, Codebook
+from monitor.ledger.deciding import decide, pair_up
 from monitor.ledger.delta import UNKNOWN_WAIT, Changes, Delta
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.rows import EXTRA_WEIGHT, SEGMENT, checksum
 
 _LONGEST_KEPT_ID = 1000
-_TIME_BITS = 42
+# A prediction that is timed this far from the first of its id is another case, and no retry.
+_ANOTHER_DATE = 12 * HOUR
 # A label that comes within this of its old prediction was loaded together with it.
 _LOADING, _NO_WAIT = HOUR, 5 * MINUTE
 
@@ -38,6 +39,8 @@ class Rules:
 
     # NaN where each row brings its own.
     threshold: Array
+    flags_low: Array
+    scope: Array
     assumes_negative: Array
     # When the model's first prediction arrived.
     watched_since: Array
@@ -50,8 +53,9 @@ class Plan:
     delta: Delta
     # Positions of the events that needed a row when there was no room.
     refused: Array = field(default_factory=lambda: np.zeros(0, np.intp))
-    # Positions of predictions that repeat an id with another score.
+    # Positions of predictions that repeat an id and differ. If there are any, nothing is planned.
     conflicts: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    has_joined: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,44 +85,101 @@ class Join:
         # Not copy(): an unpickled array's dtype takes ufunc.at down its slow path.
         self._time = events.time.astype(np.int64)
         self._time[~is_timed] = now
-        self._group = first_seen(events.key)
+        self._key = _keys_in(ledger, events)
+        self._group = first_seen(self._key)
         leaders = select(self._group == np.arange(len(events)))
-        found, rows, models, times = ledger.find_tracked(events.key[leaders])
+        found, rows, models, times = ledger.find_tracked(self._key[leaders])
         group = self._group[leaders].take(found)
         self._held = _Members(group, rows, models, ledger.rows["outcome"].take(rows), times)
 
     def plan_predictions(self, models: Array, score: Array) -> Plan:
-        held, rows = self._held, self._ledger.rows
+        held = self._held
         slots = np.concatenate([held.group << 16 | held.model, self._group << 16 | models])
         standing = first_seen(slots)[len(held.row) :]
         is_new = standing == np.arange(len(held.row), len(slots))
+        if not is_new.all() and (differs := self._differs(standing, score)).any():
+            self._plan.conflicts = differs.nonzero()[0]
+            return self._plan
         new = select(is_new) if self._has_room(int(np.count_nonzero(is_new)), is_new) else NONE
         added = self._add_predictions(new, models[new], score[new])
-        self._count("prediction", accepted=len(added.row))
-        if repeats := len(score) - len(added.row) - len(self._plan.refused):
-            differs = np.concatenate([rows["score"].take(held.row), score]).take(standing) != score
-            differs[self._plan.refused] = False
-            self._plan.conflicts = differs.nonzero()[0]
-            conflicts = len(self._plan.conflicts)
-            self._count("prediction", duplicate=repeats - conflicts, conflict=conflicts)
-        if len(lone := (held.model == LONE_LABEL).nonzero()[0]):
-            self._plan.delta.claimed = held.row[lone[np.isin(held.group[lone], added.group)]]
-        self._label(held + added)
+        repeats = len(score) - len(added.row) - len(self._plan.refused)
+        self._count("prediction", accepted=len(added.row), duplicate=repeats)
+        members = held + added
+        self._label(members, self._inherit(members))
         return self._plan
 
     def plan_labels(self) -> Plan:
-        members = self._held
-        unknown = np.ones(len(self._events), bool)
-        unknown[members.group] = False
-        lone = unknown.take(self._group) & (self._events.label != NO_LABEL)
-        if lone.any() and self._has_room(len(new := np.unique(self._group[lone])), lone):
+        members, scope = self._held, self._events.scope
+        # Labels share a slot if they have the same id and scope. Each slot needs a row to go to.
+        slot, has_row = self._group, np.zeros(len(self._events), bool)
+        is_shared_lone = (members.model < FIRST_NAME) & (self._lone_scope(members) == EVERY_MODEL)
+        has_row[members.group[select((members.model >= FIRST_NAME) | is_shared_lone)]] = True
+        has_row = has_row.take(slot)
+        if scope is not None:
+            slot = first_seen(slot << 32 | first_seen(scope))
+            who, which = pair_up(members.group, self._group, len(slot))
+            has_row &= scope == EVERY_MODEL
+            has_row[which[self._scope(members).take(who) == scope.take(which)]] = True
+        lone = ~has_row & (self._events.label != NO_LABEL)
+        if lone.any() and self._has_room(len(new := np.unique(slot[lone])), lone):
             # The label itself is written by the same step as any other.
             outcome = outcomes.pack(self._plan.delta.now, np.full(len(new), outcomes.UNWEIGHTED))
             # While history is replayed, a label can be read long before the clock reaches it.
             arrival = np.maximum(self._time[new], self._plan.delta.now)
             members += self._add(new, np.full(len(new), LONE_LABEL), outcome, arrival)
-        self._label(members)
+            if scope is not None:
+                self._plan.delta.new_rows["score"] = scope[new]
+        self._label(members, _labels_of(members))
         return self._plan
+
+    def _differs(self, standing: Array, score: Array) -> Array:
+        """Where a prediction is no repeat of the one that stands for its model and id."""
+        events, rows, held = self._events, self._ledger.rows, self._held
+
+        def first(of_held: Array, of_batch: Array) -> Array:
+            return np.concatenate([of_held, of_batch]).take(standing)
+
+        # The same score may have been saved once in 32 bits and once in 64.
+        with np.errstate(over="ignore"):
+            rescored = np.float32(first(rows["score"].take(held.row), score)) != np.float32(score)
+        moved = np.abs(first(held.time, self._time) - self._time) > _ANOTHER_DATE
+        other = moved & (events.time != NO_TIME)
+        weight = np.full(len(score), UNIT_WEIGHT) if events.weight is None else events.weight
+        other |= first(rows.weights(held.row), weight) != weight
+        # A repeat that carries a label is there for the label's sake.
+        return np.asarray(rescored | other & (events.label == NO_LABEL))
+
+    def _lone_scope(self, members: _Members) -> Array:
+        """A lone label has no score, and keeps its scope in that column. Others get 0 here."""
+        scope, held = np.zeros(len(members.row)), len(self._held.row)
+        lone = (members.model[:held] < FIRST_NAME).nonzero()[0]
+        if len(lone):
+            scope[lone] = self._ledger.rows["score"].take(members.row[lone])
+        if self._events.score is None and held < len(scope):
+            scope[held:] = self._plan.delta.new_rows.get("score", EVERY_MODEL)
+        return scope
+
+    def _scope(self, members: _Members) -> Array:
+        return np.asarray(spread(self._rules.scope, members.model) + self._lone_scope(members))
+
+    def _inherit(self, members: _Members) -> Array:
+        """Each member's label, where a new prediction takes the latest that is held for it."""
+        standing, held = _labels_of(members), len(self._held.row)
+        givers = (standing != outcomes.NO_OUTCOME).nonzero()[0]
+        if not len(givers):
+            return standing
+        heir, which = pair_up(members.group[held:], members.group[givers], len(self._events))
+        heir, giver, scope = heir + held, givers[which], self._scope(members)
+        fits = ~outcomes.is_own(standing[giver]) | (scope[giver] == scope[heir])
+        heir, giver = heir[fits], giver[fits]
+        is_for_heir = (scope[giver] == scope[heir]) | (scope[giver] == EVERY_MODEL)
+        is_claimed = is_for_heir & (members.model[giver] == LONE_LABEL)
+        self._plan.delta.claimed = np.unique(members.row[giver[is_claimed]])
+        # On a tie, the label that names the model is the one to go by.
+        order = np.lexsort((standing[giver], outcomes.time_of(standing[giver]), heir))
+        latest = order[run_ends(heir[order])]
+        standing[heir[latest]] = standing[giver[latest]]
+        return standing
 
     def _has_room(self, count: int, needs_row: Array) -> bool:
         """For all the new rows or none, so that a refused request can safely be sent again."""
@@ -129,7 +190,7 @@ class Join:
     def _add(self, new: Selection, models: Array, outcome: Array, time: Array) -> _Members:
         if len(outcome):
             self._plan.delta.new_rows.update(
-                key=self._events.key[new],
+                key=self._key[new],
                 time=time,
                 outcome=outcome,
                 model=models.astype(np.uint16),
@@ -144,7 +205,8 @@ class Join:
             threshold = spread(self._rules.threshold, models)
             if events.threshold is not None:
                 threshold = np.where(np.isnan(threshold), events.threshold[new], threshold)
-            delta.new_rows.update(score=score, flagged=is_flagged(score, threshold))
+            flagged = is_flagged(score, threshold, spread(self._rules.flags_low, models))
+            delta.new_rows.update(score=score, flagged=flagged)
             if events.weight is not None and ((weight := events.weight[new]) != UNIT_WEIGHT).any():
                 delta.new_rows[EXTRA_WEIGHT] = weight - UNIT_WEIGHT
                 state[weight == 0] = outcomes.UNWEIGHTED
@@ -155,70 +217,43 @@ class Join:
                 self._count("pooled", **{name: int(np.count_nonzero(codes == POOLED))})
         return self._add(new, models, outcomes.pack(delta.now, state), self._time[new])
 
-    def _label(self, members: _Members) -> None:
-        """Bring every member up to its group's label, noting each change of state on the way."""
-        labelled = (outcomes.state_of(members.outcome) <= POSITIVE).nonzero()[0]
-        given = self._events.label != NO_LABEL
+    def _label(self, members: _Members, standing: Array) -> None:
+        """Offer every member its group's labels, noting each change of state on the way."""
+        events, given = self._events, self._events.label != NO_LABEL
         given[self._plan.refused] = False
-        if not len(labelled) and not given.any():
+        # A prediction that arrives after its label first takes the label as it stood.
+        held = len(self._held.row)
+        heirs = held + (standing[held:] != outcomes.NO_OUTCOME).nonzero()[0]
+        if not len(heirs) and not given.any():
             return
-        standing = np.full(len(self._events), outcomes.NO_OUTCOME)
-        standing[members.group.take(labelled)] = members.outcome.take(labelled)
-        final = standing.copy()
-        group, outcome, before = self._decide(select(given), standing, final)
-        who, step = _pair_up(members.group, group, len(standing))
-        outcome, before = outcome.take(step), before.take(step)
-        if len(labelled):
-            # A prediction that arrives after its label first takes the label as it stood.
-            inherited = standing.take(members.group)
-            heirs = ((inherited != outcomes.NO_OUTCOME) & (inherited != members.outcome)).nonzero()[
-                0
-            ]
-            who, outcome = np.concatenate([heirs, who]), np.concatenate([inherited[heirs], outcome])
+        labels = select(given)
+        offered = outcomes.pack(
+            self._time[labels], events.label[labels], self._has_label_time[labels]
+        )
+        who, which = pair_up(members.group, self._group[labels], len(events))
+        if events.scope is not None:
+            scope = events.scope[labels]
+            offered, scope = outcomes.as_own(offered, scope != EVERY_MODEL), scope.take(which)
+            fits = select((scope == EVERY_MODEL) | (scope == self._scope(members).take(who)))
+            who, which = who[fits], which[fits]
+        self._plan.has_joined = bool((members.model.take(who) >= FIRST_NAME).any())
+        decision = decide(standing, offered, who, which)
+        self._count("label", **decision.fates)
+        who, outcome, before = decision.who, decision.outcome, decision.before
+        if len(heirs):
+            who, outcome = np.concatenate([heirs, who]), np.concatenate([standing[heirs], outcome])
             before = np.concatenate([np.full(len(heirs), WAITING, np.uint8), before])
         counted = select(self._counts_in_cells(members).take(who))
         who, outcome = who[counted], outcome[counted]
         self._record_changes(members, who, outcome, before[counted])
 
-        written = members.outcome.copy()
+        written, wanted = members.outcome.copy(), decision.final
         written[who] = outcome
-        wanted = final.take(members.group)
         np.copyto(wanted, members.outcome, where=wanted == outcomes.NO_OUTCOME)
         self._plan.delta.outcome_checksum_change = checksum(wanted - members.outcome)
         uncounted = (wanted != written).nonzero()[0]
         self._plan.delta.uncounted_rows = members.row.take(uncounted)
         self._plan.delta.uncounted_outcomes = wanted.take(uncounted)
-
-    def _decide(
-        self, given: Selection, standing: Array, final: Array
-    ) -> tuple[Array, Array, Array]:
-        """The labels that change a group's truth, in order. Leaves each last outcome in `final`."""
-        group, time, label = self._group[given], self._time[given], self._events.label[given]
-        outcome, offered = outcomes.pack(time, label, self._has_label_time[given]), len(group)
-        if (group[1:] < group[:-1]).any():
-            order = np.argsort(group, kind="stable")
-            group, time, label, outcome = group[order], time[order], label[order], outcome[order]
-        previous = standing.take(group)
-
-        # The latest time decides, and on a tie the later arrival.
-        rank = group.view(np.uint64) << _TIME_BITS | time.view(np.uint64)
-        is_stale = (rank < np.maximum.accumulate(rank)) | (time < outcomes.time_of(previous))
-        stale, decides = is_stale.nonzero()[0], select(~is_stale)
-        stale_group, stale_label = group[stale], label[stale]
-        group, outcome = group[decides], outcome[decides]
-        last = select(run_ends(group))
-        final[group[last]] = outcome[last]
-
-        before, after = outcomes.state_of(previous[decides]), outcomes.state_of(outcome)
-        following = (~run_starts(group)).nonzero()[0]
-        before[following] = after[following - 1]
-        changed = select(before != after)
-        group, outcome, before = group[changed], outcome[changed], before[changed]
-        first = int(np.count_nonzero(before == WAITING))
-        overruled = int(np.count_nonzero(outcomes.state_of(final[stale_group]) != stale_label))
-        self._count("label", accepted=first, corrected=len(group) - first, conflict=overruled)
-        self._count("label", duplicate=offered - len(group) - overruled)
-        return group, outcome, before
 
     def _counts_in_cells(self, members: _Members) -> Array:
         counted = (members.model >= FIRST_NAME) & (
@@ -263,10 +298,17 @@ class Join:
         self._plan.delta.counts.update({f"{family}/{k}": n for k, n in amounts.items() if n})
 
 
-def _pair_up(member_group: Array, step_group: Array, groups: int) -> tuple[Array, Array]:
-    """Each member with each step of its group, given steps that are sorted by group."""
-    steps = np.bincount(step_group, minlength=groups)
-    count = steps.take(member_group)
-    member = np.repeat(np.arange(len(count)), count)
-    offset = steps.cumsum().take(member_group) - count.cumsum()
-    return member, offset.take(member) + np.arange(len(member))
+def _labels_of(members: _Members) -> Array:
+    is_labelled = outcomes.state_of(members.outcome) <= POSITIVE
+    return np.where(is_labelled, members.outcome, outcomes.NO_OUTCOME)
+
+
+def _keys_in(ledger: Ledger, events: Events) -> Array:
+    """An id that is held under its exact text keeps that key."""
+    if events.exact_key is None:
+        return events.key
+    respelled = (events.exact_key != events.key).nonzero()[0]
+    held = respelled[ledger.find_tracked(events.exact_key[respelled])[0]]
+    keys = events.key.copy()
+    keys[held] = events.exact_key[held]
+    return keys

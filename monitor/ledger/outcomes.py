@@ -16,8 +16,10 @@ UNWEIGHTED = 4  # weight 0: traffic only
 _STATE_MASK = 0b111
 _TIMED = 0b1000  # the label gave its own time, rather than taking its arrival's
 _TIME_SHIFT = 4
+_OWN = 1 << 52  # the label named its model, so no other model takes it
 
-NO_OUTCOME = (-1 << _TIME_SHIFT) | WAITING
+# Unlabelled, and earlier than any label.
+NO_OUTCOME = WAITING
 
 
 def pack(time: Array | int, state: Array, timed: Array | bool = False) -> Array:
@@ -30,7 +32,15 @@ def state_of(outcomes: Array) -> Array:
 
 
 def time_of(outcomes: Array) -> Array:
-    return outcomes >> _TIME_SHIFT
+    return (outcomes & (_OWN - 1)) >> _TIME_SHIFT
+
+
+def as_own(outcomes: Array, own: Array) -> Array:
+    return np.asarray(outcomes | own * _OWN)
+
+
+def is_own(outcomes: Array) -> Array:
+    return outcomes >= _OWN
 
 
 def is_timed(outcomes: Array) -> Array:

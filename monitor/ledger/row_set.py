@@ -51,8 +51,8 @@ class RowSet:
         """Whether each row was flagged when it came."""
         return self.rows["flagged"].take(self.address)
 
-    def flagged_at(self, threshold: Threshold) -> Array:
-        return self.served if isinstance(threshold, str) else is_flagged(self.score, threshold)
+    def flagged_at(self, threshold: Threshold, low: bool) -> Array:
+        return self.served if isinstance(threshold, str) else is_flagged(self.score, threshold, low)
 
     @property
     def unusual_weights(self) -> Array | None:

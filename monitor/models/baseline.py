@@ -36,7 +36,9 @@ class _Counted:
         weight = np.full(len(scores.score), UNIT_WEIGHT) if scores.weight is None else scores.weight
         threshold = self.counts.threshold
         flagged = (
-            scores.flagged if isinstance(threshold, str) else is_flagged(scores.score, threshold)
+            scores.flagged
+            if isinstance(threshold, str)
+            else is_flagged(scores.score, threshold, self.counts.flags_low)
         )
         cell = self.counts.add_scores(scores.score, scores.state, flagged, weight)
         for name, column in scores.segments.items():

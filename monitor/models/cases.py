@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from monitor.clock import iso_time
 from monitor.domain.cells import FN, FP, POSITIVE, TN, TP, cell_of
 from monitor.domain.events import UNIT_WEIGHT, class_salts, hash_ids
+from monitor.domain.ids import spell_id
 from monitor.ledger import outcomes
 from monitor.ledger.codes import CLAIMED_LABEL
 from monitor.ledger.ledger import Ledger
@@ -55,7 +56,8 @@ class Cases:
 
     def find(self, id: str) -> list[Case | LoneLabel]:
         """Every row that is held for an id."""
-        keys = hash_ids([id]) ^ np.append(class_salts(self._classes), np.uint64(0))
+        salts = np.append(class_salts(self._classes), np.uint64(0))
+        keys = np.bitwise_xor.outer(hash_ids({id, spell_id(id)}), salts).ravel()
         held = np.sort(self._ledger.index.find(keys)[1])
         held = held[self._rows["time"][held] > self._state.forgotten_through]
         return [

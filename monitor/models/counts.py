@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.config.schema import SERVED, Threshold
 from monitor.domain.arrays import Array, grown
-from monitor.domain.cells import CELL_COUNT, CELLS, POSITIVE, STATES, cell_of
+from monitor.domain.cells import CELL_COUNT, CELLS, POSITIVE, STATES, cell_of, is_flagged
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.grid import Grid
 from monitor.domain.periods import PeriodStarts
@@ -42,9 +42,15 @@ class ScoreCounts:
         "squared_scores",
     )
 
-    def __init__(self, grid: Grid, threshold: Threshold, segments: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        grid: Grid,
+        threshold: Threshold,
+        segments: Sequence[str] = (),
+        flags_low: bool = False,
+    ) -> None:
         edges = self.edges = grid.edges
-        self._grid, self.threshold = grid, threshold
+        self._grid, self.threshold, self.flags_low = grid, threshold, flags_low
         self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
         self._below: Array | None = None
         # Weight by cell, where the operating point is the served decisions.
@@ -56,19 +62,24 @@ class ScoreCounts:
         self.segments = {name: np.zeros((0, *CELLS), np.int64) for name in segments}
         # For calibration, which only scores from 0 to 1 can have: weight times score, by state and
         # tenth of the range, and weight times its square, by state.
-        self._are_probabilities = (edges[0], edges[-1]) == (0, 1)
+        self._are_probabilities = (edges[0], edges[-1]) == (0, 1) and not flags_low
         self.decile_scores = np.zeros((STATES, CALIBRATION_BINS), np.int64)
         self.squared_scores = np.zeros(STATES, np.int64)
 
     def emptied(self) -> "ScoreCounts":
-        return ScoreCounts(self._grid, self.threshold, list(self.segments))
+        return ScoreCounts(self._grid, self.threshold, list(self.segments), self.flags_low)
 
     def plus(self, other: "ScoreCounts") -> "ScoreCounts":
         """Without segments, whose codes need not agree."""
-        total = ScoreCounts(self._grid, self.threshold)
+        total = ScoreCounts(self._grid, self.threshold, (), self.flags_low)
         for name in self._SUMS:
             setattr(total, name, getattr(self, name) + getattr(other, name))
         return total
+
+    @property
+    def ranked_bins(self) -> Array:
+        """From the least positive scores to the most."""
+        return self.bins[::-1] if self.flags_low else self.bins
 
     @property
     def deciles(self) -> Array:
@@ -91,7 +102,11 @@ class ScoreCounts:
 
     def add(self, rows: RowSet, sign: int) -> None:
         cell = self.add_scores(
-            rows.score, rows.state, rows.flagged_at(self.threshold), rows.weight, sign
+            rows.score,
+            rows.state,
+            rows.flagged_at(self.threshold, self.flags_low),
+            rows.weight,
+            sign,
         )
         for name in self.segments:
             value = rows.segment(name)
@@ -102,7 +117,7 @@ class ScoreCounts:
         self, score: Array, state: Array, flagged: Array, weight: Array, sign: int = 1
     ) -> Array:
         """Returns each row's cell."""
-        place, signed = self._grid.bins(score) * STATES + state, sign * weight
+        place, signed = self._grid.bins(score, self.flags_low) * STATES + state, sign * weight
         np.add.at(self.bins.reshape(-1), place, signed)
         self._below = None
         cell = cell_of(flagged, state).astype(np.intp)
@@ -138,9 +153,11 @@ class ScoreCounts:
         thresholds = np.array([each for each in points if not isinstance(each, str)])
         cells = np.concatenate([self.cells_at(thresholds), self.served[None]])[: len(points)]
         # With served decisions, any threshold may flag rows from both sides.
-        operating = np.inf if isinstance(self.threshold, str) else self.threshold
-        is_lower = np.append(thresholds < operating, False)[: len(points)]
-        return Ratios.across(cells, is_lower, self.operating_cells, withheld)
+        flags_more = np.ones(len(thresholds), bool)
+        if not isinstance(self.threshold, str):
+            flags_more = ~is_flagged(thresholds, self.threshold, self.flags_low)
+        flags_more = np.append(flags_more, False)[: len(points)]
+        return Ratios.across(cells, flags_more, self.operating_cells, withheld)
 
     def cells_at(self, thresholds: Sequence[float] | Array) -> Array:
         """A table of cells for each threshold, all of which must be edges."""
@@ -149,23 +166,23 @@ class ScoreCounts:
         cells = np.empty((len(thresholds), *CELLS), np.int64)
         cells[:, 0] = self._below.take(self.edges.searchsorted(thresholds), axis=0)
         cells[:, 1] = self._below[-1] - cells[:, 0]
-        return cells
+        return cells[:, ::-1] if self.flags_low else cells
 
 
 class PeriodCounts:
     """Cells at the operating threshold, for each period of prediction time."""
 
-    def __init__(self, period_starts: PeriodStarts, threshold: Threshold) -> None:
-        self._period_starts, self._threshold = period_starts, threshold
+    def __init__(self, period_starts: PeriodStarts, threshold: Threshold, flags_low: bool) -> None:
+        self._period_starts, self._threshold, self._flags_low = period_starts, threshold, flags_low
         self.cells: dict[int, Array] = {}
 
     def emptied(self) -> "PeriodCounts":
-        return PeriodCounts(self._period_starts, self._threshold)
+        return PeriodCounts(self._period_starts, self._threshold, self._flags_low)
 
     def add(self, rows: RowSet, sign: int) -> None:
         starts = self._period_starts(int(rows.time.min()), int(rows.time.max()))
         tables = np.zeros((len(starts), *CELLS), np.int64)
-        cell = cell_of(rows.flagged_at(self._threshold), rows.state)
+        cell = cell_of(rows.flagged_at(self._threshold, self._flags_low), rows.state)
         place = starts[1:].searchsorted(rows.time, "right") * CELL_COUNT + cell
         np.add.at(tables.reshape(-1), place, sign * rows.weight)
         used = tables.any(axis=(1, 2))

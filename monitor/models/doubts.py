@@ -22,6 +22,7 @@ _WEIGHTLESS_SKEW = 0.02
 
 class Doubt(Enum):
     ROWS_FORGOTTEN = auto()
+    NOTHING_UNFLAGGED = auto()
     WEIGHTLESS = auto()
     FLAGS_NEVER_LABELLED = auto()
     FLAGGED_LABELS_MISSING = auto()
@@ -52,6 +53,8 @@ def doubt_about(
     gone_through = min(ledger.forgotten_through, int(ledger.last_expired[model.code]))
     if max(after, state.first_time - 1) < gone_through and counts.rows.any():
         return Doubt.ROWS_FORGOTTEN
+    if not counts.rows[0].any() and model.flags_everything():
+        return Doubt.NOTHING_UNFLAGGED
     if _is_skewed_by_weightless(entries, counts):
         return Doubt.WEIGHTLESS
     if counts.rows[1, :WAITING].any() and not everything.total(TP) + everything.total(FP):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.clock import DAY, HOUR
+from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO
 from monitor.config import Config
 from monitor.domain.grid import score_grid
 from monitor.domain.model_key import ModelKey
@@ -28,6 +28,8 @@ from monitor.models.state import ModelState
 from monitor.models.windows import Windows
 
 _FALSE_ALARMS_IN_A_FILE = 0.05
+# So many predictions, with so many distinct scores, should have had an unflagged one among them.
+_MANY_PREDICTIONS, _VARIED_SCORES = 100, 3
 _STEPS_IN_A_FILE, _FEWEST_ROWS_IN_A_STEP = 4000, 4
 
 
@@ -67,7 +69,9 @@ class Model:
         ledger, settings = context.ledger, context.config.model(key.name)
         self.code, self.settings = ledger.state.models.codes[key], settings
         grid = score_grid(settings.score_range, settings.exported_thresholds)
-        empty = ScoreCounts(grid, settings.operating_threshold, settings.segments)
+        empty = ScoreCounts(
+            grid, settings.operating_threshold, settings.segments, settings.flags_low
+        )
         self.windows = Windows(ledger, self.code, state, empty, context.config.timezone)
         self.baseline = Baseline(
             state.baseline,
@@ -106,6 +110,15 @@ class Model:
             reach = self.context.config.retention if self.context.live else now
             self._labelling = now // self.state.history.step, Labelling.of(self.state, now, reach)
         return self._labelling[1]
+
+    def flags_everything(self) -> bool:
+        """Whether many varied scores have come, and never an unflagged one."""
+        (unflagged, flagged), ledger = self.state.predictions, self.context.ledger
+        lowest = self.settings.score_range[self.settings.flags_low]
+        if unflagged or flagged < _MANY_PREDICTIONS or self.settings.operating_threshold == lowest:
+            return False
+        first = next(ledger.scan(self.code, [(LONG_AGO, FAR_AHEAD)]), np.zeros(0, np.intp))
+        return len(np.unique(ledger.rows["score"].take(first))) >= _VARIED_SCORES
 
     def assume_negatives(self, now: int) -> None:
         if (age := self.state.assume_after) is not None:

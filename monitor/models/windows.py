@@ -41,7 +41,7 @@ class Windows:
         length = period_length(window)
         starts = period_starts(length, self._timezone)
         if length not in self._by_period:
-            counts = PeriodCounts(starts, self._empty.threshold)
+            counts = PeriodCounts(starts, self._empty.threshold, self._empty.flags_low)
             self._by_period[length] = Span(self._ledger, self._code, counts)
         earliest = max(through - max(PERIODS_SHOWN * length, window), DAY)
         after = LONG_AGO if window == FAR_AHEAD else int(starts(earliest, earliest)[0]) - 1

@@ -16,6 +16,11 @@ _FAIR_SAMPLE = "label a sample of them, or set labels.assume_negative_after"
 _RESEND = "send the missing ones, or run `baseline reset` if none are to come"
 _DOUBTS = {
     Doubt.ROWS_FORGOTTEN: "the window reaches back past the rows that are held; it fills with time",
+    Doubt.NOTHING_UNFLAGGED: (
+        "every score so far is flagged, and none is on the other side of the threshold, so misses "
+        "cannot be seen. Either the score is the confidence in the predicted class (name that "
+        "class's column in fields.predicted), or only flagged rows are logged (log the others too)"
+    ),
     Doubt.WEIGHTLESS: (
         "predictions on one side have weight 0, and no others stand for them; let a random share "
         "through, weighted up"
@@ -39,6 +44,10 @@ _DOUBTS = {
         "labels.delay"
     ),
 }
+
+
+def describe_doubt(doubt: Doubt) -> str:
+    return _DOUBTS[doubt]
 
 
 def reasons(

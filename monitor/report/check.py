@@ -9,12 +9,14 @@ from monitor.report.window import window_report
 
 
 def failures(report: Report, latest: Sequence[ModelView]) -> Iterator[str]:
-    """An alarm, or the floor breached by the totals or by one of the `latest` windows."""
+    """An alarm, a reversed ranking, or the floor breached by the totals or a `latest` window."""
     for key, model in report.each_class():
         for alarm in (each for each in model.alarms if each.cleared is None):
             where = f", in {alarm.segment!r} = {alarm.value!r}" if alarm.segment else ""
             kind = alarm.kind.replace("_", " ")
             yield f"the {kind} alarm is firing for model {key.title!r}{where}"
+        if model.ranking_warning:
+            yield f"for model {key.title!r}, {model.ranking_warning}"
         yield from _floor(key, model)
     for view in latest:
         for window in view.windows:

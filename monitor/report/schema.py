@@ -222,6 +222,7 @@ class WindowReport(Struct):
     predictions: int
     labelled: int
     threshold: Threshold
+    positive_scores: Literal["high", "low"]
     confusion: Confusion
     recall: Ratio
     precision: Ratio
@@ -235,6 +236,8 @@ class WindowReport(Struct):
     prevalence: Ratio
     roc_auc: Ratio
     average_precision: Ratio
+    # Set when the ranking is surely worse than chance.
+    ranking_warning: str | None
     ppv_drift: Ratio
     recall_bounds: Bounds | None
     precision_bounds: Bounds | None

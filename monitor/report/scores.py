@@ -25,6 +25,8 @@ from monitor.report.schema import (
 from monitor.report.tables import cases, ratio, ratio_list
 
 _CURVE_STEPS = 100
+# Standard deviations, which chance passes once in 740 times.
+_SURELY = 3
 _GROUPS_ON_EACH_SIDE = 20
 
 
@@ -59,6 +61,22 @@ def curve(
         specificity=ratio_list(ratios.specificity),
         npv=ratio_list(ratios.npv),
         f1=ratio_list(ratios.f_score(1)),
+    )
+
+
+def ranking_warning(counts: ScoreCounts, auc: Ratio) -> str | None:
+    """By the Mann-Whitney test. Were scores and labels unrelated, the AUC of m positives and n
+    negatives would have a mean of 1/2 and a variance of (m + n + 1) / 12mn.
+    """
+    n, m = counts.rows.sum(axis=0)[:WAITING].tolist()
+    m = min(m, float(counts.effective_positives))
+    if auc is None or not m * n or auc >= 0.5 - _SURELY * math.sqrt((m + n + 1) / (12 * m * n)):
+        return None
+    other = "high" if counts.flags_low else "low"
+    return (
+        f"the ranking is worse than chance (ROC AUC {auc:.4f}). If {other} scores mean positive, "
+        f"set positive_scores: {other}; or check that the score and labels.positive are for the "
+        "same class"
     )
 
 
@@ -116,11 +134,11 @@ def _from_scores(latest: ScoreCounts, baseline: ScoreCounts) -> FromScores | Non
     if isinstance(latest.threshold, str) or np.isnan(Ratios(baseline.operating_cells).prevalence):
         return None
     split = int(latest.edges.searchsorted(latest.threshold)) + 1
-    sides = (slice(split), slice(split, None))
+    sides = (slice(split), slice(split, None))[:: -1 if latest.flags_low else 1]
     missed, found = (_expected(latest.bins[side], baseline.bins[side]) for side in sides)
     return FromScores(
         recall=ratio(divide(np.asarray(found), np.asarray(found + missed))),
-        precision=ratio(divide(np.asarray(found), latest.bins[split:].sum())),
+        precision=ratio(divide(np.asarray(found), latest.bins[sides[1]].sum())),
         calibrated_by="baseline",
     )
 

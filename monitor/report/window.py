@@ -30,7 +30,10 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
     rows, unlabelled = int(every_row.sum()), int(every_row[:, WAITING].sum())
     ratios = Ratios(counts.operating_cells, window.withheld)
     baseline = Ratios(model.baseline.counts.operating_cells) if model.baseline.ready else None
-    (point,), (auc, average_precision) = bounded_points(ratios, basis, shown), ranking(counts.bins)
+    (point,), (auc, average_precision) = (
+        bounded_points(ratios, basis, shown),
+        ranking(counts.ranked_bins),
+    )
     provisional, alarms = absence.why_provisional(model, window), alarm_reports(model.alarm, timed)
     by_side = every_row.sum(axis=1)
     unflagged, flagged = ratio_list(divide(by_side - every_row[:, WAITING], by_side))
@@ -44,6 +47,7 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         predictions=rows,
         labelled=rows - unlabelled,
         threshold=settings.operating_threshold,
+        positive_scores=settings.positive_scores,
         confusion=point.confusion,
         recall=point.recall,
         precision=point.precision,
@@ -57,6 +61,7 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         prevalence=ratio(ratios.prevalence),
         roc_auc=ratio(ratios.unless_skewed(auc)),
         average_precision=ratio(ratios.unless_skewed(average_precision)),
+        ranking_warning=scores.ranking_warning(counts, ratio(ratios.unless_skewed(auc))),
         ppv_drift=ratio(_drift(ratios, baseline)),
         recall_bounds=point.recall_bounds,
         precision_bounds=point.precision_bounds,

@@ -13,7 +13,7 @@ from monitor.domain.batch import Batch
 from monitor.engine.shards import Shards
 from monitor.errors import InputError, StorageError, TooLargeError
 from monitor.inputs.decode.decode import Decoder, Decoders
-from monitor.inputs.decode.json_rows import MOST_ROWS
+from monitor.inputs.decode.json_rows import MOST_ROWS, first_keys
 from monitor.inputs.decode.raw import RawRows, concatenate
 from monitor.inputs.files.table import GZIP_MARK
 from monitor.inputs.platforms import cloudevents
@@ -68,7 +68,10 @@ def _take_kind(
 def _parse(post: Post, decoder: Decoder) -> RawRows:
     body = _inflate(post.body, decoder.config.limits.body_bytes)
     if post.headers is None:
-        return decoder.parsers[post.default_names].parse(body)
+        raw = decoder.parsers[post.default_names].parse(body)
+        if not post.default_names:
+            decoder.selection.reject_if_misspelt(raw, lambda: first_keys(body))
+        return raw
     events = cloudevents.convert(post.headers, body, decoder.config)
     return decoder.parsers[True].from_values(events, lambda row: row + 1)
 

@@ -132,9 +132,8 @@ class Routes:
             name: {"segments": each.segments, "classes": each.classes} | _decisions(each)
             for name, each in config.models.items()
         }
-        shared = {
-            key: getattr(config, key) for key in ("fields", "segments", "classes", "timezone")
-        }
+        shared = {key: getattr(config, key) for key in ("segments", "classes", "timezone")}
+        shared |= {"fields": config.fields.given, "label_fields": config.label_fields.given}
         labels = {"positive": config.labels.positive, "negative": config.labels.negative}
         return json_reply(
             HTTPStatus.OK, shared | _decisions(config) | {"labels": labels, "models": own}

@@ -8,8 +8,8 @@ Beside the database, file `column-N` holds the N-th of `Layout.columns`, little-
 
     key           u8  half of the id's MurmurHash3
     time          i8  when the prediction was made
-    score         f8
-    outcome       i8  label time << 4 | the label gave that time << 3 | state
+    score         f8  for a lone label, 0 or a hash of the model that it names
+    outcome       i8  it named its model << 52 | label time << 4 | it gave that time << 3 | state
     model         u2  a code of `Ledger.models`; 0 is a lone label, and 1 one that found its row
     link          i4  the index's own, and rebuilt at each start
     flagged       b1  whether it was flagged when it came

@@ -47,15 +47,49 @@ def test_the_latest_label_decides_however_it_is_batched(batch_size):
     assert monitor.scrape().events("label", "corrected") == 1
 
 
-def test_a_reused_id_keeps_its_first_score_and_is_counted_and_logged(capsys):
+def test_an_id_that_is_repeated_with_another_score_is_rejected_with_its_label(capsys):
     monitor = Monitor()
     monitor.predict({"id": "secret-id", "score": 0.9})
-    monitor.predict({"id": "secret-id", "score": 0.1, "label": 1})
-    assert monitor.report()["confusion"] == cells(tp=1)
+    reply = monitor.predict(
+        [{"id": "b", "score": 0}, {"id": "secret-id", "score": 0.1, "label": 1}]
+    )
+    assert (reply["status"], reply["accepted"], reply["errors"][0]["line"]) == (400, 1, 2)
+    assert "give it its own `model`" in reply["errors"][0]["reason"]
+    assert (monitor.report()["predictions"], monitor.report()["confusion"]) == (2, cells())
     assert monitor.scrape().events("prediction", "conflict") == 1
     log = capsys.readouterr().err
-    assert "reused with another score" in log
+    assert "conflict" in log
     assert "secret-id" not in log
+
+
+@pytest.mark.parametrize(
+    ("change", "rejected"),
+    [({}, 0), ({"time": START - HOUR}, 0), ({"time": START - DAY}, 1), ({"weight": 2}, 1)],
+)
+def test_only_a_retry_is_accepted_as_a_repeat(change, rejected):
+    row = {"id": "a", "score": 1, "time": START}
+    assert Monitor().predict([row, row | change])["rejected"] == rejected
+
+
+@pytest.mark.parametrize("order", ["labels first", "labels last", "carried"])
+def test_a_label_that_names_its_model_scores_that_model_alone(order, tmp_path):
+    monitor = Monitor(tmp_path)
+    rows = [
+        {"id": "a", "model": "toxic", "score": 0.9, "label": 1},
+        {"id": "a", "model": "spam", "score": 0.1, "label": 0},
+    ]
+    if order == "labels first":
+        monitor.label(rows)
+        monitor.crash_and_restart()
+    monitor.predict(rows if order == "carried" else [row | {"label": None} for row in rows])
+    if order == "labels last":
+        monitor.label(rows)
+    monitor.crash_and_restart()
+    monitor.predict({"id": "a", "model": "other", "score": 0.9})
+    found = {name: report["confusion"] for name, report in monitor.models().items()}
+    assert found == {"toxic": cells(tp=1), "spam": cells(tn=1), "other": cells()}
+    monitor.wait(31 * DAY)
+    assert monitor.scrape().events("label", "unmatched") == 0
 
 
 def test_past_the_horizon_rows_expire_but_stay_in_their_windows():

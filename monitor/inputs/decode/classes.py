@@ -4,11 +4,9 @@ A class's events have keys of their own, so the ledger never needs to know about
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-import msgspec
 import numpy as np
 
 from monitor.config import Config
@@ -18,21 +16,18 @@ from monitor.domain.events import NO_LABEL, Coded, Events, class_salts
 from monitor.domain.model_key import ModelKey
 from monitor.inputs.decode.numbers import to_floats
 from monitor.inputs.decode.raw import ABSENT, Column, is_blank
+from monitor.inputs.decode.selection import SCORES, bare_class_key, class_key
 from monitor.inputs.decode.text import as_text
+from monitor.inputs.decode.vectors import unpacked
 
-SCORES = "scores"
 NO_CLASS = -1
 # By model code: its rows, and their scores for each class.
 ClassScores = dict[int, tuple[Array, Array]]
 
 
-def class_column(score: str, name: str) -> str:
-    return f"{score}_{name}"
-
-
 def class_scores(
     column: Callable[[str], Column],
-    score: str,
+    flags_low: bool,
     classes: Sequence[str],
     rows: Array,
     interpret: Callable[[object], float],
@@ -42,10 +37,7 @@ def class_scores(
     spell = cache(spell_label)
 
     def in_order(value: object) -> Column:
-        if isinstance(value, str) and value.startswith(("[", "{")):
-            # As a CSV cell holds a list or an object.
-            with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
-                value = msgspec.json.decode(value)
+        value = unpacked(value)
         if isinstance(value, dict):
             by_class = {spell(name): each for name, each in value.items()}
             return [by_class.get(name, ABSENT) for name in spelled]
@@ -53,19 +45,26 @@ def class_scores(
             return value if len(value) == len(classes) else blank
         # A hard prediction names its class.
         named = spell_label(as_text(value) or "")
-        return [int(name == named) for name in spelled] if named in spelled else blank
+        return (
+            [int((name == named) != flags_low) for name in spelled] if named in spelled else blank
+        )
 
-    listed, single = column(SCORES), column(score)
-    separate = list(zip(*(column(class_column(score, name)) for name in classes), strict=True))
+    def by_row(key_of: Callable[[str], str]) -> list[tuple[object, ...]]:
+        return list(zip(*(column(key_of(name)) for name in classes), strict=True))
+
+    listed, single, predicted = column(SCORES), column("score"), column("predicted")
+    separate, bare = by_row(class_key), by_row(bare_class_key)
     values: Column = []
     for row in rows.tolist():
         if not is_blank(listed[row]):
             values += in_order(listed[row])
-        elif all(map(is_blank, separate[row])):
-            values += in_order(single[row])
-        else:
+        elif not all(map(is_blank, separate[row])):
             # Beside these, `score` is only the winner's name or score.
             values += separate[row]
+        elif (found := in_order(single[row])) is not blank:
+            values += found
+        else:
+            values += in_order(predicted[row]) if all(map(is_blank, bare[row])) else bare[row]
     return to_floats(values, interpret).reshape(len(rows), len(classes))
 
 
@@ -119,4 +118,6 @@ def _expand(
     label = np.where(
         number == NO_CLASS, whole.label, np.where(named == NO_CLASS, NO_LABEL, named == number)
     )
-    return replace(whole, key=whole.key ^ salt, label=label.astype(np.int8)), rows, order
+    exact_key = None if whole.exact_key is None else whole.exact_key ^ salt
+    salted = replace(whole, key=whole.key ^ salt, exact_key=exact_key, label=label.astype(np.int8))
+    return salted, rows, order

@@ -1,39 +1,40 @@
 """Checks raw rows against the configuration and turns the good ones into events."""
 
 import math
-from collections.abc import Callable
+from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from monitor.clock import MINUTE, iso_time
 from monitor.config import Config
-from monitor.config.schema import DEFAULT_MODEL, SERVED, Fields, Kind
-from monitor.config.values import spell_number
+from monitor.config.schema import DEFAULT_MODEL, Fields, Kind
+from monitor.config.values import spell_name
 from monitor.domain.arrays import Array, spread
-from monitor.domain.batch import Batch, Rejection
-from monitor.domain.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Coded, Events, IdOf
+from monitor.domain.batch import Batch
+from monitor.domain.events import (
+    EVERY_MODEL,
+    NO_LABEL,
+    NO_TIME,
+    UNIT_WEIGHT,
+    Coded,
+    Events,
+    scope_of,
+)
 from monitor.domain.model_key import ModelKey
 from monitor.errors import TooLargeError
-from monitor.inputs.decode.classes import (
-    NO_CLASS,
-    SCORES,
-    ClassScores,
-    class_column,
-    class_scores,
-    expand_labels,
-    expand_predictions,
-)
-from monitor.inputs.decode.labels import BAD_LABEL, LabelReader, read_flag
-from monitor.inputs.decode.numbers import is_ambiguous_number, read_number, to_floats
-from monitor.inputs.decode.raw import ABSENT, Column, RawRows, blank_among, is_blank, quoted
-from monitor.inputs.decode.selection import FieldSelection
-from monitor.inputs.decode.text import as_text, distinct, id_keys
+from monitor.inputs.decode.checks import Checks
+from monitor.inputs.decode.classes import NO_CLASS, ClassScores, expand_labels, expand_predictions
+from monitor.inputs.decode.ids import Ids, id_column, no_ids, random_keys, read_ids
+from monitor.inputs.decode.labels import BAD_LABEL, LabelReader
+from monitor.inputs.decode.numbers import bad_number, read_number, to_floats
+from monitor.inputs.decode.raw import ABSENT, RawRows, is_blank, missing_among, quoted
+from monitor.inputs.decode.scores import ScoreReading
+from monitor.inputs.decode.selection import FieldSelection, id_key, segment_key
 from monitor.inputs.decode.times import MISSING, DayOrder, TimeReader
 
 CLOCK_SKEW = 5 * MINUTE
 MISSING_NAME = "(none)"
-LONGEST_NAME = 200
 HEAVIEST = 1_000_000
 
 _MOST_EVENTS = 2_000_000
@@ -50,12 +51,16 @@ class Decoder:
         day_order: DayOrder = lambda _: None,
         ids_optional: bool = False,
     ) -> None:
-        """`ids_optional` is for a file whose labels can only be in its own rows."""
+        """`ids_optional` is for a file whose labels can only be in its own rows. Each labelled row
+        is then a case of its own, whatever its id.
+        """
         self.config, self.kind, self.ids_optional = config, kind, ids_optional
-        self.fields = fields or config.fields
+        self.fields = config.fields_for(kind, fields)
+        # The models that have shown a score which is no hard prediction.
+        self.graded: set[str] = set()
         self.times = TimeReader(ZoneInfo(config.timezone), day_order)
         self.labels = LabelReader(config)
-        self.selection = FieldSelection.of(config, kind, self.fields)
+        self.selection = FieldSelection.of(config, kind, fields)
         # By whether rows use the default field names.
         self.parsers = {each: self.selection.parser(each) for each in (False, True)}
 
@@ -86,94 +91,79 @@ class Decoders:
 
 
 class _Decoding:
-    """One batch's checks. A row is rejected for the first fault that is found in it."""
-
     def __init__(self, decoder: Decoder, raw: RawRows) -> None:
-        self._decoder, self._raw = decoder, raw
-        self._config, self._fields = decoder.config, decoder.fields
-        self._good = np.ones(raw.size, bool)
-        self._rejections: list[Rejection] = []
+        self._decoder, self._raw, self._config = decoder, raw, decoder.config
+        self._checks = Checks(raw, decoder.selection)
 
     def run(self, now: int) -> Batch:
-        raw, kind = self._raw, self._decoder.kind
+        raw, checks, kind = self._raw, self._checks, self._decoder.kind
         if raw.unreadable:
-            self._reject(
+            checks.reject(
                 "syntax", np.isin(range(raw.size), list(raw.unreadable)), raw.unreadable.__getitem__
             )
+        named, by_class = checks.names("model"), ClassScores()
         if kind == "label":
-            label, truth = self._labels({})
-            id_of, key = self._ids(np.zeros(raw.size, bool))
-            events = Events(id_of, key, self._times(now), label)
-        else:
-            model = self._names("model", self._fields.model, DEFAULT_MODEL)
-            score, by_class = self._scores(model)
             label, truth = self._labels(by_class)
-            id_of, key = self._ids(
-                (label != NO_LABEL) | (truth != NO_CLASS) | self._decoder.ids_optional
-            )
-            time, weight, threshold = self._times(now), self._weights(), self._thresholds(model)
-            keys = Coded(list(map(ModelKey, model.names)), model.codes)
-            events = Events(
-                id_of, key, time, label, score, keys, weight, self._segments(), threshold
-            )
-        if kind == "label" and self._config.all_classes:
-            events, rows = expand_labels(self._config, events, truth, self._good)
-        elif kind == "prediction" and by_class:
-            events, rows = expand_predictions(self._config, events, truth, by_class, self._good)
+            ids = self._ids(np.zeros(raw.size, bool))
+            events = Events(ids.as_sent.__getitem__, ids.key, self._times(now), label)
         else:
-            rows = self._good.nonzero()[0]
-            events = events.take(rows) if self._rejections else events
-        # Rejections refer to this object. In a cycle, the rows would stay until a collection.
-        rejections, self._rejections = self._rejections, []
+            model = Coded([name or DEFAULT_MODEL for name in named.names], named.codes)
+            reading = ScoreReading(checks, self._config, self._decoder.labels, model)
+            score, by_class = reading.scores(
+                bool(self._decoder.fields.predicted), self._decoder.graded
+            )
+            label, truth = self._labels(by_class)
+            ids = self._ids((label != NO_LABEL) | (truth != NO_CLASS))
+            time, weight, threshold = self._times(now), self._weights(), reading.thresholds()
+            keys = Coded(list(map(ModelKey, model.names)), model.codes)
+            id_of, segments = ids.as_sent.__getitem__, self._segments()
+            events = Events(id_of, ids.key, time, label, score, keys, weight, segments, threshold)
+        events = replace(events, scope=_scopes(named), exact_key=ids.exact_key)
+        if kind == "label" and self._config.all_classes:
+            events, rows = expand_labels(self._config, events, truth, checks.good)
+        elif by_class:
+            events, rows = expand_predictions(self._config, events, truth, by_class, checks.good)
+        else:
+            rows = checks.good.nonzero()[0]
+            events = events.take(rows) if checks.rejections else events
+        # Rejections refer to the checks. In a cycle, the rows would stay until a collection.
+        rejections, checks.rejections = checks.rejections, []
         return Batch(kind, events, rows, rejections)
 
-    def _reject(self, reason: str, bad: Array, describe: Callable[[int], str]) -> None:
-        if bad.any() and len(rows := np.flatnonzero(bad & self._good)):
-            self._good[rows] = False
-            self._rejections.append(Rejection(reason, rows, describe))
+    def _ids(self, is_labelled: Array) -> Ids:
+        checks, parts = self._checks, len(self._decoder.fields.id_parts)
+        values = id_column(self._raw, parts) or []
+        ids = read_ids(values) if values else no_ids(self._raw.size)
+        alone = unusable = ids.unusable
 
-    def _column(self, name: str) -> Column:
-        return self._raw.columns.get(name) or [ABSENT] * self._raw.size
+        def no_id(row: int) -> str:
+            keys = map(id_key, range(parts) if parts > 1 else ())
+            columns = self._raw.columns
+            lacking = (key for key in keys if key not in columns or is_blank(columns[key][row]))
+            return checks.missing(next(lacking, "id"))
 
-    def _distinct(self, name: str, true_is_1: bool = False) -> tuple[Column, Array]:
-        if not (column := self._raw.columns.get(name)):
-            return [ABSENT], np.zeros(self._raw.size, np.intp)
-        values, codes = distinct(column)
-        # As keys, true and 1 are the same value.
-        if not true_is_1 and (0 in values or 1 in values) and bool in map(type, column):
-            return distinct([as_text(each) if isinstance(each, bool) else each for each in column])
-        return values, codes
-
-    def _missing(self, role: str) -> str:
-        name = getattr(self._fields, role)
-        return f"has no {name!r}; give one, or name the field that holds it in fields.{role}"
-
-    def _ids(self, optional: Array) -> tuple[IdOf, Array]:
-        if values := self._raw.columns.get(self._fields.id):
-            ids, key, unusable = id_keys(values)
-            blank = blank_among(values, unusable)
-        else:
-            ids, key = [""] * self._raw.size, np.zeros(self._raw.size, np.uint64)
-            unusable = blank = np.ones(self._raw.size, bool)
         if unusable.any():
-            self._reject("id", blank & ~optional, lambda _: self._missing("id"))
-            self._reject(
+            blank = unusable.copy()
+            if values:
+                blank[unusable] = [is_blank(values[row]) for row in unusable.nonzero()[0].tolist()]
+            checks.reject("id", blank & ~(is_labelled | self._decoder.ids_optional), no_id)
+            checks.reject(
                 "id",
                 unusable & ~blank,
-                lambda row: (
-                    f"id {quoted(self._column(self._fields.id)[row])} must be UTF-8 text or a "
-                    "whole number"
-                ),
+                lambda row: f"id {quoted(values[row])} must be UTF-8 text or a whole number",
             )
-            # A row without an id matches nothing, so it counts each time.
-            random = np.random.default_rng().integers(0, 1 << 64, len(key), np.uint64)
-            key = np.where(unusable, random, key)
-        return ids.__getitem__, key
+        if self._decoder.ids_optional:
+            alone = unusable | is_labelled
+        if not alone.any():
+            return ids
+        keys = np.where(alone, random_keys(len(alone)), ids.key)
+        exact = None if ids.exact_key is None else np.where(alone, keys, ids.exact_key)
+        return Ids(ids.as_sent, keys, exact)
 
     def _labels(self, by_class: ClassScores) -> tuple[Array, Array]:
         """Each row's label as positive or negative, and as a number among all the classes."""
         reader, is_label = self._decoder.labels, self._decoder.kind == "label"
-        values, codes = self._distinct(self._fields.label, reader.true_is_1)
+        values, codes = self._checks.distinct("label", reader.true_is_1)
         label = spread(np.array([*map(reader.side, values)], np.int8), codes)
         truth = np.full(len(codes), NO_CLASS, np.int32)
 
@@ -184,7 +174,7 @@ class _Decoding:
                 also = f" (also seen: {others})" if others else ""
                 return f"label {quoted(values[codes[row]])}{also} {problem}"
 
-            self._reject("label", bad, describe)
+            self._checks.reject("label", bad, describe)
 
         if self._config.all_classes:
             truth = spread(np.array([*map(reader.class_number, values)], np.int32), codes)
@@ -198,57 +188,13 @@ class _Decoding:
             label[needs_class | (is_label & has_class & (label == BAD_LABEL))] = NO_LABEL
         reject(label == BAD_LABEL, _NOT_A_SIDE)
         if is_label and ABSENT in values:
-            self._reject("label", codes == values.index(ABSENT), lambda _: self._missing("label"))
+            self._checks.reject(
+                "label", codes == values.index(ABSENT), lambda _: self._checks.missing("label")
+            )
         return label, truth
 
-    def _scores(self, model: Coded[str]) -> tuple[Array, ClassScores]:
-        values = self._column(self._fields.score)
-        settings = [self._config.model(name) for name in model.names]
-        ranges = np.array([each.score_range for each in settings])
-        largest = np.abs(ranges).max()
-
-        def interpret(value: object) -> float:
-            number = read_number(value, largest)
-            if math.isnan(number) and (side := self._decoder.labels.side(value)) >= 0:
-                return side
-            return number
-
-        def not_a_number(row: int) -> str:
-            if classes := settings[model.codes[row]].classes:
-                return (
-                    f"needs a finite score for each of the {len(classes)} classes: a list or an "
-                    f"object in {SCORES!r}, or columns such as "
-                    f"{class_column(self._fields.score, classes[0])!r}"
-                )
-            if values[row] is ABSENT:
-                return self._missing("score")
-            problem = "is not a finite number; give the classifier's score"
-            return _bad_number("score", values[row], problem)
-
-        def out_of_range(row: int) -> str:
-            low, high = map(spell_number, ranges[model.codes[row]])
-            return (
-                f"score {spell_number(score[row])} is outside score_range [{low}, {high}]; "
-                "set score_range and threshold to the classifier's own scale"
-            )
-
-        score, by_class = to_floats(values, interpret), ClassScores()
-        for code, own in enumerate(settings):
-            if own.classes:
-                rows = np.flatnonzero(model.codes == code)
-                table = class_scores(self._column, self._fields.score, own.classes, rows, interpret)
-                by_class[code] = rows, table
-                # The checks below then see each row's worst score.
-                lowest, score = table.min(axis=1), score.copy()
-                score[rows] = np.where(lowest < own.score_range[0], lowest, table.max(axis=1))
-                score[rows[np.isinf(lowest)]] = math.nan
-        self._reject("score", ~np.isfinite(score), not_a_number)
-        low, high = (spread(ends, model.codes) for ends in ranges.T)
-        self._reject("score", (score < low) | (score > high), out_of_range)
-        return score, by_class
-
     def _times(self, now: int) -> Array:
-        if not (values := self._raw.columns.get(self._fields.time)):
+        if not (values := self._raw.columns.get("time")):
             return np.full(self._raw.size, NO_TIME)
         times = self._decoder.times
         time = times.milliseconds(values)
@@ -265,76 +211,35 @@ class _Decoding:
                     return f"time {quoted(values[row])} is before 1970; give the event's real time"
                 return times.problem(values[row])
 
-            self._reject("time", ~usable & ~blank_among(values, ~usable), describe)
+            self._checks.reject("time", ~usable & ~missing_among(values, ~usable), describe)
             return np.where(usable, time, NO_TIME).astype(np.int64)
         return time.astype(np.int64)
 
     def _weights(self) -> Array | None:
-        if not (values := self._raw.columns.get(self._fields.weight)):
+        if not (values := self._raw.columns.get("weight")):
             return None
 
         def describe(row: int) -> str:
             problem = f"must be 0, or a number from 0.000001 to {HEAVIEST:,}"
-            return _bad_number("weight", values[row], problem)
+            return bad_number("weight", values[row], problem)
 
         weight = to_floats(values, read_number)
-        weight = np.where(blank_among(values, np.isnan(weight)), 1, weight)
+        weight = np.where(missing_among(values, np.isnan(weight)), 1, weight)
         usable = (weight == 0) | ((weight >= 1 / UNIT_WEIGHT) & (weight <= HEAVIEST))
-        self._reject("weight", ~usable, describe)
+        self._checks.reject("weight", ~usable, describe)
         return np.asarray(np.rint(np.where(usable, weight, 0) * UNIT_WEIGHT), np.int64)
 
-    def _thresholds(self, model: Coded[str]) -> Array | None:
-        """Each row's own, for models with `threshold: served`. NaN for the other models' rows."""
-        if not self._config.takes_decisions:
-            return None
-        settings, fields = [self._config.model(name) for name in model.names], self._fields
-        is_served = spread(np.array([each.threshold == SERVED for each in settings]), model.codes)
-        has_classes = spread(np.array([bool(each.classes) for each in settings]), model.codes)
-        values, codes = self._distinct(fields.flagged)
-        flagged = spread(np.array([*map(read_flag, values)]), codes)
-        given = self._column(fields.threshold)
-        own = to_floats(given, read_number)
-        # A decision is a threshold that every score, or no score, reaches.
-        decided = (flagged >= 0) & ~has_classes
-        threshold = np.where(decided, np.where(flagged == 1, -np.inf, np.inf), own)
-
-        def describe(row: int) -> str:
-            if flagged[row] == BAD_LABEL:
-                return f"{fields.flagged} {quoted(values[codes[row]])} must be true or false"
-            if not is_blank(given[row]):
-                return _bad_number(fields.threshold, given[row], "is not a number")
-            either = "" if has_classes[row] else f"{fields.flagged!r} or "
-            return f"has no {either}{fields.threshold!r}, which `threshold: served` needs"
-
-        self._reject(
-            "decision", is_served & (np.isnan(threshold) | (flagged == BAD_LABEL)), describe
-        )
-        return np.where(is_served, threshold, np.nan)
-
     def _segments(self) -> dict[str, Coded[str]]:
-        return {
-            name: self._names("segment", name, MISSING_NAME) for name in self._config.all_segments
-        }
-
-    def _names(self, reason: str, field: str, default: str) -> Coded[str]:
-        values, codes = self._distinct(field)
-        texts = [default if is_blank(value) else as_text(value) for value in values]
-        names = [(text or "").strip() for text in texts]
-        unusable = np.array(
-            [not name or len(name) > LONGEST_NAME or "\0" in name for name in names]
-        )
-        self._reject(
-            reason,
-            spread(unusable, codes),
-            lambda row: (
-                f"{field} {quoted(self._column(field)[row])} must be one value, in UTF-8, of at "
-                f"most {LONGEST_NAME} characters"
-            ),
-        )
-        return Coded(names, codes)
+        segments = {}
+        for field in self._config.all_segments:
+            column = self._checks.names(segment_key(field))
+            names = [spell_name(name) or MISSING_NAME for name in column.names]
+            segments[field] = Coded(names, column.codes)
+        return segments
 
 
-def _bad_number(role: str, value: object, problem: str) -> str:
-    if is_ambiguous_number(value):
-        problem = "has a comma that could mark decimals or thousands; use a point, or no mark"
-    return f"{role} {quoted(value)} {problem}"
+def _scopes(named: Coded[str]) -> Array | None:
+    if not any(named.names):
+        return None
+    scopes = [scope_of(name) if name else EVERY_MODEL for name in named.names]
+    return spread(np.array(scopes), named.codes)

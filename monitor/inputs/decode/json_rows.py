@@ -16,6 +16,7 @@ from monitor.inputs.decode.row_shape import RowShape, column_of
 MOST_ROWS = 1_000_000
 _MOST_VALUES = 10_000_000
 _MOST_UNREADABLE = 10_000
+_HEAD = 1 << 14
 _ARRAY_START = re.compile(rb"\s*\[\s*(?:[{\]]|$)")
 _NOT_PARSED = (ValueError, RecursionError)
 
@@ -116,6 +117,24 @@ class JsonParser:
 @lru_cache(maxsize=16)
 def parser_for(fields: tuple[tuple[str, str], ...], named: frozenset[str]) -> JsonParser:
     return JsonParser(fields, named)
+
+
+def first_objects(head: str, most: int) -> Iterator[dict[str, Any]]:
+    decoder, end = json.JSONDecoder(), 0
+    for _ in range(most):
+        if (start := head.find("{", end)) < 0:
+            break
+        try:
+            row, end = decoder.raw_decode(head, start)
+        except _NOT_PARSED:
+            # A broken object is skipped to the end of its line.
+            end = f"{head}\n".index("\n", start)
+        else:
+            yield row
+
+
+def first_keys(body: bytes) -> list[str]:
+    return list(next(first_objects(body[:_HEAD].decode(errors="replace"), 1), ()))
 
 
 def _too_many_rows() -> TooLargeError:

@@ -1,22 +1,33 @@
 """What a label's spelling means: positive or negative, or one of the classes."""
 
+import math
+
 from monitor.config import Config
 from monitor.config.values import spell_label
 from monitor.domain.events import NO_LABEL
 from monitor.inputs.decode.classes import NO_CLASS
-from monitor.inputs.decode.raw import is_blank
+from monitor.inputs.decode.numbers import read_number
+from monitor.inputs.decode.raw import NOT_GIVEN, is_blank
 from monitor.inputs.decode.text import as_text
 
 BAD_LABEL = -2
-_NOT_GIVEN = ("na", "n/a", "#n/a", "nan", "null", "none")
+# As PostgreSQL and many exports shorten them.
+_INITIALS = {"true": "t", "false": "f", "yes": "y", "no": "n"}
 
 
 class LabelReader:
     def __init__(self, config: Config) -> None:
         self._classes = {name: number for number, name in enumerate(config.all_classes)}
-        self._sides = dict.fromkeys(_NOT_GIVEN, NO_LABEL)
-        self._sides |= {spell_label(each): 0 for each in config.labels.negative}
-        self._sides |= {spell_label(each): 1 for each in config.labels.positive}
+        listed = {spell_label(each): 0 for each in config.labels.negative}
+        listed |= {spell_label(each): 1 for each in config.labels.positive}
+        initials = {short: listed[word] for word, short in _INITIALS.items() if word in listed}
+        unlisted = dict.fromkeys(NOT_GIVEN, NO_LABEL) | initials
+        self._sides = {k: v for k, v in unlisted.items() if k not in self._classes} | listed
+        # Whether some number, as a hard prediction, means other than it does as a score.
+        self.has_unusual_numbers = any(
+            not math.isnan(number := read_number(name)) and number != side
+            for name, side in listed.items()
+        )
         self.true_is_1 = not self._classes and all(
             self.side(bool(n)) == self.side(n) >= 0 for n in (0, 1)
         )

@@ -9,10 +9,12 @@ from itertools import chain
 import msgspec
 import numpy as np
 
+from monitor.config.values import DIGITS_OF_32_BITS, SHORTENED_SIZES
 from monitor.domain.arrays import Array
-from monitor.inputs.decode.raw import Column
+from monitor.inputs.decode.raw import Column, quoted
 
 _NEIGHBOURS = 100
+_POWERS_OF_TEN = np.array([float(10**n) for n in range(23)])
 _NUMBER = re.compile(r"[+-]?(\d++(?:[.,]\d*+)?|[.,]\d++)(e[+-]?\d++)?", re.ASCII | re.IGNORECASE)
 _PERCENT = re.compile(r"([+-]?[0-9]++(?:[.,][0-9]++)?)\s?%")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
@@ -52,6 +54,32 @@ def read_number(value: object, largest: float = math.inf) -> float:
     if not _NUMBER.fullmatch(text) or (largest >= 1000 and is_ambiguous_number(text)):
         return math.nan
     return float(text.replace(",", "."))
+
+
+def shortest_where_32_bit(numbers: Array) -> Array:
+    """A 32-bit 0.7 stays 0.7, though it was widened to 0.699999988079071 on its way here."""
+    with np.errstate(over="ignore"):
+        left = np.flatnonzero(numbers.astype(np.float32) == numbers)
+    size = np.abs(numbers.take(left))
+    left = left[(size > SHORTENED_SIZES[0]) & (size < SHORTENED_SIZES[1])]
+    if not len(left):
+        return numbers
+    numbers = numbers.copy()
+    wide = numbers.take(left)
+    before_point = np.floor(np.log10(np.abs(wide))).astype(np.intp) + 1
+    for digits in DIGITS_OF_32_BITS:
+        scale = _POWERS_OF_TEN.take(digits - before_point, mode="clip")
+        short = np.rint(wide * scale) / scale
+        fits = short.astype(np.float32) == wide
+        numbers[left[fits]] = short[fits]
+        left, wide, before_point = left[~fits], wide[~fits], before_point[~fits]
+    return numbers
+
+
+def bad_number(role: str, value: object, problem: str) -> str:
+    if is_ambiguous_number(value):
+        problem = "has a comma that could mark decimals or thousands; use a point, or no mark"
+    return f"{role} {quoted(value)} {problem}"
 
 
 def is_ambiguous_number(value: object) -> bool:

@@ -7,16 +7,19 @@ from typing import Any
 from msgspec import UNSET
 
 from monitor.domain.arrays import Array
+from monitor.domain.ids import NULL_MARK
 
 # A field that a row does not have at all, as opposed to one that is null or empty.
 ABSENT = UNSET
 Column = list[Any]
+# What programs write for a missing value. As a name or an id, each could be meant.
+NOT_GIVEN = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none")
 
 
 @dataclass
 class RawRows:
     size: int
-    # By field name. A field that no row has may be left out.
+    # By key, as in FieldSelection. A field that no row has may be left out.
     columns: dict[str, Column]
     line_of: Callable[[int], int]
     # Rows that could not be parsed, by position. They hold a place in every column.
@@ -45,17 +48,22 @@ def concatenate(parts: Sequence[RawRows]) -> RawRows:
 
 
 def is_blank(value: object) -> bool:
-    """Absent, null, empty, or the NaN that pandas writes for a missing value."""
+    """Absent, null, empty, or the mark that pandas or a database writes for a missing value."""
     if isinstance(value, str):
-        return not value.strip()
+        return value.strip() in ("", NULL_MARK)
     return value is None or value is ABSENT or value != value
 
 
-def blank_among(values: Column, suspects: Array) -> Array:
-    """True for the suspects that are blank."""
-    blank = suspects.copy()
-    blank[suspects] = [is_blank(values[row]) for row in suspects.nonzero()[0].tolist()]
-    return blank
+def is_missing(value: object) -> bool:
+    """For a number or a time, which no word can be."""
+    return is_blank(value) or (isinstance(value, str) and value.strip().lower() in NOT_GIVEN)
+
+
+def missing_among(values: Column, suspects: Array) -> Array:
+    """True for the suspects that are missing."""
+    missing = suspects.copy()
+    missing[suspects] = [is_missing(values[row]) for row in suspects.nonzero()[0].tolist()]
+    return missing
 
 
 def quoted(value: object) -> str:

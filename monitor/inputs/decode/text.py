@@ -1,20 +1,16 @@
-"""Columns of text: ids, and the few distinct values of labels, models and segments."""
+"""Columns of text, and the few distinct values of labels, models and segments."""
 
 import struct
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from operator import itemgetter
 
-import msgspec
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.domain.events import hash_ids
-from monitor.inputs.decode.raw import ABSENT, Column
+from monitor.inputs.decode.raw import Column
 
 _EXACT_INTEGERS = 2**53
-_EMPTY_KEY = hash_ids([""])[0]
 
 
 def as_text(value: object) -> str | None:
@@ -23,12 +19,12 @@ def as_text(value: object) -> str | None:
         return value if value.isascii() or _is_unicode(value) else None
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float) and _is_whole(value):
+    if isinstance(value, float) and is_whole(value):
         return str(int(value))
     return None if isinstance(value, list | dict | tuple) else str(value)
 
 
-def _is_whole(number: float) -> bool:
+def is_whole(number: float) -> bool:
     return number.is_integer() and abs(number) < _EXACT_INTEGERS
 
 
@@ -40,25 +36,12 @@ def _is_unicode(text: str) -> bool:
     return True
 
 
-def id_keys(values: Column) -> tuple[Sequence[str | int], Array, Array]:
-    """Each id and its hash, and where there is no usable id."""
+def end_to_end(cells: Column) -> str:
+    """Searching a whole column's text at once spares plain cells a look each."""
     try:
-        if values and type(values[0]) is int:
-            listed = msgspec.json.encode(msgspec.convert(values, list[int]))
-            keys = hash_ids(listed[1:-1].split(b","))
-        else:
-            keys = hash_ids(values)
-    except (TypeError, ValueError):
-        return id_keys(list(map(_id_text, values)))
-    return values, keys, keys == _EMPTY_KEY
-
-
-def _id_text(value: object) -> str:
-    if isinstance(value, float):
-        is_usable = _is_whole(value)
-    else:
-        is_usable = not (value is None or value is ABSENT or isinstance(value, bool))
-    return (as_text(value) or "") if is_usable else ""
+        return "".join(cells)
+    except TypeError:
+        return "".join(cell for cell in cells if isinstance(cell, str))
 
 
 def distinct(values: Column) -> tuple[Column, Array]:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime, time, tzinfo
 from functools import lru_cache
 
@@ -11,7 +12,7 @@ import numpy as np
 from monitor.domain.arrays import Array
 from monitor.inputs.decode.hours import looks_iso, split_hours
 from monitor.inputs.decode.numbers import read_number, to_floats
-from monitor.inputs.decode.raw import Column, is_blank, quoted
+from monitor.inputs.decode.raw import Column, is_missing, quoted
 
 MISSING = -math.inf
 # Whether 03/04/2026 has its day first, or None if nothing settles it.
@@ -28,7 +29,20 @@ _MOST_FAILURES = 2000
 _LONGEST_TIME = 64
 # Where each finer Unix unit takes over, and its milliseconds. Seconds end in the year 5138.
 _FINER_UNITS = ((1e11, 1), (1e14, 1e-3), (1e17, 1e-6))
-_COMPACT_DATES = (1971_01_01, 2099_12_31)
+# No Unix time is taken to be under this, which is in 1973.
+_LEAST_UNIX = 1e8
+# Numbers that are a date's digits: the first, the last, and how to read them. Before 2013,
+# 201203 could as well be 20-12-03.
+_COMPACT = (
+    (1971, 2099, "%Y"),
+    (2013_01, 2099_12, "%Y%m"),
+    (1971_01_01, 2099_12_31, "%Y%m%d"),
+    (1971_01_01_00_00, 2099_12_31_23_59, "%Y%m%d%H%M"),
+    (1971_01_01_00_00_00, 2099_12_31_23_59_59, "%Y%m%d%H%M%S"),
+)
+# The years 2000 to 2049, in days since 1900.
+_DATE_NUMBERS = (36_526, 54_789)
+_MONTH = re.compile(r"\d{4}-\d\d", re.ASCII)
 
 
 class TimeReader:
@@ -53,10 +67,12 @@ class TimeReader:
     def _each(self, values: Column) -> Array:
         self._failures = {}
         unix = to_floats(values, self._unix_or_nan)
-        compact = (unix >= _COMPACT_DATES[0]) & (unix <= _COMPACT_DATES[1])
-        if compact.any():
+        suspects = (unix >= 0) & (unix < _LEAST_UNIX)
+        for first, last, _ in _COMPACT[-2:]:
+            suspects |= (unix >= first) & (unix <= last)
+        if len(rows := suspects.nonzero()[0]):
             unix = unix.copy()
-            unix[compact] = [self._compact_date(number) for number in unix[compact].tolist()]
+            unix[rows] = [self._unix_or_nan(values[row]) for row in rows.tolist()]
         with np.errstate(over="ignore"):
             milliseconds = unix * 1e3
         for start, per_unit in _FINER_UNITS:
@@ -89,12 +105,14 @@ class TimeReader:
                 return self._seconds(datetime.fromisoformat(value))
             except ValueError:
                 pass
-        if is_blank(value):
+        if is_missing(value):
             return MISSING
         if not isinstance(value, bool) and not math.isnan(number := read_number(value)):
-            return number
+            return self._from_number(number)
         if not isinstance(value, str | date) or len(text := str(value).strip()) > _LONGEST_TIME:
             raise ValueError
+        if _MONTH.fullmatch(text):
+            return self._seconds(datetime.fromisoformat(f"{text}-01"))
         if parts := _WITH_TIME_OF_DAY.fullmatch(text):
             # Parsed apart, because a file has far fewer dates than moments.
             day = self._spelled(parts["date"]).date()
@@ -104,11 +122,20 @@ class TimeReader:
     def _seconds(self, moment: datetime) -> float:
         return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).timestamp()
 
-    def _compact_date(self, number: float) -> float:
-        try:
-            return self._seconds(datetime.fromisoformat(f"{number:.10g}"))
-        except ValueError:
-            return number
+    def _from_number(self, number: float) -> float:
+        if moment := _from_digits(number):
+            return self._seconds(moment)
+        if _DATE_NUMBERS[0] <= number < _DATE_NUMBERS[1]:
+            raise _UnclearTime(
+                "looks like a spreadsheet's date number; format the column as a date, such as "
+                "2026-03-05 14:30:00, and save it again"
+            )
+        if 0 <= number < _LEAST_UNIX:
+            raise _UnclearTime(
+                "is too small for a Unix time, and could count days, steps or seconds from any "
+                "start; write a date, or leave the column out with --field time= or fields.time"
+            )
+        return number
 
     def _spelled(self, text: str) -> datetime:
         if not (found := DAY_AND_MONTH.match(text)):
@@ -131,6 +158,17 @@ class TimeReader:
 
 class _UnclearTime(ValueError):
     pass
+
+
+@lru_cache(maxsize=4096)
+def _from_digits(number: float) -> datetime | None:
+    for first, last, layout in _COMPACT:
+        if first <= number <= last and number.is_integer():
+            with suppress(ValueError):
+                moment = datetime.strptime(digits := f"{number:.0f}", layout)
+                # It would also take 2026131, as the last of January.
+                return moment if moment.strftime(layout) == digits else None
+    return None
 
 
 def day_first_by_itself(text: str) -> bool | None:
@@ -159,7 +197,10 @@ def _parse(text: str, day_first: bool) -> datetime:
         for each in defaults
     )
     if one != other:
-        raise _UnclearTime("lacks its day, month or year; write it as YYYY-MM-DD")
+        raise _UnclearTime(
+            "lacks its day, month or year; write it as YYYY-MM-DD, or name the column that has the "
+            "date in fields.time"
+        )
     return one
 
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 import xxhash
@@ -13,13 +14,13 @@ from monitor.domain.events import NO_LABEL, UNIT_WEIGHT
 from monitor.domain.model_key import ModelKey
 from monitor.domain.scores import BaselineFile, Scores
 from monitor.errors import ConfigError, InputError
+from monitor.inputs.decode.selection import segment_key
 from monitor.inputs.files.reader import Reading, read_batches
 
 _ANY_MODEL = ""
-_UNREAD = "(unread)"
-_READING = Reading("prediction", ids_optional=True)
-# A model's score range, classes and threshold.
-_Scale = tuple[tuple[float, float], tuple[str, ...] | None, float | str]
+_READING = Reading("prediction", ids_optional=True, optional=("model", "weight"))
+# A model's score range, classes, threshold and positive side.
+_Scale = tuple[tuple[float, float], tuple[str, ...] | None, float | str, Literal["high", "low"]]
 
 
 class BaselineFiles:
@@ -27,7 +28,7 @@ class BaselineFiles:
 
     def __init__(self, config: Config) -> None:
         # Ids and times do not matter here, so they cannot be bad.
-        fields = replace(config.fields, id=f"{_UNREAD} id", time=f"{_UNREAD} time")
+        fields = replace(config.fields, id="", time="")
         bare = replace(config, segments=config.all_segments, fields=fields)
         names_models = cache(lambda path: _names_models(path, bare))
 
@@ -38,7 +39,12 @@ class BaselineFiles:
             return _load(
                 path,
                 replace(
-                    bare, score_range=scale[0], classes=scale[1], threshold=scale[2], models={}
+                    bare,
+                    score_range=scale[0],
+                    classes=scale[1],
+                    threshold=scale[2],
+                    positive_scores=scale[3],
+                    models={},
                 ),
             )
 
@@ -47,7 +53,10 @@ class BaselineFiles:
                 return {}
             # A row that names its model is read by that model's settings.
             return load(
-                path, None if names_models(path) else (own.score_range, own.classes, own.threshold)
+                path,
+                None
+                if names_models(path)
+                else (own.score_range, own.classes, own.threshold, own.positive_scores),
             )
 
         try:
@@ -63,7 +72,7 @@ class BaselineFiles:
 
 def _names_models(path: str, config: Config) -> bool:
     first = islice(read_batches(path, _READING, config, 0), 1)
-    return any(config.fields.model in raw.columns for _, raw in first)
+    return any("model" in raw.columns for _, raw in first)
 
 
 def _load(path: str, config: Config) -> dict[ModelKey, BaselineFile]:
@@ -76,13 +85,17 @@ def _load(path: str, config: Config) -> dict[ModelKey, BaselineFile]:
         assert events.score is not None
         weight = np.full(len(events), UNIT_WEIGHT) if events.weight is None else events.weight
         threshold = np.inf if events.threshold is None else events.threshold
-        flagged = is_flagged(events.score, threshold)
         for code, model in enumerate(events.model.names):
             own = (events.model.codes == code) & (events.label != NO_LABEL) & (weight > 0)
             if own.any():
-                is_named = config.fields.model in raw.columns
+                flagged = is_flagged(events.score, threshold, config.model(model.name).flags_low)
+                is_named = "model" in raw.columns
                 key = model if is_named else model._replace(name=_ANY_MODEL)
-                segments = {k: v.take(own) for k, v in events.segments.items() if k in raw.columns}
+                segments = {
+                    k: v.take(own)
+                    for k, v in events.segments.items()
+                    if segment_key(k) in raw.columns
+                }
                 scores = Scores(
                     events.score[own], events.label[own], flagged[own], weight[own], segments
                 )

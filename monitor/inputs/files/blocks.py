@@ -7,8 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from monitor.domain.arrays import narrowed
+from monitor.domain.arrays import Array, narrowed
 from monitor.domain.batch import Batch
+from monitor.domain.events import NO_LABEL
 from monitor.inputs.decode.raw import RawRows
 from monitor.inputs.files.position import Position
 from monitor.inputs.files.reader import FileReader
@@ -23,21 +24,28 @@ class Block:
     batch: Batch
     fields: set[str]
     rejected: int
-    # The first few, by line.
+    # The first few, by row.
     problems: list[tuple[int, str]]
+    # Each row's line. A number is the first row's, where each of the others is on the next line.
+    lines: Array | int
     end: Position
 
+    def line_of(self, row: int) -> int:
+        return self.lines + row if isinstance(self.lines, int) else int(self.lines[row])
+
     def moved_down(self, lines: int) -> "Block":
-        problems = [(line + lines, problem) for line, problem in self.problems]
-        return replace(self, problems=problems, end=replace(self.end, line=self.end.line + lines))
+        end = replace(self.end, line=self.end.line + lines)
+        return replace(self, lines=self.lines + lines, end=end)
 
 
 def read_blocks(reader: FileReader, now: int) -> Iterator[Block]:
     """The blocks are the same on any number of cores."""
 
     def blocks_from(start: Position | None) -> Iterator[Block]:
+        line = (start or reader.table.start).line
         for raw, end in reader.rows(start):
-            yield _block(reader.decoder.decode(raw, now), raw, end)
+            yield _block(reader.decoder.decode(raw, now), raw, line, end)
+            line = end.line
 
     blocks = blocks_from(None)
     if not (first := next(blocks, None)):
@@ -60,21 +68,27 @@ def read_blocks(reader: FileReader, now: int) -> Iterator[Block]:
     yield from blocks
 
 
-def _block(batch: Batch, raw: RawRows, end: Position) -> Block:
+def _block(batch: Batch, raw: RawRows, first_line: int, end: Position) -> Block:
     """Slimmed down, since it may go through a pipe and then wait in memory."""
     events = batch.events
-    # Only a positive's id is ever shown again.
+    # Only a positive's id is ever shown again, and the first as an example.
     ids = {n: events.id_of(n) for n in np.flatnonzero(events.label == 1).tolist()}
+    ids |= {0: events.id_of(0)} if len(events) else {}
+    lines: Array | int = first_line
+    if end.line - first_line != raw.size:
+        lines = np.fromiter(map(raw.line_of, range(raw.size)), np.int64)
     events = replace(
         events,
         id_of=defaultdict(str, ids).__getitem__,
         model=events.model and events.model.narrowed(),
+        scope=events.scope if (events.label != NO_LABEL).any() else None,
         segments={name: column.narrowed() for name, column in events.segments.items()},
     )
     return Block(
         Batch(batch.kind, events, narrowed(batch.rows)),
         set(raw.columns),
         batch.rejected_by_reason().total(),
-        [(raw.line_of(row), problem) for row, problem in islice(batch.errors(), PROBLEMS_KEPT)],
+        list(islice(batch.errors(), PROBLEMS_KEPT)),
+        lines,
         end,
     )

@@ -1,63 +1,53 @@
 """Undoes what spreadsheets and pandas do to a table's cells, or rejects the row and says why."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from monitor.config.schema import Fields
-from monitor.errors import InputError
+from monitor.domain.ids import ROUNDED_FROM, spell_id
 from monitor.inputs.decode.numbers import read_number
-from monitor.inputs.decode.raw import Column, RawRows, is_blank, quoted
+from monitor.inputs.decode.raw import RawRows, is_blank, quoted
+from monitor.inputs.decode.selection import role_of
+from monitor.inputs.decode.text import end_to_end
 
-# A spreadsheet keeps 15 digits of a number.
-_ROUNDED_FROM = 10**15
 _WITH_EXPONENT = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 _WITH_ZERO_DECIMALS = re.compile(r"(-?\d+)[.,]0+")
 _AS_FORMULA = re.compile(r'="(.*)"')
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
 _POINT_GROUPED = re.compile(r"\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*")
-# The years 2000 to 2049, in days since 1900.
-_DATE_NUMBERS = (36_526, 54_789)
 
 _LOST_DIGITS = "was saved as a rounded number; export the id column as text"
 
 
-def tidy_table(raw: RawRows, fields: Fields, all_text: bool) -> None:
-    if raw.columns.get(fields.id):
-        _tidy_ids(raw, fields.id, all_text)
-    numbers = [name for name in (fields.score, fields.weight) if name in raw.columns]
-    if any("," in _joined(raw.columns[name]) for name in numbers):
+def tidy_table(raw: RawRows, names: Mapping[str, str], all_text: bool) -> None:
+    """`names` has each column's name, by key."""
+    for key in list(raw.columns):
+        if role_of(key) == "id" and raw.size:
+            _tidy_ids(raw, key, names[key], all_text)
+    numbers = [key for key in ("score", "weight") if key in raw.columns]
+    if any("," in end_to_end(raw.columns[key]) for key in numbers):
         problem = "has a point that could mark thousands, beside decimal commas; use one mark only"
-        for name in numbers:
-            _reject(raw, name, problem, lambda cell: _POINT_GROUPED.fullmatch(str(cell)))
+        for key in numbers:
+            _reject(raw, key, names[key], problem, lambda cell: _POINT_GROUPED.fullmatch(str(cell)))
 
 
-def check_for_date_numbers(times: Column, name: str) -> None:
-    """For a file's first rows. Taken as Unix seconds, these would all fall on one day of 1970."""
-    low, high = _DATE_NUMBERS
-    first = next((each for each in times if not is_blank(each)), None)
-    if first and all(is_blank(each) or low <= read_number(each) < high for each in times):
-        raise InputError(
-            f"{name} {quoted(first)} looks like a spreadsheet's date number; format the column "
-            "as a date, such as 2026-03-05 14:30:00, and save it again"
-        )
+def _tidy_ids(raw: RawRows, key: str, name: str, all_text: bool) -> None:
+    def reject_rounded(is_rounded: Callable[[object], object]) -> None:
+        _reject(raw, key, name, _LOST_DIGITS, is_rounded)
 
-
-def _tidy_ids(raw: RawRows, name: str, all_text: bool) -> None:
-    ids = raw.columns[name]
-    # Searching the whole column at once spares clean ids a look each.
-    text = _joined(ids)
+    ids = raw.columns[key]
+    text = end_to_end(ids)
     if any(mark in text for mark in ' \t\xa0"'):
-        ids = raw.columns[name] = [_bare(id) if isinstance(id, str) else id for id in ids]
+        ids = raw.columns[key] = [_bare(id) if isinstance(id, str) else id for id in ids]
     if "+" in text:
-        _reject(raw, name, _LOST_DIGITS, lambda id: _WITH_EXPONENT.fullmatch(str(id)))
+        reject_rounded(lambda id: _WITH_EXPONENT.fullmatch(spell_id(str(id))))
     # pandas writes every id as 42.0 once one is missing. Among other ids, 42.0 is just text.
     if all(is_blank(id) or _WITH_ZERO_DECIMALS.fullmatch(str(id)) for id in ids):
-        ids = raw.columns[name] = [
+        ids = raw.columns[key] = [
             _WITH_ZERO_DECIMALS.sub(r"\1", id) if isinstance(id, str) else id for id in ids
         ]
-        _reject(raw, name, _LOST_DIGITS, lambda id: abs(read_number(id)) >= _ROUNDED_FROM)
+        reject_rounded(lambda id: abs(read_number(id)) >= ROUNDED_FROM)
     elif not all_text:
-        _reject(raw, name, _LOST_DIGITS, lambda id: type(id) is float and id >= _ROUNDED_FROM)
+        reject_rounded(lambda id: type(id) is float and id >= ROUNDED_FROM)
     if _SUMMARY.fullmatch(str(ids[-1])):
         raw.unreadable[raw.size - 1] = f"{quoted(ids[-1])} looks like a totals row; remove it"
 
@@ -67,14 +57,9 @@ def _bare(id: str) -> str:
     return found[1] if found else id
 
 
-def _joined(cells: Column) -> str:
-    try:
-        return "".join(cells)
-    except TypeError:
-        return "".join(cell for cell in cells if isinstance(cell, str))
-
-
-def _reject(raw: RawRows, name: str, problem: str, is_bad: Callable[[object], object]) -> None:
-    for row, cell in enumerate(raw.columns[name]):
+def _reject(
+    raw: RawRows, key: str, name: str, problem: str, is_bad: Callable[[object], object]
+) -> None:
+    for row, cell in enumerate(raw.columns[key]):
         if is_bad(cell):
             raw.unreadable.setdefault(row, f"{name} {quoted(cell)} {problem}")

@@ -1,11 +1,10 @@
 """JSON in a file: plain events, or SageMaker's capture and ground-truth lines."""
 
-import json
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-from monitor.inputs.decode.json_rows import values_one_by_one
+from monitor.errors import InputError
+from monitor.inputs.decode.json_rows import first_objects, values_one_by_one
 from monitor.inputs.decode.raw import RawRows
 from monitor.inputs.decode.selection import FieldSelection
 from monitor.inputs.files.header import ROWS_SEARCHED, spelled_among
@@ -19,8 +18,16 @@ class JsonLines:
     def __init__(
         self, head: str, selection: FieldSelection, convert: ConvertLine | None, forced: bool
     ) -> None:
-        keys = _first_keys(head)
+        rows = list(first_objects(head, ROWS_SEARCHED))
+        if len(rows) == 1 and _is_whole_table(rows[0]):
+            raise InputError(
+                "is a table in one JSON object, and not a list of rows; save it from pandas with "
+                'to_json(orient="records", lines=True)'
+            )
+        # They stand in for a header.
+        keys = {key: None for row in rows for key in row}
         self._convert = convert if forced or is_sagemaker(keys) else None
+        self.names = None if self._convert else list(keys)
         self._parser = (
             selection.parser(default_names=True)
             if self._convert
@@ -38,16 +45,8 @@ class JsonLines:
         return self._parser.from_values([event for _, event in found], lambda row: found[row][0])
 
 
-def _first_keys(head: str) -> dict[str, None]:
-    """The keys of the first few objects, which stand in for a header."""
-    keys: dict[str, None] = {}
-    decoder, end = json.JSONDecoder(), 0
-    for _ in range(ROWS_SEARCHED):
-        if (start := head.find("{", end)) < 0:
-            break
-        # A broken object is skipped to the end of its line.
-        end = f"{head}\n".index("\n", start)
-        with suppress(ValueError, RecursionError):
-            row, end = decoder.raw_decode(head, start)
-            keys |= dict.fromkeys(row)
-    return keys
+def _is_whole_table(row: dict[str, Any]) -> bool:
+    """As pandas writes by default, with an object for each column, and in its other layouts."""
+    if isinstance(row.get("data"), list) and ("columns" in row or "schema" in row):
+        return True
+    return len(row) > 1 and all(isinstance(each, dict) and "0" in each for each in row.values())

@@ -6,7 +6,7 @@ from typing import IO, Any
 from monitor.errors import InputError
 from monitor.inputs.decode.raw import RawRows
 from monitor.inputs.decode.selection import FieldSelection
-from monitor.inputs.files.header import Header, header_rank, no_header
+from monitor.inputs.files.header import Header, column_names, header_rank, no_header
 from monitor.inputs.files.position import Position, size_of
 
 PARQUET_MARK = b"PAR1"
@@ -22,6 +22,7 @@ def _numbered(first: int, size: int, columns: dict[str, list[Any]]) -> RawRows:
 class ParquetTable:
     def __init__(self, file: IO[bytes], selection: FieldSelection) -> None:
         self._file, self._selection = file, selection
+        self.names: list[str] | None = []
         self.start = Position(size_of(file), 1)
 
     def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
@@ -66,6 +67,7 @@ class ParquetTable:
                     for n in set(filter(str.isdecimal, steps))
                 ]
         names = list(leaves)
+        self.names = column_names(names)
         if not header_rank(names, self._selection):
             raise no_header([names], self._selection)
         return {
@@ -80,10 +82,8 @@ def _identifier(name: str) -> str:
 def _as_plain(expression: str, kind: Any) -> str:
     if kind.id == "timestamp with time zone":
         return f"epoch_us({expression}) / 1e6"
-    # By way of its digits, a 32-bit 0.7 stays 0.7 and is flagged at that threshold.
+    # By way of its digits, as a CSV of the same table has it.
     if kind.id == "float":
         return f"{expression}::VARCHAR::DOUBLE"
-    if kind.id in _LISTS and kind.children[0][1].id == "float":
-        return f"{expression}::VARCHAR[]::DOUBLE[]"
     as_it_is = ("double", "boolean", "bigint", "integer", "struct", "map", *_LISTS)
     return expression if kind.id in as_it_is else f"CAST({expression} AS VARCHAR)"

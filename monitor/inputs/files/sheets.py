@@ -21,6 +21,8 @@ OLD_EXCEL_MARK = b"\xd0\xcf\x11\xe0"
 
 _ROWS_AT_A_TIME = 10_000
 _LARGEST_UNZIPPED = 1 << 30
+# Of xlsx and of OpenDocument.
+_SPREADSHEET_PARTS = {"xl", "content.xml"}
 _MOST_CELLS = 50_000_000
 _LAST_CELL = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 
@@ -46,11 +48,10 @@ class SheetTable:
             else:
                 raise no_header(seen, selection)
         except CalamineError as error:
-            raise InputError(
-                f"is not a whole spreadsheet ({error}); save it again, or unzip an archive"
-            ) from None
+            raise InputError(f"is not a whole spreadsheet ({error}); save it again") from None
         number = ranks.index(max(ranks))
         self._header = Header(self._rows[number], selection)
+        self.names: list[str] | None = self._header.names
         self.start = Position(size_of(file), number + 2)
 
     def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
@@ -70,6 +71,8 @@ def _check_size(file: IO[bytes]) -> None:
     # A damaged archive is left for the reader to describe.
     with suppress(BadZipFile, NotImplementedError, RuntimeError, ValueError, EOFError, zlib.error):
         archive = ZipFile(file)
+        if _SPREADSHEET_PARTS.isdisjoint(name.partition("/")[0] for name in archive.namelist()):
+            raise InputError("is a zip archive, which is not read; unzip it, or use gzip")
         if sum(member.file_size for member in archive.infolist()) > _LARGEST_UNZIPPED:
             raise TooLargeError("a spreadsheet over 1 GiB unzipped is not read; save it as CSV")
         for member in archive.infolist():

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -23,11 +24,30 @@ from monitor.inputs.files.text import TextTable, starts_document
 STANDARD_INPUT = "-"
 GZIP_MARK = b"\x1f\x8b"
 _COPIED_AT_A_TIME = 1 << 20
-_OTHER_COMPRESSION = (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_UNPACK, _SAVE_AS = "unpack it, or use gzip", "save it as Parquet, CSV or JSON Lines"
+# How each format that is not read begins, its name, and the remedy.
+_NOT_READ = (
+    (rb"BZh\d1AY", "compressed with bzip2", _UNPACK),
+    (rb"\xfd7zXZ", "compressed with xz", _UNPACK),
+    (rb"\x28\xb5\x2f\xfd", "compressed with zstd", _UNPACK),
+    (rb"\x04\x22\x4d\x18", "compressed with LZ4", _UNPACK),
+    (rb"7z\xbc\xaf", "a 7-Zip archive", _UNPACK),
+    (rb"(?s).{257}ustar(?:\0|  \0)", "a tar archive", _UNPACK),
+    (rb"ARROW1\0|FEA1|\xff{4}", "an Arrow or Feather file", _SAVE_AS),
+    (rb"Obj\x01", "an Avro file", _SAVE_AS),
+    (rb"ORC[\0-\x1f]", "an ORC file", _SAVE_AS),
+    (rb"\x80[\x02-\x05]", "a Python pickle", _SAVE_AS),
+    (rb"\x93NUMPY", "a NumPy array", _SAVE_AS),
+    (rb"\x89HDF", "an HDF5 file", _SAVE_AS),
+    (rb"SQLite format 3", "an SQLite database", _SAVE_AS),
+    (rb"(?:RDX\d\n)?X\n\0\0", "an R data file", _SAVE_AS),
+)
 
 
 class TableFile(Protocol):
     start: Position
+    # Of its columns, once it has been read from. None for a serving platform's own layout.
+    names: list[str] | None
 
     def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
         """The rows from a position on, in chunks, each with the position that follows it."""
@@ -101,8 +121,9 @@ def open_table(
         return ParquetTable(file, selection)
     if start.startswith((ZIP_MARK, OLD_EXCEL_MARK)):
         return SheetTable(file, selection)
-    if start.startswith(_OTHER_COMPRESSION):
-        raise InputError("is compressed with bzip2, xz or zstd; unpack it, or use gzip")
+    for mark, name, remedy in _NOT_READ:
+        if re.match(mark, start):
+            raise InputError(f"is {name}, which is not read; {remedy}")
     if start.startswith(bytes(8)):
         raise InputError(
             "starts with zero bytes, as a truncated log does unless its writer appends; open the "
@@ -112,4 +133,4 @@ def open_table(
 
 
 def _start_of(file: IO[bytes]) -> bytes:
-    return read_at(file, 0, 256)
+    return read_at(file, 0, 512)

@@ -57,6 +57,7 @@ class TextTable:
         self._csv = None if is_json else Delimited(text, selection)
         self.is_json = not self._csv
         self._json = JsonLines("" if self._csv else text, selection, convert, forced)
+        self.names = self._csv.header.names if self._csv else self._json.names
         self._block = (_CSV_BLOCK if self._csv else _JSON_BLOCK) // selection.events_per_row
         skipped = mark + (self._csv.preamble if self._csv else "")
         self.start = Position(len(self._encode(skipped)), self._csv.first_line if self._csv else 1)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from monitor.config.schema import SourceSettings
+from monitor.config.schema import Kind, SourceSettings
 from monitor.domain.health import Health, SourceHealth
 from monitor.engine.intake import Intake
 from monitor.inputs.files.reader import Reading
@@ -47,8 +47,18 @@ def _readings(sources: Sequence[SourceSettings]) -> Iterator[tuple[str, Reading,
     for kind in ("prediction", "label"):
         for each in dict.fromkeys(sources):
             if pattern := each.location(kind):
-                is_sagemaker = each.format == "sagemaker"
-                reading = Reading(kind, each.fields, each.label, each.model, is_sagemaker)
+                others = sources if kind == "prediction" else [each]
+                other_kind: Kind = "label" if kind == "prediction" else "prediction"
+                reading = Reading(
+                    kind,
+                    each.fields,
+                    each.label,
+                    each.model,
+                    is_sagemaker=each.format == "sagemaker",
+                    has_other_kind=any(other.location(other_kind) for other in others),
+                    optional=("label",),
+                    is_followed=True,
+                )
                 scope = f"{kind}/{each.model}/{each.label}"
                 # A pattern that is listed again with other fields holds other events.
                 yield pattern, reading, f"{scope}/{earlier[scope, pattern]}"

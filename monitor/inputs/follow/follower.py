@@ -121,7 +121,7 @@ class Follower:
                 return _NOT_UNTIL_IT_CHANGES
             self._marks.claimed |= claims
             try:
-                tail = Tail(file, mark, self._reading, self._intake.config)
+                tail = Tail(file, found.path, mark, self._reading, self._intake.config)
                 for raw in tail.chunks(can_grow, idle):
                     if can_grow and tail.is_at_end:
                         tail.mark = replace(tail.mark, finished=stamp)

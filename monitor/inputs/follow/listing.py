@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from monitor.domain.positions import Stamp
+from monitor.inputs.files.folders import is_data
 
-# Hidden files, Excel's lock files, and downloads under way.
-_NOT_DATA = re.compile(r"^[.~]|\.(tmp|part|partial|crdownload|crc|swp)$|^_SUCCESS$", re.IGNORECASE)
 _ROTATION_SUFFIX = re.compile(r"(?:[.-]\d[\d_-]*)?(?:\.gz)?")
 
 
@@ -64,6 +63,9 @@ def _matching(pattern: str) -> Iterator[tuple[str, Stamp]]:
         for path in glob.iglob(each, recursive=True):  # noqa: PTH207 (it may be absolute)
             if stamp := _stamp_if_data(path):
                 yield str(Path(path)), stamp
+            elif "=" in Path(path).name and "**" not in pattern:
+                # A folder such as model=a is a part of its parent's table.
+                yield from _matching(f"{glob.escape(path)}/*")
 
 
 def _neighbours(paths: Mapping[str, object]) -> Iterator[tuple[str, int]]:
@@ -86,5 +88,4 @@ def _stamp_if_data(path: str) -> Stamp | None:
         status = Path(path).stat()
     except OSError:
         return None
-    is_data = stat.S_ISREG(status.st_mode) and not _NOT_DATA.search(Path(path).name)
-    return stamp_of(status) if is_data else None
+    return stamp_of(status) if stat.S_ISREG(status.st_mode) and is_data(Path(path).name) else None

@@ -24,12 +24,14 @@ class Truncated(Exception):
 
 
 class Tail:
-    def __init__(self, file: IO[bytes], mark: Mark, reading: Reading, config: Config) -> None:
+    def __init__(
+        self, file: IO[bytes], path: str, mark: Mark, reading: Reading, config: Config
+    ) -> None:
         self._file, self._size = file, size_of(file)
         self._head = head_of(file, self._size)
         has_grown = mark.has_grown or 0 < mark.size_seen < self._size
         self.mark = replace(mark, size_seen=self._size, has_grown=has_grown, finished=None)
-        self.reader = FileReader(file, reading, config, mark.day_first)
+        self.reader = FileReader(file, reading, config, path, mark.day_first)
         self.patience = _LOG_PATIENCE
 
     @property

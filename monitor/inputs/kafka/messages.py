@@ -1,7 +1,7 @@
 """Turns messages into batches of events, and says which were skipped."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from monitor.domain.batch import Batch
 from monitor.domain.events import NO_TIME
 from monitor.errors import TooLargeError
 from monitor.inputs.decode.decode import Decoder, Decoders
-from monitor.inputs.decode.json_rows import JsonParser
+from monitor.inputs.decode.json_rows import first_keys
 from monitor.inputs.decode.raw import ABSENT, RawRows
 from monitor.inputs.decode.selection import FieldSelection
 from monitor.inputs.kafka.offsets import Place
@@ -84,15 +84,23 @@ class MessageReader:
         source = self._source
         if source.predictions == source.labels:
             selection = FieldSelection.of(decoder.config, "prediction", source.fields)
-            both = self._parse(values, selection.parser())
-            raw = _of_kind(both, decoder.kind, selection.required["score"])
+            both = self._parse(values, selection)
+            scores = {key for keys in selection.required["score"] for key in keys}
+            raw = _of_kind(both, decoder.kind, scores - {"predicted"})
         else:
-            raw = self._parse(values, decoder.parsers[False])
-        if source.model:
-            raw.columns[decoder.fields.model] = [source.model] * raw.size
+            raw = self._parse(values, decoder.selection)
+            decoder.selection.reject_if_misspelt(raw, lambda: self._keys_of(values[0]))
+        if source.model and decoder.kind == "prediction":
+            raw.columns["model"] = [source.model] * raw.size
         return raw
 
-    def _parse(self, values: Sequence[bytes | None], parser: JsonParser) -> RawRows:
+    def _keys_of(self, value: bytes | None) -> list[str]:
+        if not self._registry:
+            return first_keys(value or b"")
+        return list(row) if isinstance(row := self._registry.read(value), dict) else []
+
+    def _parse(self, values: Sequence[bytes | None], selection: FieldSelection) -> RawRows:
+        parser = selection.parser()
         if self._registry:
             return parser.from_documents(list(map(self._registry.read, values)))
         # A tombstone holds no rows.
@@ -104,7 +112,7 @@ class MessageReader:
         return raw
 
 
-def _of_kind(raw: RawRows, kind: Kind, score_fields: Sequence[str]) -> RawRows:
+def _of_kind(raw: RawRows, kind: Kind, score_fields: Collection[str]) -> RawRows:
     """A row with a score is a prediction, and any other a label."""
     scored = np.zeros(raw.size, bool)
     for column in filter(None, map(raw.columns.get, score_fields)):

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from monitor.config import Config
+from monitor.domain.ids import joined_id
 from monitor.errors import InputError
+from monitor.inputs.decode.text import as_text
 from monitor.inputs.platforms.events import Attributes, Converted, Request, model_name, plain_events
 from monitor.inputs.platforms.payload import (
     DEFAULT_FIELDS,
@@ -28,7 +30,7 @@ def convert_response(headers: Mapping[str, str], body: Any, config: Config) -> C
     service, served = headers.get("ce-inferenceservicename"), fields.get("model_name")
     # One service can hold several models, and models in different services can share a name.
     model = model_name(attributes, config, service, None if served == service else served)
-    request_id = _request_id(attributes, fields, config.fields.id)
+    request_id = _request_id(attributes, fields, config.fields.id_parts)
     request = Request(request_id, headers.get("ce-time"), model, attributes)
     return plain_events("prediction", request, response_table(body, config.fields.score), config)
 
@@ -67,15 +69,16 @@ def _kept(headers: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def _request_id(attributes: Attributes, body: dict[str, Any], field: str) -> Any:
-    if field != DEFAULT_FIELDS.id:
+def _request_id(attributes: Attributes, body: dict[str, Any], fields: tuple[str, ...]) -> Any:
+    if fields != DEFAULT_FIELDS.id_parts:
         # Any other id would never meet its label, and might then be assumed negative.
-        if (chosen := attributes.get(field)) is None:
+        parts = list(map(attributes.get, fields))
+        if None in parts:
             raise InputError(
-                f"Ce-Metadata has no {field!r}, which fields.id names; send that header with each "
-                "request, and list it in the logger's metadataHeaders"
+                f"Ce-Metadata has no {fields[parts.index(None)]!r}, which fields.id names; send "
+                "that header with each request, and list it in the logger's metadataHeaders"
             )
-        return chosen
+        return parts[0] if len(parts) == 1 else joined_id(as_text(each) or "" for each in parts)
     # A caller sees the id in a V2 reply, but never a Ce-Id that the logger made up.
     own = body.get("id") if _is_v2(body) else None
     return attributes.get("ce-id") if own in (None, "") else own

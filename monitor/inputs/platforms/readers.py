@@ -1,30 +1,25 @@
 """Reads one row as a score or a label. A row that could mean two things is a ValueError."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from monitor.config import Config
 from monitor.config.schema import DEFAULT_MODEL
-from monitor.config.values import spell_label
 from monitor.inputs.decode.numbers import read_number
 from monitor.inputs.decode.raw import ABSENT
-from monitor.inputs.decode.text import as_text
+from monitor.inputs.decode.vectors import Sides, spelled, unpacked
 from monitor.inputs.platforms.payload import DEFAULT_FIELDS, Table, listed, pick
 
 _COLUMN_NUMBER = re.compile(r"[0-9]{1,6}")
-# Two probabilities, each rounded to two places, can miss 1 by a hundredth.
-_ROUNDING = 0.011
-_FLOAT_NOISE = 1e-6
 
 
 class _Reader:
     def __init__(self, table: Table, config: Config, model: str | None) -> None:
         self._path, self._names, self._config = table.path, table.names, config
         self._classes = config.model(model or DEFAULT_MODEL).classes or ()
-        self._spelled_classes = _spelled(self._classes)
-        self._positive = set(_spelled(config.labels.positive))
-        self._negative = set(_spelled(config.labels.negative))
+        self._spelled_classes = spelled(self._classes)
+        self._sides = Sides(config.labels)
 
     def _check_width(self, values: list[Any]) -> None:
         if any(isinstance(value, list | dict) for value in values) or not values:
@@ -35,7 +30,7 @@ class _Reader:
             )
 
     def _in_class_order(self, values: list[Any], names: Sequence[str]) -> list[Any]:
-        by_class = dict(zip(_spelled(names or self._classes), values, strict=False))
+        by_class = dict(zip(spelled(names or self._classes), values, strict=False))
         if len(values) != len(self._classes) or by_class.keys() != set(self._spelled_classes):
             raise ValueError(
                 f"the row's {len(values)} columns (names: {listed(names)}) are not the model's "
@@ -52,25 +47,16 @@ class _Reader:
             raise ValueError(f"the row has no column {path}; in fields.score, the first is 0")
         return int(path)
 
-    def _named_positive(self, names: Sequence[str]) -> int | None:
-        """Which of two columns is the positive class, if their names say so."""
-        if len(names) != 2:
-            return None
-        first, second = (
-            (name in self._positive) - (name in self._negative) for name in _spelled(names)
-        )
-        return None if first == second else int(second > first)
-
-    def _usual_positive(self) -> int:
-        """Unnamed, the columns are classes 0 and 1."""
-        return 0 if "0" in self._positive and "1" in self._negative else 1
-
 
 class ScoreReader(_Reader):
     def read(self, row: Any) -> dict[str, Any]:
         value, path = _unwrapped(row), self._path
         if isinstance(value, dict):
-            value, path = _unwrapped(self._pick_score(value)), ""
+            predicted = self._config.fields.predicted
+            if predicted and (named := pick(value, predicted)) is not ABSENT:
+                return {"score": pick(value, path), "predicted": named}
+            value, path = self._pick_score(value), ""
+        value = unpacked(value)
         if isinstance(value, dict):
             return self._from_object(value)
         if isinstance(value, list):
@@ -81,8 +67,8 @@ class ScoreReader(_Reader):
         if self._path == DEFAULT_FIELDS.score and row.keys() >= {"label", "score"}:
             raise ValueError(
                 "a 'score' beside a 'label' is often the confidence in that label, whichever it "
-                "is; return the positive class's probability under another key and name that in "
-                "fields.score, or set fields.score to label"
+                "is; if so, set fields.predicted to label. Or return the positive class's "
+                "probability under another key, and name that in fields.score"
             )
         value = pick(row, self._path)
         return row if value is ABSENT else value
@@ -90,9 +76,9 @@ class ScoreReader(_Reader):
     def _from_object(self, by_class: dict[str, Any]) -> dict[str, Any]:
         names, values = list(by_class), list(by_class.values())
         if self._classes:
-            if set(_spelled(names)) == set(self._spelled_classes):
+            if set(spelled(names)) == set(self._spelled_classes):
                 return {"scores": self._in_class_order(values, names)}
-        elif (column := self._named_positive(names)) is not None:
+        elif (column := self._sides.named_positive(names)) is not None:
             return {"score": values[column]}
         raise ValueError(
             f"the row's keys ({listed(names)}) do not say which is the score; give its key or "
@@ -107,14 +93,11 @@ class ScoreReader(_Reader):
         if column is None and len(values) > 2:
             return {"scores": values}
         if column is None:
-            column = self._named_positive(self._names)
-        if column is None:
-            _check_complementary(values)
-            column = self._usual_positive()
+            return {"score": self._sides.score_in(values, self._names)}
         return {"score": values[column]}
 
     def _from_class_name(self, value: Any) -> dict[str, Any]:
-        (name,) = _spelled([value])
+        (name,) = spelled([value])
         if name not in self._spelled_classes:
             raise ValueError(
                 "the row is a single value that names no class; return one score for each of "
@@ -154,34 +137,19 @@ class LabelReader(_Reader):
         score = self._config.fields.score
         column = self._chosen_column(score.rpartition(".")[2], 2)
         if column is None:
-            column = self._named_positive(self._names)
+            column = self._sides.named_positive(self._names)
         if column is not None:
             return column
-        numbered = {"0", "1"} <= self._positive | self._negative
+        numbered = {"0", "1"} <= self._sides.positive | self._sides.negative
         if not self._names and not (numbered and score == DEFAULT_FIELDS.score):
             raise ValueError(
                 "the one-hot truth does not say which column is the positive class; give it "
                 "`names`, or send the label itself"
             )
-        return self._usual_positive()
-
-
-def _spelled(names: Iterable[object]) -> list[str]:
-    return [spell_label(as_text(name) or "") for name in names]
+        return self._sides.usual_positive()
 
 
 def _unwrapped(value: Any) -> Any:
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
     return value
-
-
-def _check_complementary(pair: list[Any]) -> None:
-    """Two values could also be logits, features, or a class and the confidence in it."""
-    first, second = map(read_number, pair)
-    slack = _ROUNDING if first and second else _FLOAT_NOISE
-    if not abs(first + second - 1) <= slack:
-        raise ValueError(
-            "the row's two values do not add up to 1, so they are not two classes' probabilities; "
-            'if one is the score, give its column in fields.score, as in "1" or OUTPUT.1'
-        )

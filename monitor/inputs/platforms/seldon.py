@@ -6,7 +6,7 @@ from typing import Any
 
 from monitor.config import Config
 from monitor.errors import InputError
-from monitor.inputs.decode.decode import LONGEST_NAME
+from monitor.inputs.decode.checks import LONGEST_NAME
 from monitor.inputs.decode.text import as_text
 from monitor.inputs.platforms.events import Attributes, Converted, Request, model_name, plain_events
 from monitor.inputs.platforms.kserve import response_table

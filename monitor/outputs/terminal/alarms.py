@@ -20,6 +20,8 @@ def warnings(model: ModelReport, subject: str = "") -> Iterator[RenderableType]:
                 f"  {each.segment} = {each.value}: {each.misses:,} misses, "
                 f"{each.expected_misses:,.1f} expected"
             )
+    if model.ranking_warning:
+        yield Text(f"Warning{subject}: {model.ranking_warning}.", style="bold red")
     for warning in model.label_warnings:
         yield Text(f"Warning{subject}: {warning}", style="yellow")
     if (floor := model.recall_floor) and floor.breached:

@@ -57,7 +57,8 @@ def describe_baseline(baseline: PendingBaseline | ReadyBaseline) -> str:
 
 def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[RenderableType]:
     threshold = spell_threshold(model.threshold)
-    yield Text(f"Model {printable(name)} at threshold {threshold}", style="bold")
+    side = ", flagging low scores" * (model.positive_scores == "low")
+    yield Text(f"Model {printable(name)} at threshold {threshold}{side}", style="bold")
     yield from warnings(model)
     shares = {"flagged": model.coverage.flagged, "unflagged": model.coverage.unflagged}
     coverage = " and ".join(

@@ -27,9 +27,10 @@ function rocChart({ curve, roc_auc: auc }, point) {
   ];
 }
 
-function precisionRecallChart({ curve, average_precision: average }, point) {
+function precisionRecallChart({ curve, positive_scores: side, average_precision: average }, point) {
   const known = (each) => each.recall != null && each.precision != null;
   const points = curvePoints(curve).filter(known);
+  if (side === "low") points.reverse();
   // Steps, since precision does not run straight between two thresholds.
   const steps = points.flatMap((each, n) => [[each.recall, each.precision], [points[n + 1]?.recall ?? 0, each.precision]]);
   return [
@@ -41,12 +42,13 @@ function precisionRecallChart({ curve, average_precision: average }, point) {
   ];
 }
 
-function histogram({ curve }, point) {
+function histogram({ curve, positive_scores: side }, point) {
   const [low, high] = [curve.threshold[0], curve.threshold.at(-1)];
   if (low === high) return unavailable("the scores do not differ");
   const even = Array.from({ length: HISTOGRAM_BINS + 1 }, (_, n) => low + ((high - low) * n) / HISTOGRAM_BINS);
   const edges = [...new Set(even.map((score) => nearest(curve.threshold, score)))];
-  const shares = (above, below) => {
+  const shares = (flagged, unflagged) => {
+    const [above, below] = side === "low" ? [unflagged, flagged] : [flagged, unflagged];
     const total = above[0] + below[0];
     // The outer bins also take the scores at or beyond the ends.
     const under = [0, ...edges.slice(1, -1).map((n) => below[n]), total];

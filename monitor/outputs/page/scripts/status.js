@@ -62,6 +62,7 @@ function statusSection({ name, worst, model, className, report }) {
   return html(`section.card.status.${found.tone}`, { id: "status" },
     html("div", { role: "status" }, verdictBadge(found)),
     html("h2", named(name), ": ", found.text),
+    report.ranking_warning && html("p.caution", `Check the scores: ${report.ranking_warning}.`),
     report.label_warnings.map((warning) => html("p.caution", warning)),
     report.unarmed_reason && note(`The alarm is not armed: ${report.unarmed_reason}.`),
     report.alarm && html("div.columns", evidence(report, className), missesPart(name, className, report)));
@@ -94,8 +95,9 @@ function missesPart(name, className, report) {
     const values = new Map(Object.entries(miss.segments));
     // Without times, row n stands at millisecond n.
     const when = moment(report.settled ? miss.time : Date.parse(miss.time));
-    // Rounding could lift a miss's score to the threshold.
-    const score = !(Number(brief(miss.score)) >= report.threshold) ? brief(miss.score) : String(miss.score);
+    // Rounding could take a miss's score to the threshold.
+    const past = (Number(brief(miss.score)) - report.threshold) * (report.positive_scores === "low" ? -1 : 1);
+    const score = past >= 0 ? String(miss.score) : brief(miss.score);
     return [html("code", named(miss.id || ABSENT)), score,
       ...fields.map((field) => named(values.get(field) ?? ABSENT)), when];
   });

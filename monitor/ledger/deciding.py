@@ -1,0 +1,69 @@
+"""Which of the labels that reach a row decide its truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.domain.arrays import Array, run_ends, run_starts, select
+from monitor.domain.cells import WAITING
+from monitor.ledger import outcomes
+
+# A label that reaches several rows has the latest of these that it has in any.
+FATES = ("duplicate", "conflict", "corrected", "accepted")
+_CONFLICT, _CORRECTED, _ACCEPTED = range(1, len(FATES))
+
+
+@dataclass(frozen=True)
+class Decision:
+    # Each change of a row's truth, in order: the row, its new outcome, and its state before.
+    who: Array
+    outcome: Array
+    before: Array
+    # By row.
+    final: Array
+    # How many labels had each of the fates.
+    fates: dict[str, int]
+
+
+def decide(standing: Array, offered: Array, who: Array, which: Array) -> Decision:
+    """The latest time decides, and on a tie the later arrival.
+
+    Row `who[n]` is offered outcome `offered[which[n]]`, in order of row and then of arrival.
+    """
+    outcome, previous, final = offered.take(which), standing.take(who), standing.copy()
+    time = outcomes.time_of(outcome)
+    is_stale = time < outcomes.time_of(previous)
+    if not run_starts(who).all():
+        rank = who << 32 | np.unique(time, return_inverse=True)[1]
+        is_stale |= rank < np.maximum.accumulate(rank)
+    stale, decides = is_stale.nonzero()[0], select(~is_stale)
+    stale_who, stale_which, stale_outcome = who[stale], which[stale], outcome[stale]
+    who, which, outcome = who[decides], which[decides], outcome[decides]
+    last = select(run_ends(who))
+    final[who[last]] = outcome[last]
+
+    before, after = outcomes.state_of(previous[decides]), outcomes.state_of(outcome)
+    following = (~run_starts(who)).nonzero()[0]
+    before[following] = after[following - 1]
+    changed = select(before != after)
+    who, which, outcome, before = who[changed], which[changed], outcome[changed], before[changed]
+
+    fate = np.zeros(len(offered), np.uint8)
+    overruled = outcomes.state_of(final[stale_who]) != outcomes.state_of(stale_outcome)
+    fate[stale_which[overruled]] = _CONFLICT
+    fate[which[before != WAITING]] = _CORRECTED
+    fate[which[select(before == WAITING)]] = _ACCEPTED
+    fates = {name: int(np.count_nonzero(fate == n)) for n, name in enumerate(FATES)}
+    return Decision(who, outcome, before, final, fates)
+
+
+def pair_up(member_group: Array, step_group: Array, groups: int) -> tuple[Array, Array]:
+    """Each member with each step of its group, in order of member and then of step."""
+    steps = np.bincount(step_group, minlength=groups)
+    count = steps.take(member_group)
+    member = np.repeat(np.arange(len(count)), count)
+    offset = steps.cumsum().take(member_group) - count.cumsum()
+    step = offset.take(member) + np.arange(len(member))
+    if (step_group[1:] < step_group[:-1]).any():
+        step = np.argsort(step_group, kind="stable").take(step)
+    return member, step

@@ -1,6 +1,7 @@
 # A medical screening test. The score is a measurement, and a diagnosis follows within six weeks.
 # PPV moves with how common the condition is: classifier_ppv_drift_part_ratio tells a changed
 # population from a changed test.
+# On day one, send 170 days of history: more than the baseline's period plus the delay.
 #
 #   {"sample": "s-1", "concentration": 0.31, "site": "north"}
 #   {"sample": "s-1", "diagnosis": "confirmed"}

@@ -1,7 +1,7 @@
 # Every setting at its default. Copy only what you change; docs/configuration.md has the rules.
 # Durations are a number and a unit: ms, s, m, h, d, w or y.
 
-threshold: 0.5              # the operating threshold: the classifier flags scores from here up
+threshold: 0.5              # the classifier flags scores from here up; or `served`, if rows say
 thresholds: null            # others to export; null is 19 even steps across a finite score_range
 windows: [1h, 24h, 7d]
 score_range: [0, 1]         # [-.inf, .inf] for logits; any other range needs its own threshold
@@ -15,6 +15,8 @@ fields:                     # where each value is in a row; a.b.0 reaches into n
   time: time
   model: model
   weight: weight
+  flagged: flagged          # with `threshold: served`, a prediction's own decision
+  threshold: threshold      # or else the threshold that it was held to
 segments: []                # fields to break the results down by
 
 labels:

@@ -196,7 +196,7 @@ class Engine:
             ids += sum(map(len, ledger.scan(code, [expired])))
             rows += sum(map(len, ledger.scan(code, [(LONG_AGO, at - config.retention)])))
         log.error(
-            "labels.horizon or a window was shortened, which takes effect in a day; put it back "
+            "labels.horizon or a window was shortened, so rows will go in a day; put it back "
             "before then to lose nothing",
             takes_effect=iso_time(at),
             ids_to_expire=ids,

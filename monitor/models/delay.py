@@ -15,7 +15,7 @@ DAYS_KEPT = 30
 
 _MOST_DAYS_DROPPED = 3
 _NEAR_THE_HORIZON, _SLOW_SHARE = 0.68, 0.04
-_FEW_A_DAY = 5
+_FEW_A_DAY, _FEW_IN_ALL = 5, 100
 _FEWEST_FOR_QUARTILES = 5
 # Takes a lognormal from its median to its 95th percentile, given the ratio of its quartiles.
 _TAIL_POWER = 1.22
@@ -72,9 +72,12 @@ def learned_delay(
         median * (high / np.maximum(low, _NEGLIGIBLE)) ** _TAIL_POWER, 2 * longest_wait
     )
     count = pooled.sum(axis=1)
-    is_sparse = (count >= _FEWEST_FOR_QUARTILES) & (count < _FEW_A_DAY * len(figures))
+    is_sparse = count < max(_FEW_A_DAY * len(figures), _FEW_IN_ALL)
+    # In a young history the slowest days are no freaks, but the only ones old enough to be slow.
+    overall = _percentile(pooled, SHARE_WITHIN_DELAY) * step
+    delay = overall.max(initial=delay, where=2 * overall > len(figures) * DAY)
     delay = min(median.max(initial=delay, where=count >= _FEWEST_FOR_QUARTILES), longest_wait)
-    delay = tail.max(initial=delay, where=is_sparse)
+    delay = tail.max(initial=delay, where=is_sparse & (count >= _FEWEST_FOR_QUARTILES))
     return int(delay) if delay >= _NEGLIGIBLE else 0
 
 

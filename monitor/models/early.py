@@ -16,6 +16,8 @@ from monitor.models.history import AGES, PERIOD, UNTIMED, Entries
 from monitor.models.triangle import Blocks, Triangle
 
 _LABELS_FOR_AN_ESTIMATE = 50
+# Before any labels are all in, it is the only recall there is, so it rests on more.
+_LABELS_WITH_NO_DELAY = 400
 _PAST_ESTIMATES_EVERY = 5
 # How many past errors the allowance below is worth, and that allowance as a multiple of chance.
 _ASSUMED_ERRORS, _ASSUMED_VARIANCE = 3, 2
@@ -70,7 +72,8 @@ def early_estimates(
     triangle = Triangle(entries, int(steps[0]), last)
     blocks = triangle.at(steps)
     seen = blocks.seen.cumsum(axis=1)
-    is_enough = (seen[[FN, TP], :, -1] >= _LABELS_FOR_AN_ESTIMATE).all(axis=0)
+    wanted = _LABELS_WITH_NO_DELAY if delay is None else _LABELS_FOR_AN_ESTIMATE
+    is_enough = (seen[[FN, TP], :, -1] >= wanted).all(axis=0)
     span = int(np.append(is_enough & (triangle.spans * step >= length), True).argmax())
     span = min(
         span,

@@ -41,11 +41,15 @@ def unusual_silences(arrivals: Entries, cell: int, now: int) -> list[Silence]:
         return []
     gaps, earliest = np.diff(steps, append=max(now, steps[-1])), steps.searchsorted(steps - PERIOD)
     watched = np.minimum(steps - steps[0], PERIOD)
-    usual = gaps * (so_far - so_far[earliest]) / np.maximum(steps - steps[earliest], 1)
+    # A young feed is still growing, so its last week may tell its rate better than the period.
+    starts = np.array([earliest, steps.searchsorted(steps - _A_WEEK_SHOWN)])
+    usual = gaps * ((so_far - so_far[starts]) / np.maximum(steps - steps[starts], 1)).max(axis=0)
     is_long = np.where(watched < _A_WEEK_SHOWN, gaps > LONG_WEEKEND, gaps > 3)
     found = []
     for n in np.flatnonzero(is_long & (usual >= _LABELS_MISSED)).tolist():
-        if gaps[n] >= 2 * gaps[earliest[n] : n].max(initial=0):
+        # Gaps in which few labels were due came by chance, and show no habit of the feed.
+        before = slice(earliest[n], n)
+        if gaps[n] >= 2 * gaps[before].max(initial=0, where=usual[before] >= _LABELS_MISSED / 2):
             found.append(Silence(int(steps[n]), int(steps[n] + gaps[n]), float(usual[n])))
             gaps[n] = 0
     return found

@@ -50,8 +50,14 @@ def judge(model: Model, now: int) -> bool:
         for each in labelling.outages
         if each.cell == FN and each.end
     ]
+    # Waits are rounded up, so a backlog takes a part of its own length to show in the history.
+    catching_up = [
+        (each.end // step, (each.end + (each.end - each.start) // 2) // step)
+        for each in labelling.backlogs
+        if each.end
+    ]
     before = {each.subject for each in state.firing}
-    model.alarms.judge(now, lost)
+    model.alarms.judge(now, lost, catching_up)
     after = {each.subject: each for each in state.firing}
     for subject in before ^ after.keys():
         kind, segment, value = subject

@@ -48,7 +48,10 @@ class Labelling:
         oldest = min(now, latest_miss) if latest_miss > LONG_AGO else now
         first = max((oldest - 2 * retention - DAYS_KEPT * DAY) // step, 0)
         entries, reset = history.entries(first), max(state.baseline.reset_at // step, first)
-        received, known = history.entries(reset, RECEIVED), history.entries(reset, KNOWN)
+        loaded = entries.cohort[entries.bucket == UNTIMED]
+        # Loaded labels do not show when the feeds delivered.
+        known = history.entries(int(loaded.max(initial=reset)), KNOWN)
+        received = history.entries(reset, RECEIVED)
         since_reset = entries.between(reset, 1 << 50)
         delivered, stalled = state.latest_label, []
         outages, backlogs = list[Outage](), list[Outage]()
@@ -63,7 +66,6 @@ class Labelling:
                     stalled.append(cell)
                 if cell in stalled or now - last_few > LONG_WEEKEND * step:
                     outages.append(Outage(cell, last_few, None))
-        loaded = entries.cohort[entries.bucket == UNTIMED]
         is_young = state.first_time >= first * step and len(entries.rows)
         ends = sorted({(each.end or 0) // step for each in backlogs})
         # Cohorts that lost their first labels would seem slow.

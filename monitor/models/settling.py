@@ -38,6 +38,9 @@ def settle(model: Model, now: int) -> Settling:
     watched_since = max(labelling.began, labelling.loaded_through)
     if automatic and (not learned or min(state.latest_label, now) - watched_since > 2 * learned):
         known = learned
+    if known is None and labels.assume_negative_after and not model.context.live:
+        # No more labels will come to teach the delay, and the settings say how slow they can be.
+        known, automatic = labels.assume_negative_after, False
     source: DelaySource = "horizon" if known is None else "learned" if automatic else "configured"
     delay = max(labels.horizon if known is None else known, labels.assume_negative_after or 0)
     enough = sum(state.predictions) * model.context.partitions >= FEW_PREDICTIONS

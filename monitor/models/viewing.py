@@ -52,12 +52,8 @@ def view_everything(model: Model, now: int) -> ModelView:
     whole = _window(model, settling, now, EVERYTHING, LONG_AGO, now)
     settled_through: int | None = settling.time
     if settling.delay_source == "horizon":
-        if labels.assume_negative_after:
-            settled_through = now - labels.assume_negative_after
-        elif not _labels_thin_out(model.labelling(now).entries):
-            settled_through = None
-        else:
-            settled_through = now - labels.horizon
+        is_biased = _labels_thin_out(model.labelling(now).entries)
+        settled_through = now - labels.horizon if is_biased else None
         # Only what the delay could change is in doubt, and that is dealt with here.
         settling_by_now = replace(settling, provisional=False, too_few_misses=False)
         whole = _window(model, settling_by_now, now, EVERYTHING, LONG_AGO, now)

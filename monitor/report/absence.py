@@ -57,7 +57,7 @@ def reasons(
     if doubt and Withheld.PRECISION in doubt.withheld:
         empty = _DOUBTS[doubt]
     if ratios.no_negative_labels:
-        no_negatives = f"no label is negative, so false alarms cannot be seen; {_FAIR_SAMPLE}"
+        no_negatives = f"no label is negative, so false positives cannot be seen; {_FAIR_SAMPLE}"
     skewed = empty or one_sided or no_negatives
     precision = (
         empty or no_negatives or (_NOTHING_FLAGGED if ratios.flagged else "nothing is flagged")

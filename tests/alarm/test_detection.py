@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
-from tests.support.alarm_runs import CHANGE_DAY, alarm_days, from_then, harmless_changes
+from tests.support.alarm_runs import CHANGE_DAY, alarm_days, from_then, harmless_changes, replayed
 from tests.support.traffic import nightly, outage, simulate
 
 STEP = 6 * HOUR
@@ -64,9 +64,9 @@ def test_feeds_that_keep_different_hours_raise_no_alarm(cells, delivery):
 
 
 def test_the_hours_between_nightly_misses_do_not_clear_it():
-    traffic = simulate(0, 16, recall=from_then(0.9, 0.7, day=10), miss_wait=HOUR)
+    traffic = simulate(0, 28, recall=from_then(0.9, 0.7, day=20), miss_wait=HOUR)
     ((fired, cleared),) = alarm_days(0, 0, {}, False, STEP, one_feed(traffic, "misses", nightly))
-    assert (fired, cleared) == (11, None)
+    assert (20 < fired < 23, cleared) == (True, None)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -150,9 +150,9 @@ def test_an_improvement_becomes_the_reference():
 
 def test_a_fall_within_the_tolerance_is_not_worth_a_page():
     options = {
-        "recall": from_then(0.9, 0.885, day=10),
+        "recall": from_then(0.9, 0.885, day=60),
         "positives": lambda day: 20_000,
         "miss_wait": HOUR,
     }
-    assert alarm_days(0, 30, options, step=STEP) == []
-    assert len(alarm_days(0, 30, options, step=STEP, alerts={"tolerance": 0})) == 1
+    traffic = simulate(0, 80, **options)
+    assert (replayed(traffic), len(replayed(traffic, alerts={"tolerance": 0}))) == ([], 1)

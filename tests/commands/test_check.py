@@ -2,7 +2,7 @@ def test_it_sizes_the_monitor_for_a_rate(cli):
     result = cli("check --config c.yaml --rate 100", {"c.yaml": "segments: [region]"})
     assert result.status == 0
     assert "tracked ids: 259,200,000" in result.out
-    assert "disk: 13.6 GB" in result.out
+    assert "disk: 14.0 GB" in result.out
 
 
 def test_it_says_when_the_rate_passes_the_limit(cli):

@@ -124,14 +124,14 @@ def test_a_terminal_gets_a_progress_bar_on_long_work(tmp_path):
     assert out.startswith(b"{")
 
 
-def test_totals_with_unsettled_rows_also_give_the_settled_ones(cli):
+def test_totals_with_unsettled_rows_take_their_ratios_from_the_settled_ones(cli):
     settled = labelled(cells(tp=60, fn=40, tn=100), "old", time="2026-01-01")
     recent = labelled(cells(tp=60), "new", time="2026-01-09")
     waiting = [{"id": n, "score": 0.1, "time": "2026-01-09"} for n in range(140)]
     files = {"p.jsonl": json_lines(settled + recent + waiting)}
     report = cli("report --predictions p.jsonl --label-delay 5d --json", files).models["default"]
-    assert (report["recall"], report["settled_only"]["recall"]) == (0.75, 0.6)
-    assert "The 200 settled ones alone give recall 0.6000" in report["provisional_reason"]
+    assert (report["recall"], report["confusion"]["tp"]) == (0.6, 120)
+    assert "the ratios are those of the 200 settled ones" in report["provisional_reason"]
 
 
 def test_check_fails_when_no_label_joins(cli):

@@ -23,7 +23,7 @@ def load(tmp_path, text):
         ),
         ("models: {a: {timezone: UTC}}", "models.a.timezone: is not a setting here; choose from"),
         ("horizon: 3d", "did you mean labels.horizon?"),
-        ("threshold: high", "threshold: expected a number, got text"),
+        ("threshold: high", "threshold: expected a number, or served"),
         ("threshold: 1.5", "threshold: 1.5 is outside score_range [0, 1]"),
         ("threshold: .nan", "threshold: nan is outside"),
         ("score_range: [0, 100]", "threshold: must be given when score_range is [0, 100]"),

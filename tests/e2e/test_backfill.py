@@ -51,7 +51,7 @@ def series(text):
 def imported(tmp_path_factory):
     """The report on some days in which recall falls, and a Prometheus that holds their backfill."""
     folder = tmp_path_factory.mktemp("backfill")
-    traffic = simulate(0, 4, recall=from_then(0.9, 0.6, 2), miss_wait=2 * HOUR)
+    traffic = simulate(0, 4, recall=from_then(0.9, 0.4, 2), miss_wait=2 * HOUR)
     predictions = [
         {"id": n, "score": score, "time": START + time, "model": MODEL, "region": "ab"[n % 2]}
         for n, (score, time) in enumerate(

@@ -1,6 +1,5 @@
 """How partitions add up to one baseline, one settled time and one false-alarm rate."""
 
-import math
 
 import pytest
 
@@ -35,20 +34,11 @@ def test_the_settled_time_is_the_earliest_partitions(cluster, replica):
     assert scrape.value("classifier_settled_timestamp_seconds") == (made - 1) / SECOND
 
 
-def test_each_of_four_alarms_needs_four_times_the_evidence(cluster, replica):
-    now = wall_clock()
-    rows = [
-        {"score": int(n % 10 > 0), "label": 1, "at": now - (600 - n) * HOUR} for n in range(600)
-    ]
-
-    def evidence(partitions):
-        topics, found = Topics(cluster, partitions), []
-        # This partitioner puts every row without a key on one partition.
-        topics.predict(rows, partitioner="consistent")
-        running = replica(topics.config(), f"disk-{partitions}")
-        running.caught_up()
-        for shard in running.shards.partitions.values():
-            found += [each.watch.detector.evidence for each in shard.engine.models.configured()]
-        return max(found)
-
-    assert evidence(1) - evidence(4) == pytest.approx(math.log(4), abs=0.05)
+def test_four_partitions_share_one_budget_of_false_alarms(cluster, replica):
+    topics = Topics(cluster, 4)
+    topics.predict(labelled(cells(tp=400)))
+    running = replica(topics.config())
+    running.caught_up()
+    engines = [each.engine for each in running.shards.partitions.values()]
+    found = [each.alarms.false_alarm_every for one in engines for each in one.models.configured()]
+    assert found == [4 * 365 * DAY] * 4

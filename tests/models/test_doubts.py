@@ -88,10 +88,8 @@ def test_a_report_on_positives_only_takes_its_ratios_from_settled_rows(tmp_path,
     (tmp_path / "p.csv").write_text("id,score,time\n" + "".join(scores))
     (tmp_path / "l.csv").write_text("id,label,time\n" + "".join(labels))
     (tmp_path / "c.yaml").write_text("labels: {assume_negative_after: 10d}")
-    printed = run(
-        *["report", "--predictions", "p.csv", "--labels", "l.csv", "--config", "c.yaml", "--json"],
-        cwd=tmp_path,
-    )
+    files = ["--predictions", "p.csv", "--labels", "l.csv", "--config", "c.yaml"]
+    printed = run("report", *files, "--json", cwd=tmp_path)
     report = json.loads(printed.stdout)["models"]["default"]
     assert report["precision"] == pytest.approx(positive[flagged].mean(), abs=0.01)
     assert report["ppv_drift"] == pytest.approx(0, abs=0.03)

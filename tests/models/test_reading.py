@@ -19,8 +19,8 @@ def test_reading_changes_nothing_that_is_stored_and_one_step_advances_time():
     assert (shards.snapshot().tracked, len(shards.find("19-tp0"))) == (4320, 1)
     assert len(shards.latest_misses(None)) == 520
     assert codec.encode(engine.state, schema.Checkpoint) == before
-    assert (model.alarm.firing, model.baseline.ready) == (False, False)
+    assert (bool(model.alarm.firing()), model.baseline.ready) == (False, False)
 
     shards.advance()
     (model,) = shards.snapshot().models
-    assert (model.alarm.firing, model.baseline.ready) == (True, True)
+    assert (bool(model.alarm.firing()), model.baseline.ready) == (True, True)

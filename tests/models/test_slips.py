@@ -31,7 +31,11 @@ def tracked(monitor):
 def test_a_slip_is_logged_and_can_be_put_back(monitor, slip):
     with capture_logs() as logs:
         monitor.reload(**SLIPS[slip])
-    assert [(each["ids_to_expire"], each["rows_to_drop"]) for each in logs] == [(1000, 1000)]
+    # The ledger's rows are shared, so a renamed model's settings still keep them.
+    rows_to_drop = 0 if slip == "a renamed model" else 1000
+    assert [(each["ids_to_expire"], each["rows_to_drop"]) for each in logs] == [
+        (1000, rows_to_drop)
+    ]
     for _ in range(23):
         monitor.wait(HOUR)
         monitor.crash_and_restart()

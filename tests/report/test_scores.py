@@ -62,18 +62,24 @@ def test_score_drift_agrees_with_scipy(with_baseline, name):
     assert exact - 0.002 <= monitor.scrape().value("classifier_score_drift_ratio") <= exact + 1e-9
 
 
-@pytest.mark.parametrize("power", [None, 1, 3])
+@pytest.mark.parametrize("power", [1, 3])
 def test_estimates_from_scores_follow_a_shift_before_any_label(with_baseline, power):
     """With a baseline, even scores that a power has put out of calibration will do."""
     random = np.random.default_rng(0)
     score, label = calibrated(random, 20_000)
-    monitor = with_baseline(score**power, label) if power else Monitor(block_bits=16)
+    monitor = with_baseline(score**power, label)
     score, label = calibrated(random, 20_000, 2, 2)
-    score **= power or 1
+    score **= power
     monitor.predict(as_rows(score=score))
     found = monitor.report()["estimates"]["from_scores"]
     assert found["recall"] == pytest.approx((score[label == 1] >= 0.5).mean(), abs=0.02)
     assert found["precision"] == pytest.approx(label[score >= 0.5].mean(), abs=0.03)
+
+
+def test_scores_are_never_taken_for_probabilities():
+    monitor = Monitor(block_bits=16)
+    monitor.predict(as_rows(score=calibrated(np.random.default_rng(0), 5000)[0]))
+    assert monitor.report()["estimates"]["from_scores"] is None
 
 
 def test_an_audits_weights_are_not_taken_for_traffic(with_baseline):

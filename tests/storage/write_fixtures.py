@@ -97,6 +97,9 @@ def write_killed(python):
             matrix = cells(tp=27, fn=3, fp=5, tn=30)
             served.predict(labelled(matrix, f"f{now}", model="fraud", weight=2, region="r0", **at))
             served.predict(labelled(cells(tp=2, tn=2), f"r{now}", model="reset", **at))
+            for region, misses in (("r0", 10), ("r1", 10 if now < end - 5 * SHIFT else 80)):
+                rows = cells(tp=100 - misses, fn=misses)
+                served.predict(labelled(rows, f"{region}{now}", model="local", region=region, **at))
             served.predict({"id": f"blocked{now}", "model": "fraud", "score": 0.9, "weight": 0})
             served.predict({"id": f"quiet{now}", "model": "fraud", "score": 0.1, **at})
             served.predict(labelled(cells(tp=9, fn=1), f"q{now}", model="quick", label=None, **at))
@@ -122,6 +125,8 @@ def _last_run(served, end):
     follow("a.csv", f"{LOGGED}0.9,1,13/01/2020,r0\n0.9,1,03/01/2020,r0\n{row * 3000}", 3000)
     follow("a.csv", row * 10, 10)
     served.post("/v1/baseline/reset?model=reset", b"")
+    # A shorter horizon, which is still waiting to take effect.
+    served.reload(SETTINGS | {"labels": SETTINGS["labels"] | {"horizon": "4d"}})
     follow("b.csv", LOGGED + row.replace("0.9", "0.1") * 7, 7)
     for number in range(102):
         # Each rewriting leaves a mark behind, and past a hundred the oldest is dropped.

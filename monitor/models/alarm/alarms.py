@@ -28,6 +28,9 @@ _FEWEST_FOR_A_VALUE = 50
 _BUDGET: dict[Kind, float] = {"recall": 0.5, "segment_recall": 0.475, "precision": 0.025}
 _EPISODES_KEPT = 200
 
+# In steps.
+Ranges = Sequence[tuple[int, int]]
+
 
 @dataclass(frozen=True)
 class AlarmView:
@@ -48,7 +51,7 @@ class Alarms:
         self, model: ModelState, settings: ModelSettings, ledger: Ledger, false_alarm_every: int
     ) -> None:
         self._model, self._state, self._settings = model, model.alarms, settings
-        self._ledger, self._every = ledger, false_alarm_every
+        self._ledger, self.false_alarm_every = ledger, false_alarm_every
         self._has_reference = self._is_armed = False
         # Rises each time that it is judged.
         self.revision = 0
@@ -61,8 +64,11 @@ class Alarms:
     def has_old_news(self) -> bool:
         return self._state.news_from < self._state.judged_through
 
-    def judge(self, now: int, lost: Sequence[tuple[int, int]]) -> None:
-        """Every whole step that is new, or has had news. `lost` cohorts lack their misses."""
+    def judge(self, now: int, lost: Ranges, catching_up: Ranges) -> None:
+        """Every whole step that is new, or has had news.
+
+        The `lost` cohorts lack their misses. Labels that come while `catching_up` clear nothing.
+        """
         state, step = self._state, self._model.history.step
         last = now // step - 1
         # The last step is judged again too, since settings may have changed.
@@ -70,7 +76,7 @@ class Alarms:
         first = max(first, state.final_through // step)
         state.rewind(first * step)
         self._has_reference = self._is_armed = False
-        watchers = list(self._watchers(lost))
+        watchers = list(self._watchers(lost, catching_up))
         for watcher in watchers:
             if (detector := watcher.judge(first, last)) and watcher.subject[0] == "recall":
                 self._has_reference, self._is_armed = detector.has_reference, detector.is_armed
@@ -132,18 +138,16 @@ class Alarms:
             if history := self._model.segment_histories.get(name):
                 yield name, self._ledger.value_names(name), history.entries(self._first_cohort)
 
-    def _watchers(self, lost: Sequence[tuple[int, int]]) -> Iterator[Watcher]:
+    def _watchers(self, lost: Ranges, catching_up: Ranges) -> Iterator[Watcher]:
         history, state = self._model.history, self._state
-        entries, known = (
-            history.entries(self._first_cohort),
-            history.entries(self._first_cohort, KNOWN),
-        )
+        entries = history.entries(self._first_cohort)
+        known = history.entries(self._first_cohort, KNOWN).without(catching_up)
         weights = entries.usual_weights()
 
         def watcher(
             subject: tuple[Kind, str, str], series: Series, fewest: int, alike: int
         ) -> Watcher:
-            every = self._every / history.step * alike / _BUDGET[subject[0]]
+            every = self.false_alarm_every / history.step * alike / _BUDGET[subject[0]]
             error_steps = known.cohort[known.cell == series.signal.error]
             rules = Rules(self._settings.alerts.tolerance, every, fewest, weights, error_steps)
             return Watcher(subject, series, rules, state, history.step)

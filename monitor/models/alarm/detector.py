@@ -12,6 +12,7 @@ from monitor.models.alarm.wobble import MEMORY, Wobble
 from monitor.models.history import PERIOD
 from monitor.models.triangle import Blocks
 
+_DAY, _WEEK = 24, 168
 _FEWEST_IN_A_SPAN = 10
 # Past rises are learned from every fifth step, which in time visits each hour of the day and week.
 _LEARNED_EVERY = 5
@@ -20,7 +21,7 @@ _TESTS_IN_A_SPAN = 10
 # In standard deviations.
 _LATER_PART, _EARLIER_PART, _STANDS_OUT, _SURE, _HAS_RISEN = 2, 1.5, 2.5, 3, 3.5
 # No wobble excuses a week this far down: in angle, as from 0.9 to 0.55, or from 0.67 to 0.29.
-_COLLAPSE, _WEEK = 0.8, 168
+_COLLAPSE = 0.8
 # An alarm that soon cleared was likely false, so each one in memory asks this much more.
 _FOR_A_BRIEF_ALARM, _MOST_BRIEF_ALARMS = 0.3, 5
 _SHARE_OF_THE_FALL = 1 / 6
@@ -102,7 +103,7 @@ class Detector:
             # The start that is found must leave a reference, also to a young model.
             born = max(start, int(self._series.entries.cohort[0]))
             length = int(self._lengths[span])
-            earliest = max(step + 1 - 2 * length, (born + step + 1 - length) // 2 + 1)
+            earliest = max(step + 1 - max(2 * length, _DAY), (born + step + 1 - length) // 2 + 1)
             began = self._likeliest_start(self._before.take(span, at), earliest, at)
             return Fall(step, began, (start, began))
         start = int(best_start[at])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from monitor.config.schema import SERVED
 from monitor.config.values import spell_threshold
 from monitor.outputs.terminal.cells import grid, moment, ratio_text
 from monitor.report.schema import Bounds, Estimates, ModelReport
@@ -18,7 +19,7 @@ def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
         yield f"No threshold advice: {advice.absent}"
         return
     settings = advice.settings
-    costs = f"miss {settings.miss_cost:g}, false alarm {settings.false_positive_cost:g}"
+    costs = f"miss {settings.miss_cost:g}, false positive {settings.false_positive_cost:g}"
     goals = {
         f"Lowest cost ({costs})": advice.lowest_cost,
         f"Best F{settings.beta:g}": advice.best_f_score,
@@ -35,6 +36,9 @@ def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
         else:
             table.add_row(goal, "too few positives")
     yield from ("", table)
+    best = advice.lowest_cost
+    if model.threshold == SERVED and best and (advice.current_cost or 0) < best.cost:
+        yield "The decisions as served cost less than any one threshold would."
 
 
 def estimate_lines(estimates: Estimates) -> Iterator[RenderableType]:
@@ -60,4 +64,4 @@ def estimate_lines(estimates: Estimates) -> Iterator[RenderableType]:
 
 def _early(share: float, bounds: Bounds, since: str) -> str:
     interval = f"{ratio_text(bounds.lower)} to {ratio_text(bounds.upper)}"
-    return f"{ratio_text(share)} ({interval}) since {moment(since)}, from the labels so far"
+    return f"{ratio_text(share)} ({interval}) since {moment(since)}, by labels"

@@ -10,8 +10,19 @@ const pointAt = (curve, n) => Object.fromEntries(Object.entries(curve).map(([key
 const curvePoints = (curve) => curve.threshold.map((_, n) => pointAt(curve, n));
 const pointNear = (curve, threshold) => pointAt(curve, nearest(curve.threshold, threshold));
 
+// The cells of the same rows as the curve's.
+const settledCells = (report) => (report.settled_only ?? report).confusion;
+
+// Served decisions lie on no curve, so their point is the report's own.
+function pointFor(report, threshold) {
+  if (threshold !== "served") return pointNear(report.curve, threshold);
+  const { recall, precision, specificity, npv, f1 } = report;
+  return { threshold, ...settledCells(report), recall, precision, specificity, npv, f1 };
+}
+
 // Served decisions have no one threshold, so the slider starts at the one that flags as many.
-function startingThreshold({ threshold, curve, confusion: { tp, fp } }) {
+function startingThreshold(report) {
+  const [{ threshold, curve }, { tp, fp }] = [report, settledCells(report)];
   if (threshold !== "served") return threshold;
   return curve.threshold[nearest(curve.tp.map((hits, n) => hits + curve.fp[n]), tp + fp)];
 }
@@ -20,7 +31,7 @@ function startingThreshold({ threshold, curve, confusion: { tp, fp } }) {
 function inputsFor({ key, report }) {
   const { miss_cost: miss, false_positive_cost: falsePositive, prevalence } = report.advice.settings;
   return {
-    threshold: startingThreshold(report),
+    threshold: report.threshold,
     missCost: String(miss),
     falsePositiveCost: String(falsePositive),
     prevalence: prevalence == null ? "" : brief(prevalence * 100),
@@ -32,7 +43,7 @@ function explorerSection(view) {
   const { report } = view;
   const { curve } = report;
   const inputs = inputsFor(view);
-  const point = pointNear(curve, inputs.threshold);
+  const point = pointFor(report, inputs.threshold);
   const operating = point.threshold === report.threshold;
   const enter = (changes) => remember(view, changes);
   const field = (label, key, limits) => html("label", label, html("input", {
@@ -44,21 +55,24 @@ function explorerSection(view) {
     html("section.card", { id: "explorer" },
       html("div.bar",
         html("label", { for: "threshold" }, "Threshold"),
-        html("output", { id: "chosen", for: "threshold" }, String(point.threshold)),
+        html("output", { id: "chosen", for: "threshold" }, thresholdText(point.threshold)),
         badge("plain", operating ? "Operating" : "What if"),
-        report.threshold !== "served" && html("button.link",
+        html("button.link",
           { type: "button", "aria-disabled": operating, onclick: () => enter({ threshold: report.threshold }) },
           `Back to ${report.threshold}`)),
       html("input", {
         id: "threshold", type: "range", min: 0, max: curve.threshold.length - 1,
-        value: curve.threshold.indexOf(point.threshold), "aria-valuetext": point.threshold,
+        value: curve.threshold.indexOf(operating ? startingThreshold(report) : point.threshold),
+        "aria-valuetext": point.threshold,
         oninput: (event) => enter({ threshold: curve.threshold[event.target.value] }),
       }),
       html("div.columns", matrix(point), ratiosAt(report, point, price)),
-      report.provisional && note(`Provisional: ${report.provisional_reason}.`)),
+      report.settled_only
+        ? note("Of the settled predictions only.")
+        : report.provisional && note(`Provisional: ${report.provisional_reason}.`)),
     html("div.columns.uneven",
       card("advice", "Which threshold to use",
-        html("div.fields", field("Cost of a miss", "missCost"), field("Cost of a false alarm", "falsePositiveCost")),
+        html("div.fields", field("Cost of a miss", "missCost"), field("Cost of a false positive", "falsePositiveCost")),
         adviceTable(report, price, (threshold) => enter({ threshold }))),
       card("population", "In another population",
         html("div.fields", field("Prevalence, %", "prevalence", { max: 100 })),
@@ -71,7 +85,7 @@ function matrix(point) {
   const cell = (key, title) =>
     html(`div.cell.${key}`, html("span.value", { id: key }, count(point[key])), html("span.note", title));
   return html("div.matrix", table("Confusion matrix", ["Labelled", "Positive", "Negative"], [
-    ["Flagged", cell("tp", "Hits (TP)"), cell("fp", "False alarms (FP)")],
+    ["Flagged", cell("tp", "Hits (TP)"), cell("fp", "False positives (FP)")],
     ["Not flagged", cell("fn", "Misses (FN)"), cell("tn", "Passed (TN)")],
   ]));
 }
@@ -97,5 +111,5 @@ function atPrevalence(report, { threshold, recall, specificity }, typed) {
     figures(
       figure("PPV", right(recall * share, (1 - specificity) * (1 - share))),
       figure("NPV", right(specificity * (1 - share), (1 - recall) * share))),
-    note(`If recall and specificity at threshold ${threshold} hold there.`));
+    note(`If recall and specificity ${threshold === "served" ? "as served" : `at threshold ${threshold}`} hold there.`));
 }

@@ -1,22 +1,26 @@
 # Every setting at its default. Copy only what you change; docs/configuration.md has the rules.
 # Durations are a number and a unit: ms, s, m, h, d, w or y.
 
-threshold: 0.5              # the classifier flags scores from here up; or `served`, if rows say
+threshold: 0.5              # the classifier flags scores from here up
+                            # or `served`, to go by each row's own decision; or `served`, if rows say
 thresholds: null            # others to export; null is 19 even steps across a finite score_range
 windows: [1h, 24h, 7d]
 score_range: [0, 1]         # [-.inf, .inf] for logits; any other range needs its own threshold
+positive_scores: high       # low flags scores from the threshold down, as for a distance
 classes: null               # the class names of a multiclass model
 timezone: UTC               # for times without an offset, and for the days in a report
 
 fields:                     # where each value is in a row; a.b.0 reaches into nested JSON
-  id: id
+  id: id                    # or several, as in [customer, month]
   score: score
-  label: label
-  time: time
+  time: time                # "" turns this off, and likewise any other but the score
   model: model
-  weight: weight
-  flagged: flagged          # with `threshold: served`, a prediction's own decision
-  threshold: threshold      # or else the threshold that it was held to
+  # label: label            # beside files of labels, a prediction's own counts only once set here
+  # weight: weight          # a table's column counts only once it is set here
+  predicted: ""             # the predicted class, where the score is the confidence in it
+  flagged: flagged          # these two are for `threshold: served`
+  threshold: threshold
+label_fields: {}            # the labels' id, label, time or model, where named otherwise
 segments: []                # fields to break the results down by
 
 labels:

@@ -53,10 +53,10 @@ class BothSides:
 
     def nothing_joined(self, remote: Remote) -> bool:
         """The labels may also be for predictions that were sent earlier."""
-        if (
-            not all(self.examples.values())
-            or np.isin(*map(np.concatenate, self._keys.values())).any()
-        ):
+        if not all(self.examples.values()):
+            return False
+        predicted, labelled = map(np.concatenate, self._keys.values())
+        if np.isin(labelled, predicted).any():
             return False
         labels = self.examples["label"]
         for id in labels[:: len(labels) // _LABELS_ASKED_ABOUT + 1]:

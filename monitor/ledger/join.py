@@ -27,6 +27,7 @@ from monitor.ledger.ledger import Ledger
 from monitor.ledger.rows import EXTRA_WEIGHT, SEGMENT, checksum
 
 _LONGEST_KEPT_ID = 1000
+_32_BIT_STEP = 2.0**-23
 # A prediction that is timed this far from the first of its id is another case, and no retry.
 _ANOTHER_DATE = 12 * HOUR
 # A label that comes within this of its old prediction was loaded together with it.
@@ -121,7 +122,12 @@ class Join:
             has_row &= scope == EVERY_MODEL
             has_row[which[self._scope(members).take(who) == scope.take(which)]] = True
         lone = ~has_row & (self._events.label != NO_LABEL)
-        if lone.any() and self._has_room(len(new := np.unique(slot[lone])), lone):
+        new = lone.nonzero()[0]
+        new = new[first_seen(slot[new]) == np.arange(len(new))]
+        # A row that is added for a label takes no label that came before it.
+        since = np.zeros(len(members.row), np.intp)
+        if len(new) and self._has_room(len(new), lone):
+            since = np.concatenate([since, new])
             # The label itself is written by the same step as any other.
             outcome = outcomes.pack(self._plan.delta.now, np.full(len(new), outcomes.UNWEIGHTED))
             # While history is replayed, a label can be read long before the clock reaches it.
@@ -129,7 +135,7 @@ class Join:
             members += self._add(new, np.full(len(new), LONE_LABEL), outcome, arrival)
             if scope is not None:
                 self._plan.delta.new_rows["score"] = scope[new]
-        self._label(members, _labels_of(members))
+        self._label(members, _labels_of(members), since)
         return self._plan
 
     def _differs(self, standing: Array, score: Array) -> Array:
@@ -140,8 +146,7 @@ class Join:
             return np.concatenate([of_held, of_batch]).take(standing)
 
         # The same score may have been saved once in 32 bits and once in 64.
-        with np.errstate(over="ignore"):
-            rescored = np.float32(first(rows["score"].take(held.row), score)) != np.float32(score)
+        rescored = ~np.isclose(first(rows["score"].take(held.row), score), score, _32_BIT_STEP, 0)
         moved = np.abs(first(held.time, self._time) - self._time) > _ANOTHER_DATE
         other = moved & (events.time != NO_TIME)
         weight = np.full(len(score), UNIT_WEIGHT) if events.weight is None else events.weight
@@ -217,7 +222,7 @@ class Join:
                 self._count("pooled", **{name: int(np.count_nonzero(codes == POOLED))})
         return self._add(new, models, outcomes.pack(delta.now, state), self._time[new])
 
-    def _label(self, members: _Members, standing: Array) -> None:
+    def _label(self, members: _Members, standing: Array, since: Array | None = None) -> None:
         """Offer every member its group's labels, noting each change of state on the way."""
         events, given = self._events, self._events.label != NO_LABEL
         given[self._plan.refused] = False
@@ -234,7 +239,10 @@ class Join:
         if events.scope is not None:
             scope = events.scope[labels]
             offered, scope = outcomes.as_own(offered, scope != EVERY_MODEL), scope.take(which)
-            fits = select((scope == EVERY_MODEL) | (scope == self._scope(members).take(who)))
+            applies = (scope == EVERY_MODEL) | (scope == self._scope(members).take(who))
+            if since is not None:
+                applies &= given.nonzero()[0].take(which) >= since.take(who)
+            fits = select(applies)
             who, which = who[fits], which[fits]
         self._plan.has_joined = bool((members.model.take(who) >= FIRST_NAME).any())
         decision = decide(standing, offered, who, which)

@@ -137,4 +137,4 @@ def test_totals_with_unsettled_rows_take_their_ratios_from_the_settled_ones(cli)
 def test_check_fails_when_no_label_joins(cli):
     files = {"p.csv": "id,score\na,0.9\n", "l.jsonl": json_lines([{"id": "b", "label": 1}])}
     result = cli(f"{JOIN} --check --recall-floor 0.99", files)
-    assert (result.status, "no recall to check: no labels yet" in result.err) == (1, True)
+    assert (result.status, "such as 'a', and the labels such as 'b'" in result.err) == (1, True)

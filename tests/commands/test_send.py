@@ -17,7 +17,9 @@ AT = {"window": "1h", "threshold": "0.5"}
 def test_every_way_of_saving_a_table_gives_the_same_rows(cli, serve):
     served = serve({"threshold": 0.7, "windows": ["9999d"], "labels": {"horizon": "9999d"}})
     for name, content in SAVED.items():
-        result = cli(f"send --predictions p --url {served.url}", {"p": content})
+        result = cli(
+            f"send --predictions p --field weight=weight --url {served.url}", {"p": content}
+        )
         assert (result.status, result.out) == (0, f"Sent 4 predictions to {served.url}.\n"), name
     scrape = served.scrape()
     assert scrape.cells(threshold="0.7") == CONFUSION

@@ -89,6 +89,9 @@ def test_the_commented_defaults_list_every_setting_at_its_default():
         return "auto" if isinstance(value, Delay) and value.fixed is None else str(value)
 
     defaults = msgspec.json.decode(msgspec.json.encode(Config(), enc_hook=plain))
+    # To write these out would be to choose them.
+    del defaults["fields"]["weight"], defaults["fields"]["label"]
+    defaults["label_fields"] = {}
     assert yaml.safe_load((PROJECT / "config/defaults.yaml").read_text()) == defaults
 
 

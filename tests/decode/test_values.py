@@ -55,7 +55,7 @@ def test_a_score_out_of_range_names_the_setting(score):
 
 
 @pytest.mark.parametrize(
-    "score", [float("nan"), float("inf"), None, "", "nan", "high", [0.9], 10**400]
+    "score", [float("nan"), float("inf"), None, "", "nan", "high", [0.9, 0.9], 10**400]
 )
 def test_a_score_that_is_no_number_loses_only_its_row(score):
     monitor = Monitor(score_range=["-inf", "inf"], threshold=0)

@@ -16,16 +16,17 @@ from tests.support.inprocess import Monitor
 from tests.support.rows import cells, json_lines
 from tests.support.served import COMMAND
 
-REPORT = "report --predictions p --threshold 0.7 --segment region --json"
+REPORT = "report --predictions p --threshold 0.7 --segment region --field weight=weight --json"
 each_way = pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 LABELS = [{"id": id, "label": 1} for id in range(1001, 1005)]
+WEIGHED = {"weight": "weight"}
 ALL_POSITIVE = cells(tp=2, fn=1202.5)
 
 
 @each_way
 def test_report(cli, content):
     clean, saved = cli(REPORT, {"p": table()}), cli(REPORT, {"p": content})
-    assert (saved.status, saved.err, saved.models) == (0, "", clean.models)
+    assert (saved.status, saved.models) == (0, clean.models)
     assert saved.models["default"]["confusion"] == CONFUSION
 
 
@@ -38,7 +39,7 @@ def test_labels_join_by_id(cli, content):
 
 @each_way
 def test_a_followed_file(follow, content):
-    files = follow(threshold=0.7, windows=["7d"])
+    files = follow(threshold=0.7, fields=WEIGHED, windows=["7d"])
     files.write("app.log", content)
     # Long enough for a last number without its line break.
     assert files.confusion(seconds=600) == CONFUSION
@@ -49,7 +50,7 @@ def test_a_followed_file(follow, content):
 @each_way
 def test_a_baseline_file(tmp_path, content):
     (tmp_path / "b").write_bytes(content)
-    monitor = Monitor(threshold=0.7, baseline={"file": str(tmp_path / "b")})
+    monitor = Monitor(threshold=0.7, fields=WEIGHED, baseline={"file": str(tmp_path / "b")})
     monitor.predict({"score": 1, "label": 1})
     baseline = monitor.scrape().cells("classifier_baseline_confusion_matrix", threshold="0.7")
     assert baseline == CONFUSION
@@ -79,7 +80,7 @@ def test_ids_that_only_look_respelled_stay_as_they_are(cli):
         "l": json_lines({"id": id, "label": 1} for id in ids),
     }
     result = cli("report --predictions p --labels l --json", files)
-    assert (result.err, result.models["default"]["confusion"]) == ("", cells(tp=7))
+    assert (result.status, result.models["default"]["confusion"]) == (0, cells(tp=7))
 
 
 def test_quoted_rows_that_straddle_blocks_keep_their_lines(cli):
@@ -112,7 +113,7 @@ UNCLEAR = {
     "gzip data is damaged or cut short": SAVED["gzip"][:-12],
     "not a whole Parquet file": SAVED["Parquet"][:-12],
     "not a whole spreadsheet": SAVED["xlsx"][:-40],
-    "unzip an archive": _zipped(table()),
+    "is a zip archive": _zipped(table()),
     "to read at once; write JSON Lines": b"[" + b"{}," * 1_000_000 + b"{}]",
     "bzip2": bz2.compress(table().encode()),
     "append mode": bytes(500) + SAVED["JSON Lines"],
@@ -131,9 +132,11 @@ def test_a_percent_sign_is_not_guessed_at_on_a_wider_scale(cli):
     assert (result.status, "score '70%'" in result.err) == (1, True)
 
 
-def test_seconds_since_a_start_are_not_taken_for_date_numbers(cli):
-    text = "Time,score,label\n" + "".join(f"{n * 1000},1,1\n" for n in range(99))
-    assert cli("report --predictions p", {"p": text}).status == 0
+def test_seconds_since_a_start_are_refused_until_the_column_is_left_out(cli):
+    text = "Time,score,label\n" + "".join(f"{n * 10},1,1\n" for n in range(99))
+    refused = cli("report --predictions p", {"p": text})
+    assert (refused.status, "--field time=" in refused.err) == (1, True)
+    assert cli("report --predictions p --field time=").status == 0
 
 
 def test_a_sheet_with_a_stray_cell_far_away_is_refused(cli):

@@ -1,6 +1,5 @@
 """How partitions add up to one baseline, one settled time and one false-alarm rate."""
 
-
 import pytest
 
 from monitor.clock import DAY, HOUR, SECOND, wall_clock

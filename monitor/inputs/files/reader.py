@@ -126,7 +126,7 @@ class FileReader:
             if (key in selection.renamed or role_of(key) in reading.expected)
             and role_of(key) not in reading.optional
             # A score has other forms, which `lacking` knows.
-            and (key != "score" or "predicted" in seen)
+            and (role_of(key) != "score" or (key == "score" and "predicted" in seen))
         ]
         if self._is_json and reading.is_followed:
             # A young log may not have had a row with a weight yet, or any event at all.

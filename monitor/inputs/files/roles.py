@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from monitor.config.schema import Fields
 from monitor.errors import InputError
-from monitor.inputs.decode.raw import RawRows, is_missing, quoted
+from monitor.inputs.decode.raw import RawRows, is_blank, is_missing, quoted
 from monitor.inputs.decode.selection import role_of
 
 
@@ -20,8 +20,10 @@ def check_weight(columns: Mapping[str, str], fields: Fields, is_json: bool) -> N
 
 
 def check_own_labels(raw: RawRows, name: str) -> None:
-    """For predictions whose labels come from elsewhere."""
-    if not all(map(is_missing, raw.columns.get("label", ()))):
+    """For predictions whose labels come from elsewhere, which they can only if they have ids."""
+    ids = next((column for key, column in raw.columns.items() if role_of(key) == "id"), ())
+    pairs = zip(raw.columns["label"], ids, strict=False)
+    if not all(is_missing(label) or is_blank(id) for label, id in pairs):
         raise InputError(
             f"the predictions have their own column {quoted(name)}, beside the labels. If it is "
             "the predicted class and the score is the confidence in it, pass --field "

@@ -66,6 +66,10 @@ FORMS = {
     ),
     "positive 0": numbered(0, 1),
     "positive -1": numbered(-1, 1),
+    "positive -1, within its range": (
+        numbered(-1, 1)[0] | {"score_range": [-1, 1], "threshold": 0},
+        numbered(-1, 1)[1],
+    ),
     "positive 2": numbered(2, 1),
     "positive 0, graded": (
         numbered(0, 1)[0],

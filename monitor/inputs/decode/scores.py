@@ -36,9 +36,9 @@ class ScoreReading:
         """`graded` holds the models that have shown a score which is no hard prediction."""
         checks, values = self._checks, self._values()
         score = shortest_where_32_bit(to_floats(values, self._interpret))
-        if self._labels.has_unusual_numbers or self._flags_low.any():
-            score = self._with_hard_predictions(score, graded)
         low, high = (spread(ends, self._model.codes) for ends in self._ranges.T)
+        if self._labels.has_unusual_numbers or self._flags_low.any():
+            score = self._with_hard_predictions(score, low, high, graded)
         if needs_predicted or "predicted" in checks.raw.columns:
             score = self._turned(score, values, low, high, needs_predicted)
         by_class = ClassScores()
@@ -128,11 +128,15 @@ class ScoreReading:
         sides = np.array([*map(self._labels.side, values)])
         return spread(sides, codes), spread(~np.isnan([*map(read_number, values)]), codes)
 
-    def _with_hard_predictions(self, score: Array, graded: set[str]) -> Array:
+    def _with_hard_predictions(
+        self, score: Array, low: Array, high: Array, graded: set[str]
+    ) -> Array:
         """Numbers are labels only from a model whose scores have never been anything else."""
         model = self._model
         could_be_hard = [
-            self._labels.has_unusual_numbers and own.score_range == (0, 1) and name not in graded
+            self._labels.has_unusual_numbers
+            and name not in graded
+            and (own.score_range == (0, 1) or {*map(self._labels.side, own.score_range)} == {0, 1})
             for name, own in zip(model.names, self._settings, strict=True)
         ]
         # A word has become 0 or 1 by now.
@@ -140,11 +144,13 @@ class ScoreReading:
             return score
         side, is_number = self._sides_in("score")
         has_others = np.zeros(len(model.names), bool)
-        has_others[model.codes[(side < 0) & (score >= 0) & (score <= 1)]] = True
+        has_others[model.codes[(side < 0) & (score >= low) & (score <= high)]] = True
         if len(graded) < self._config.limits.models:
             graded.update(model.names[code] for code in has_others.nonzero()[0].tolist())
-        is_hard = (side >= 0) & (~is_number | spread(could_be_hard & ~has_others, model.codes))
-        return np.where(is_hard, (side == 1) != self._flags_low, score)
+        is_high = (side == 1) != self._flags_low
+        is_hard = is_number & spread(could_be_hard & ~has_others, model.codes)
+        score = np.where(is_hard & (side >= 0), np.where(is_high, high, low), score)
+        return np.where(~is_number & (side >= 0), is_high, score)
 
     def _turned(self, score: Array, values: Column, low: Array, high: Array, needed: bool) -> Array:
         """From the confidence in the predicted class to the score for the positive one."""

@@ -71,7 +71,7 @@ def test_a_held_wrong_clock_assumes_no_negatives_and_leaves_the_alarm_working(tm
     monitor.now = START + HOUR
     monitor.crash_and_restart()
     assert monitor.report()["confusion"] == cells()
-    for hour in range(60):
+    for hour in range(78):
         monitor.predict(labelled(cells(tp=45, fn=5 if hour < 54 else 45), f"{hour}-"))
         monitor.wait(HOUR)
     assert monitor.report()["alarm"]

@@ -98,6 +98,10 @@ FORMS = {
             "label": y,
         },
     ),
+    "a printed Spark vector": (
+        {},
+        lambda s, y: {"score": f"(2,[0,1],[{other(s)},{s}])", "label": y},
+    ),
     "class columns": (WORDS, lambda s, y: {"ham": other(s), "spam": s, "label": word(y)}),
     "initials": ({}, lambda s, y: {"score": s, "label": ("fN", "tY")[y][s > 0.25], "time": "\\N"}),
     "32 bits": (
@@ -203,6 +207,7 @@ REFUSALS = {
     "no column is named 'weight'": ("--field weight=weight", LABELLED),
     "--label-field time=": ("--labels l --label-field time=known", "id,score\na,1\n"),
     "such as 'z', and the labels such as 'a'": ("--labels l", "id,score\nz,1\n"),
+    "--field 'id=Unnamed: 0'": ("--labels l", ",score\n0,1\n"),
     "there is no --labels": ("", "score,target\n1,1\n"),
     "p, line 4: repeats an id": ("--labels l", "id,score\na,1\n\na,0\n"),
     "too low to be the confidence": ("--field predicted=p", "p,score,label\n0,0.1,0\n"),

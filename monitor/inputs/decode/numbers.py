@@ -4,6 +4,7 @@ import math
 import re
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from itertools import chain
 
 import msgspec
@@ -43,7 +44,7 @@ def _converted(values: Column) -> Sequence[float] | None:
 
 def read_number(value: object, largest: float = math.inf) -> float:
     """NaN if it is no number, or if 1,234 could mean over a thousand as well as about one."""
-    if isinstance(value, int | float):
+    if isinstance(value, int | float | Decimal):
         return float(value) if abs(value) < 1e308 else math.nan
     if not isinstance(value, str):
         return math.nan

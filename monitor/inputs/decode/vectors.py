@@ -26,8 +26,10 @@ def unpacked(value: Any) -> Any:
     """A list in the order of the classes, an object by class, or else a single value."""
     if isinstance(value, str) and value.startswith(("[", "{", "(")):
         value = _from_text(value)
-    while isinstance(value, list) and len(value) == 1 and not _is_scored_label(value[0]):
+    while isinstance(value, list) and len(value) == 1:
         value = value[0]
+    if _is_scored_label(value):
+        value = [value]
     if isinstance(value, list) and value and all(map(_is_scored_label, value)):
         return {as_text(each["label"]): each["score"] for each in value}
     if isinstance(value, dict) and value.keys() >= _SPARK_KEYS:
@@ -109,7 +111,10 @@ def _from_text(text: str) -> Any:
         return bare[1].replace(",", " ").split()
     if len(text) <= _LONGEST_LITERAL and "\\" not in text:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            value = ast.literal_eval(text)
+            match value := ast.literal_eval(text):
+                case (int(size), list(indices), list(values)):
+                    # As Spark prints a sparse vector.
+                    return {"type": 0, "size": size, "indices": indices, "values": values}
             return list(value) if isinstance(value, tuple) else value
     return text
 

@@ -71,7 +71,7 @@ def _keys_in(cells: Sequence[Any], selection: FieldSelection) -> list[str]:
 
 def no_header(rows: Sequence[Sequence[Any]], selection: FieldSelection) -> InputError:
     """The error for a table in which no row has the required fields."""
-    likeliest = max(rows, key=lambda row: sum(cell != "" for cell in row), default=())
+    likeliest = max(rows, key=lambda row: sum(map(bool, column_names(row))), default=())
     key = selection.lacking(_keys_in(likeliest, selection)) or next(iter(selection.sources))
     return no_column(key, column_names(likeliest), selection)
 
@@ -91,6 +91,8 @@ def no_column(key: str, names: Collection[str], selection: FieldSelection) -> In
         remedy += f"; for a multiclass model, pass --classes {' '.join(map(quoted, classes[:20]))}"
     if not is_label and role in ("time", "model", "weight"):
         remedy += f"; to go without, pass {option} {role}="
+    if not is_label and role in ("time", "model"):
+        remedy += ". For a column of the labels alone, use --label-field or label_fields"
     if not is_label and role == "weight":
         remedy += ". A weight is read from the predictions, never from the labels"
     error = NoColumnError(

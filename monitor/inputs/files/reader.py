@@ -120,10 +120,13 @@ class FileReader:
 
     def _check_present(self, first: RawRows, names: list[str]) -> None:
         reading, selection, seen = self._reading, self._selection, set(first.columns)
+        roles = set(reading.expected)
+        if reading.has_other_kind and not reading.is_followed and "label" not in seen:
+            roles.add("id")
         expected = [
             key
             for key in selection.sources
-            if (key in selection.renamed or role_of(key) in reading.expected)
+            if (key in selection.renamed or role_of(key) in roles)
             and role_of(key) not in reading.optional
             # A score has other forms, which `lacking` knows.
             and (role_of(key) != "score" or (key == "score" and "predicted" in seen))

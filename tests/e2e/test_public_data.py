@@ -50,10 +50,12 @@ def test_yardsticks_ratios():
 
 @pytest.mark.parametrize("score_range", [("-inf", "inf"), ("0", "inf"), ("0", "1000")])
 @pytest.mark.parametrize(
-    ("column", "roc_auc"), [("s100b", 0.731369), ("wfns", 0.823679), ("ndka", 0.611958)]
+    ("column", "threshold", "roc_auc"),
+    [("s100b", 1, 0.731369), ("wfns", 3, 0.823679), ("ndka", 12, 0.611958)],
 )
-def test_clinical_measurements(column, roc_auc, score_range):
-    options = ("--field", f"score={column}", "--threshold", 1, "--score-range", *score_range)
+def test_clinical_measurements(column, threshold, roc_auc, score_range):
+    options = ["--field", f"score={column}", "--threshold", threshold]
+    options += ["--score-range", *score_range]
     assert_ranking(report_on("asah.csv", *options), "asah.csv", column, roc_auc)
 
 

@@ -147,7 +147,9 @@ def test_tokens_ids_and_ignored_fields_stay_out_of_logs_and_metrics(serve, tmp_p
     (tmp_path / "p.csv").write_text("id,score,note\nsecret-a,7,secret-ignored\nsecret-b,1,a,b\n")
     served = serve({"server": {"token_file": "token"}, "sources": [{"predictions": "p.csv"}]})
     right = bearer("secret-token")
-    rows = [ROW | {"id": "secret-id", "score": s, "note": "secret-ignored"} for s in (0.1, 0.2, 7)]
+    rows = [
+        ROW | {"id": "secret-id", "score": s, "note": "secret-ignored"} for s in (0.1, 0.1, 0.2, 7)
+    ]
     assert served.post("/v1/predictions", rows, right)["accepted"] == 2
     for path, body, headers in (
         ("/v1/labels", b"secret-junk", right),

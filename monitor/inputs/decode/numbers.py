@@ -45,7 +45,7 @@ def _converted(values: Column) -> Sequence[float] | None:
 def read_number(value: object, largest: float = math.inf) -> float:
     """NaN if it is no number, or if 1,234 could mean over a thousand as well as about one."""
     if isinstance(value, int | float | Decimal):
-        return float(value) if abs(value) < 1e308 else math.nan
+        return float(value) if -1e308 < value < 1e308 else math.nan
     if not isinstance(value, str):
         return math.nan
     text = value.strip().replace("\N{MINUS SIGN}", "-")

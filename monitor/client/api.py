@@ -1,14 +1,14 @@
 """The calls that a model server makes."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from time import time_ns
-from typing import Any, Self
+from typing import Any, Self, SupportsFloat, SupportsInt
 
 from monitor.client import processes
 from monitor.client.columns import Rows, UnevenColumns, class_scores, rows_of
 from monitor.client.connection import Endpoint, File
-from monitor.client.lines import label_line, prediction_line
+from monitor.client.lines import decision, label_line, prediction_line
 from monitor.client.outbox import Outbox
 from monitor.client.sender import Sender
 from monitor.client.tally import Stats
@@ -49,12 +49,19 @@ class Client:
         weight: Any = None,
         model: Any = None,
         time: Any = None,
+        flagged: SupportsInt | None = None,
+        threshold: SupportsFloat | None = None,
         **segments: Any,
     ) -> None:
-        """Report one prediction. With a `label`, it needs no id."""
+        """Report one prediction. With a `label`, it needs no id.
+
+        Under `threshold: served`, give what was decided as `flagged`, or the `threshold` used.
+        """
         sender = self._sender
         try:
             now = time_ns() // 1_000_000
+            if flagged is not None or threshold is not None:
+                segments |= decision(flagged, threshold)
             line = prediction_line(
                 segments, self._model, now, id, score, scores, label, weight, model, time
             )
@@ -83,9 +90,12 @@ class Client:
         weight: Any = None,
         model: Any = None,
         time: Any = None,
+        flagged: SupportsInt | Iterable[Any] | None = None,
+        threshold: SupportsFloat | Iterable[Any] | None = None,
         **segments: Any,
     ) -> None:
         """As `predict`, where each argument is a column, or one value for every row."""
+        segments |= decision(flagged, threshold)
 
         def encode(now: int, *values: Any) -> bytes:
             own_segments = dict(zip(segments, values, strict=False))

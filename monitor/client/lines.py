@@ -49,6 +49,12 @@ class _SpareIds:
 _spare = _SpareIds()
 
 
+def decision(flagged: object, threshold: object) -> dict[str, object]:
+    """The fields that were given, of those that `threshold: served` reads."""
+    given = {"flagged": flagged, "threshold": threshold}
+    return {name: value for name, value in given.items() if value is not None}
+
+
 def prediction_line(
     segments: dict[str, Any],
     usual_model: str,

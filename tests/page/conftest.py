@@ -6,6 +6,8 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from monitor.outputs.page.document import offline_page
+from monitor.report.build import build_report
 from tests.support.outside import program
 from tests.support.rows import json_lines
 from tests.support.served import run
@@ -60,6 +62,21 @@ def visit(browser, serve):
     with ExitStack() as contexts:
         yield open_page
     assert not complaints
+
+
+@pytest.fixture
+def drawn(visit, tmp_path):
+    """Opens the page for what an in-process monitor holds, and gives it with the default model."""
+
+    def open_drawn(monitor):
+        out, report = (
+            tmp_path / "drawn.html",
+            build_report(monitor.shards.snapshot_with_history(None)),
+        )
+        out.write_text(offline_page(report, monitor.shards.latest_misses(None), "UTC"))
+        return visit(out.as_uri(), offline=True), report.models["default"]
+
+    return open_drawn
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import re
 import shlex
 
+import pytest
 from playwright.sync_api import expect
 
 from monitor.clock import HOUR, wall_clock
@@ -26,13 +27,37 @@ def test_it_draws_the_demo_and_follows_the_drop_without_a_reload(visit, serve):
     assert page.evaluate("window.neverReloaded")
 
 
-def test_the_empty_page_shows_events_that_the_monitor_takes(visit, serve):
-    served = serve({"fields": {"score": "p"}, "labels": {"positive": ["spam"]}})
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"fields": {"score": "p"}, "labels": {"positive": ["spam"]}},
+        {"threshold": "served", "fields": {"flagged": "blocked"}},
+        {"models": {"default": {"threshold": "served"}}},
+        {"threshold": "served", "classes": ["cat", "dog"]},
+    ],
+)
+def test_the_empty_page_shows_events_that_the_monitor_takes(visit, serve, settings):
+    served = serve(settings)
     page = visit(served.url)
     for command in page.locator("pre").all_text_contents():
         _, url, _, body = shlex.split(command)
         assert request(url, body.encode()).status == 200
     expect(page.locator("#tp")).to_have_text("1")
+
+
+def test_it_opens_on_the_served_decisions_and_comes_back_to_them(visit, serve):
+    served, rows = serve(NO_DELAY | {"threshold": "served"}), scored()
+    served.predict([row | {"flagged": row["channel"] == "sms"} for row in rows])
+    by_hand = counted([row | {"score": row["channel"] == "sms"} for row in rows], 1)
+    page = visit(served.url)
+    expect(page.locator("#chosen")).to_have_text("As served")
+    assert shown_cells(page) == by_hand
+    assert not re.search("NaN|undefined|null|Infinity", page.locator("main").inner_html())
+    page.locator("#threshold").fill("30")
+    assert shown_cells(page) == counted(rows, shown_threshold(page))
+    page.get_by_role("button", name="Back to served").click()
+    served.predict(labelled(cells(fn=1), flagged=True))
+    expect(page.locator("#tp")).to_have_text(str(by_hand["tp"] + 1))
 
 
 def test_an_update_keeps_the_slider_the_focus_and_what_was_typed(visit, serve):
@@ -61,9 +86,9 @@ def test_it_says_when_the_monitor_is_gone_and_recovers(visit, serve):
     page = visit(served.url, failing_requests=True)
     served.kill()
     expect(page.get_by_role("alert")).to_contain_text(re.compile("cannot be reached.*not current"))
-    expect(page.locator("#status .badge")).to_have_text("Last seen: No alarm")
+    expect(page.locator("#status .badge")).to_have_text("Last seen: Alarm not armed")
     serve(NO_DELAY, port=port)
-    expect(page.locator("#status .badge")).to_have_text("No alarm")
+    expect(page.locator("#status .badge")).to_have_text("Alarm not armed")
     expect(page.get_by_role("alert", include_hidden=True)).to_be_empty()
 
 

@@ -96,7 +96,7 @@ def test_days_and_alarms_are_drawn_on_a_phone_in_the_dark(saved):
     recall = page.locator("#history .plot").first
     expect(recall.locator("circle")).to_have_count(30)
     expect(recall.locator(".band, .reference, .alarm")).to_have_count(3)
-    expect(page.locator(".segments tbody th")).to_have_text(["sms", "email"])
+    expect(page.locator(".segments tbody th")).to_have_text(["sms Alarm", "email"])
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
     assert fits_its_width(page)
 

@@ -1,17 +1,16 @@
 import json
-import re
-from urllib.parse import urlencode
 
 import pytest
 
+from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules import recorded
+from tests.prometheus.viewer import DASHBOARD, PANELS, Viewer, queries
 from tests.support.node import complaints, link_package
 from tests.support.outside import PROJECT
+from tests.support.promtool import check_rules, gives, series, steps
 from tests.support.rows import cells, labelled
 from tests.support.served import eventually, request, run
 
-DASHBOARD = json.loads((PROJECT / "deploy/grafana/dashboard.json").read_text())
-PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
 PLUGINS = {"stat": "Stat", "table": "Table", "timeseries": "TimeSeries", "trend": "Trend"}
 # JSON holds an enum's value where the schema has the enum.
 AS_JSON = """\
@@ -52,41 +51,6 @@ def test_the_dashboard_fits_grafanas_schema(tmp_path):
     assert "gridPoss" in refused
 
 
-class Viewer:
-    """Fills in the variables and runs the queries, as Grafana would."""
-
-    def __init__(self, server, **picked):
-        self._server, self.chosen, self.options = server, {}, {}
-        for variable in DASHBOARD["templating"]["list"]:
-            if variable["type"] == "query":
-                name = variable["name"]
-                options = self.options[name] = self._options(variable)
-                wanted = picked.get(name, variable.get("current", {}).get("value"))
-                self.chosen[name] = wanted if wanted in options else next(iter(options), "")
-
-    def _fill(self, query):
-        query = query.replace("$__rate_interval", "1m")
-        return re.sub(r"\$\{(\w+):raw\}", lambda found: self.chosen[found[1]], query)
-
-    def _options(self, variable):
-        query = self._fill(variable["query"])
-        if found := re.fullmatch(r"label_values\((.+), (\w+)\)", query):
-            url = f"{self._server.url}/api/v1/label/{found[2]}/values?"
-            texts = json.loads(request(url + urlencode({"match[]": found[1]})).data)["data"]
-        else:
-            results = self._server.query(re.fullmatch(r"query_result\((.+)\)", query)[1])
-            texts = [f'{key}="{value}"' for labels, _ in results for key, value in labels.items()]
-        matches = (re.search(variable["regex"][1:-1], text) for text in texts)
-        return [each[each.lastindex or 0] for each in matches if each]
-
-    def results(self, panel):
-        return [self._server.query(self._fill(target["expr"])) for target in panel["targets"]]
-
-    def show(self, title):
-        (panel,) = [each for each in PANELS if each["title"] == title]
-        return self.results(panel)[0]
-
-
 def test_every_query_returns_data_from_the_demo(serve, prometheus):
     demo = serve(command="demo")
     rules = {"rule_files": [str(PROJECT / "deploy/prometheus/demo-rules.yaml")]}
@@ -122,6 +86,38 @@ def test_the_same_dashboard_shows_each_model_of_another_configuration(serve, pro
             ("positive", "not flagged"): misses,
             ("negative", "not flagged"): 30,
         }
+
+
+def test_each_alarm_has_a_panel_that_follows_the_worst_replica(tmp_path):
+    panels = {
+        "Recall alarm": (m.ALARM, {}),
+        "Segment recall alarm": (m.SEGMENT_ALARM, {"segment": "channel", "value": "sms"}),
+        "Precision alarm": (m.PRECISION_ALARM, {}),
+        "Watching": (m.ARMED, {}),
+        "Label feeds": (m.STALLED, {"flagged": "false"}),
+        "Horizon": (m.OUTRUN, {}),
+    }
+    inputs, checks = [], []
+    for title, (metric, labels) in panels.items():
+        fine = int(metric is m.ARMED)
+        inputs += series(metric, 1 - fine, model=title, instance="b", **labels)
+        for model in panels:
+            inputs += series(metric, fine, model=model, **labels)
+            (query,) = queries(title, job="j", model=model)
+            checks.append(gives(query, [({}, int(model == title))]))
+    check_rules(tmp_path, inputs, checks)
+
+
+def test_the_alarms_chart_has_no_line_for_each_quiet_segment_value(tmp_path):
+    levels = {"email": 0, "chat": 0, "sms": steps(0, {2: 1})}
+    inputs = [
+        each
+        for value, level in levels.items()
+        for each in series(m.SEGMENT_ALARM, level, model="m", segment="channel", value=value)
+    ]
+    query = f"sum by (value) ({queries('Alarms', job='j', model='m')[1]})"
+    checks = [gives(query, [({"value": "none"}, 0)], 1), gives(query, [({"value": "sms"}, 1)], 2)]
+    check_rules(tmp_path, inputs, checks)
 
 
 def test_it_opens_on_the_configurations_main_window():

@@ -71,8 +71,28 @@ def sampled(flagged, unflagged, weight=1):
     return steady(scraped(monitor)) + growing
 
 
-def alarm(value, **labels):
+def recall_alarm(value, **labels):
     return series(m.ALARM, value, model="m", **labels)
+
+
+def segment_alarm(level, value="sms", **labels):
+    return series(m.SEGMENT_ALARM, level, model="m", segment="channel", value=value, **labels)
+
+
+def precision_alarm(value, **labels):
+    return series(m.PRECISION_ALARM, value, model="m", **labels)
+
+
+def armed(value, **labels):
+    return series(m.ARMED, value, model="m", **labels)
+
+
+def stalled(value, flagged="false", **labels):
+    return series(m.STALLED, value, model="m", flagged=flagged, **labels)
+
+
+def outrun(value, **labels):
+    return series(m.OUTRUN, value, model="m", **labels)
 
 
 def kafka(ready):
@@ -114,10 +134,14 @@ def over_a_long_weekend(minute):
 
 LOW_RECALL = window(cells(700, 50, 300, 900))
 LOW_PRECISION = window(cells(900, 400, 100, 600), BASELINE)
+# The baseline's error rates with a tenth of its positives, so that precision falls to 0.47.
+QUIET_WEEKEND = window(cells(900, 1000, 100, 9000), BASELINE)
 PARTITION = {"topic": "t", "partition": "0"}
 
-CASES = {
-    "ClassifierRecallDrop": {
+
+def alarm_cases(alarm):
+    """What each kind of alarm must do, among replicas that come and go."""
+    return {
         "follows any replica's alarm at once": Case(
             alarm(0) + alarm(steps(0, {5: 1, 9: 0}), instance="b"), {4: False, 5: True, 9: False}
         ),
@@ -141,6 +165,43 @@ CASES = {
         ),
         "another monitor's rebalance hides nothing": Case(
             alarm(1, job="other") + rebalance(0, 10), {5: True}
+        ),
+    }
+
+
+CASES = {
+    "ClassifierRecallDrop": alarm_cases(recall_alarm),
+    "ClassifierSegmentRecallDrop": alarm_cases(segment_alarm)
+    | {
+        "one value among quiet ones": Case(segment_alarm(0, "email") + segment_alarm(1), {1: True}),
+        "a value that leaves the scrape": Case(
+            segment_alarm(steps(1, {5: None})), {60: True, 70: False}
+        ),
+    },
+    "ClassifierPrecisionDrop": alarm_cases(precision_alarm),
+    "ClassifierAlarmNotArmed": {
+        "for a day, and then armed": Case(
+            armed(steps(0, {26 * HOURS: 1})),
+            {DAYS - 5: False, DAYS: True, 26 * HOURS: False},
+            step=5,
+        ),
+        "armed within its first day": Case(
+            armed(steps(0, {23 * HOURS: 1})), {26 * HOURS: False}, step=5
+        ),
+        "one of two replicas": Case(armed(1) + armed(0, instance="b"), {DAYS: True}, step=5),
+        "a restart does not begin the day again": Case(
+            armed(steps(0, {600: None, 610: 0})), {DAYS: True}, step=5
+        ),
+        "nor does a new pod": Case(
+            armed(steps(0, {600: None})) + armed(steps(None, {610: 0}), instance="b"),
+            {DAYS: True},
+            step=5,
+        ),
+        "a replica that has left": Case(
+            armed(1) + armed(steps(0, {600: None}), instance="b"), {26 * HOURS: False}, step=5
+        ),
+        "a rebuild": Case(
+            armed(steps(1, {60: 0, 70: 1})) + rebalance(60, 70), {26 * HOURS: False}, step=5
         ),
     },
     "ClassifierRecallBelowFloor": {
@@ -173,7 +234,14 @@ CASES = {
             window(cells(90, 40, 10, 60), BASELINE, weight=2), {30: True}, SMALL
         ),
         "a fall that may be chance": Case(window(cells(6, 2, 1, 9), BASELINE), {40: False}, SMALL),
-        "a small fall": Case(window(cells(8700, 1300, 9, 9), BASELINE), {40: False}, SMALL),
+        "a small fall": Case(window(cells(9000, 1350, 1000, 8650), BASELINE), {40: False}, SMALL),
+        "a quiet weekend": Case(QUIET_WEEKEND, {40: False}, SMALL),
+        "a quiet weekend in weighted rows": Case(
+            window(cells(90, 100, 10, 900), BASELINE, weight=2), {40: False}, SMALL
+        ),
+        "a fall that more positives hide": Case(
+            window(cells(3600, 400, 400, 600), cells(450, 50, 50, 950)), {30: True}, SMALL
+        ),
         "a rise": Case(window(cells(900, 1, 100, 900), BASELINE), {40: False}, SMALL),
         "outside the main window": Case(LOW_PRECISION, {40: False}),
         "partial totals": Case(LOW_PRECISION + rebalance(20, 32), {45: False}, SMALL),
@@ -228,6 +296,29 @@ CASES = {
             traffic(until(10)), {90: False}, {"models": {"m": {"windows": ["1d"]}}}
         ),
         "partial totals": Case(traffic(steps(0, {76: 9})) + rebalance(62, 74), {90: False}),
+    },
+    "ClassifierLabelFeedStalled": {
+        "misses stop and come back": Case(
+            stalled(steps(0, {5: 1, 10: 0})) + stalled(0, "true"), {4: False, 5: True, 26: False}
+        ),
+        "flagged cases, on one of two replicas": Case(
+            stalled(0, "true") + stalled(1, "true", instance="b"), {1: True}
+        ),
+        "both sides are coming": Case(stalled(0) + stalled(0, "true"), {20: False}),
+        "during a rebuild": Case(stalled(steps(0, {6: 1, 11: 0})) + rebalance(5, 10), {30: False}),
+        "holds over a rebalance": Case(
+            stalled(steps(1, {5: None, 10: 1})) + rebalance(5, 10), dict.fromkeys(range(30), True)
+        ),
+    },
+    "ClassifierHorizonOutrun": {
+        "until it is lengthened": Case(outrun(steps(1, {70: 0})), {59: False, 60: True, 86: False}),
+        "one of two replicas": Case(outrun(0) + outrun(1, instance="b"), {60: True}),
+        "long enough": Case(outrun(0), {70: False}),
+        "for a moment": Case(outrun(steps(1, {30: 0})), {70: False}),
+        "partial totals": Case(outrun(1) + rebalance(50, 62), {90: False}),
+        "holds over a rebalance": Case(
+            outrun(1) + rebalance(65, 70), dict.fromkeys(range(60, 90), True)
+        ),
     },
     "ClassifierLabelCoverageSkewed": {
         "an audit without weights": Case(
@@ -320,13 +411,15 @@ def test_alert(tmp_path, name, story):
     check_rules(tmp_path, case.inputs, checks, case.settings, case.step)
 
 
-def test_every_alert_has_a_case_that_fires_one_that_does_not_and_a_runbook_entry():
-    names = alert_names(FLOOR)
-    assert sorted(names) == sorted(CASES)
+def test_every_alert_has_a_case_that_fires_and_one_that_does_not():
+    assert sorted(alert_names(FLOOR)) == sorted(CASES)
     for cases in CASES.values():
         assert {any(case.expected.values()) for case in cases.values()} == {True, False}
+
+
+def test_every_alert_has_a_runbook_entry():
     runbook = (PROJECT / "docs/alerts.md").read_text()
-    assert re.findall(r"^### (\w+)$", runbook, re.MULTILINE) == names
+    assert re.findall(r"^### (\w+)$", runbook, re.MULTILINE) == alert_names(FLOOR)
 
 
 def test_without_a_floor_there_is_no_floor_alert():
@@ -385,3 +478,22 @@ def test_a_page_quotes_the_models_name_and_does_not_expand_it(tmp_path):
     }
     inputs = series(m.ALARM, 1, model=labels["model"])
     check_rules(tmp_path, inputs, [firing(1, "ClassifierRecallDrop")], alert_checks=[page])
+
+
+def test_each_segment_value_has_its_own_page_and_stays_text(tmp_path):
+    def page(value, quoted):
+        labels = {"job": "j", "model": "m", "segment": "channel", "value": value}
+        annotations = {
+            "summary": f'Recall of model "m" has dropped where "channel" is {quoted}.',
+            "description": "It fell there by more than in the other values. /v1/report has the "
+            "evidence, and /v1/misses the cases.",
+            "runbook": "docs/alerts.md#classifiersegmentrecalldrop",
+        }
+        return {"exp_labels": labels | {"severity": "critical"}, "exp_annotations": annotations}
+
+    name, odd = "ClassifierSegmentRecallDrop", '{{ 1 }}\n"'
+    pages = [page("sms", '"sms"'), page(odd, r'"{{ 1 }}\n\""')]
+    inputs = segment_alarm(1) + segment_alarm(1, instance="b")
+    inputs += segment_alarm(1, odd) + segment_alarm(0, "email")
+    expected = {"alertname": name, "eval_time": "1m", "exp_alerts": pages}
+    check_rules(tmp_path, inputs, [firing(1, name)], alert_checks=[expected])

@@ -64,6 +64,29 @@ def test_unequal_replicas_give_the_numbers_of_one_monitor_with_all_the_rows(tmp_
     check_rules(tmp_path, inputs + scraped(whole, job="whole"), [*same_as(whole), *baseline])
 
 
+def test_the_lower_bound_on_recall_allows_for_every_replicas_misses_to_come(tmp_path):
+    def late(rows, name):
+        waiting = [{"id": f"{name}{n}", "score": 0.1} for n in range(200)]
+        return rows + waiting
+
+    def settled(rows):
+        made = Monitor(**SETTINGS | {"labels": {"delay": "10m"}})
+        made.predict(rows)
+        made.wait(HOUR // 2)
+        # Windows move on only as labels come.
+        made.predict([*labelled(cells(tp=1), "later"), {"id": "latest", "score": 0.1}])
+        return made
+
+    busy, quiet = late(BUSY[1], "x"), late(QUIET[1], "y")
+    whole = settled(busy + quiet)
+    report = whole.report()
+    assert report["misses_to_come"] > 0
+    inputs = scraped(settled(busy)) + scraped(settled(quiet), instance="b")
+    lower = f'sum({r.RECALL_BOUND}{{job="j", bound="lower"}})'
+    as_reported = gives(f"abs({lower} - {report['recall_bounds']['lower']}) < bool 1e-9", [({}, 1)])
+    check_rules(tmp_path, inputs + scraped(whole, job="whole"), [as_reported, *same_as(whole)])
+
+
 def test_rules_record_no_number_that_a_lone_monitor_leaves_out(tmp_path):
     one_miss_so_far = [*labelled(cells(200, 10, 1, 200)), {"id": "waiting", "score": 0.1}]
     cold_start = monitor([], one_miss_so_far, labels={"delay": "auto"})

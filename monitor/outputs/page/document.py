@@ -8,6 +8,7 @@ from importlib.resources import files
 
 import msgspec
 
+from monitor.domain.model_key import ModelKey
 from monitor.models.cases import Case
 from monitor.report.schema import Report
 
@@ -46,9 +47,13 @@ def live_page() -> tuple[str, dict[str, str]]:
 
 def offline_page(report: Report, misses: list[Case], timezone: str) -> str:
     """The file gets passed around, so it holds no more ids than it shows."""
-    by_class: dict[tuple[str, str], list[Case]] = defaultdict(list)
+    by_class: dict[ModelKey, list[Case]] = defaultdict(list)
+    alarms = {key: each.alarm for key, each in report.each_class()}
     for miss in sorted(misses, key=lambda each: each.time.rstrip("Z"), reverse=True):
-        by_class[miss.model, miss.class_name].append(miss)
+        alarm = alarms.get(key := ModelKey(miss.model, miss.class_name))
+        # Beside a segment's alarm, the page shows that value's misses.
+        if not (alarm and alarm.segment) or miss.segments.get(alarm.segment) == alarm.value:
+            by_class[key].append(miss)
     shown = [miss for each in by_class.values() for miss in each[:MISSES_SHOWN]]
     saved = {"report": report, "misses": shown, "settings": {"timezone": timezone}}
     return _document(saved, connect="'none'")[0]

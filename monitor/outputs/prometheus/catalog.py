@@ -67,7 +67,8 @@ F_SCORE = _classifier("f_score", f"{_POINT} beta", f"F-beta for beta 0.5, 1 and 
 RECALL_BOUND = _classifier(
     "recall_bound_ratio",
     f"{_POINT} bound",
-    f"Wilson 95% bounds on recall, {_OPERATING}. Absent for weighted rows.",
+    f"Wilson 95% bounds on recall, {_OPERATING}. The lower allows for misses to come. "
+    "Absent for weighted rows.",
 )
 MISSES_TO_COME = _classifier(
     "misses_to_come", _POINT, "How many more misses the lower bound on recall allows for."

@@ -14,14 +14,18 @@ _MOST_LISTED = 14
 
 def warnings(model: ModelReport, subject: str = "") -> Iterator[RenderableType]:
     for alarm in (each for each in model.alarms if each.cleared is None):
-        yield Text(printable(f"ALARM{subject}: {_describe(alarm)}"), style="bold red")
+        yield Text(printable(f"ALARM{subject}: {_fall(alarm)}"), style="bold red")
+        yield f"  {_errors(alarm)}, since around {moment(alarm.began)}."
         for each in alarm.segments:
             yield printable(
-                f"  {each.segment} = {each.value}: {each.misses:,} misses, "
+                f"    {each.segment} = {each.value}: {each.misses:,} misses, "
                 f"{each.expected_misses:,.1f} expected"
             )
+        yield f"  The alarm fired at {moment(alarm.fired)}."
     for warning in model.label_warnings:
         yield Text(f"Warning{subject}: {warning}", style="yellow")
+    if model.unarmed_reason:
+        yield Text(f"The alarm{subject} is not armed: {model.unarmed_reason}.", style="yellow")
     if (floor := model.recall_floor) and floor.breached:
         yield Text(f"Recall{subject} is under the floor of {floor.floor}.", style="bold red")
 
@@ -50,16 +54,18 @@ def _levels(alarm: Alarm) -> tuple[Ratio, Ratio]:
     return alarm.reference_recall, alarm.recall
 
 
-def _describe(alarm: Alarm) -> str:
+def _fall(alarm: Alarm) -> str:
     before, after = _levels(alarm)
-    fall = "" if before is None or after is None else f" from {before:.3f} to about {after:.3f}"
+    levels = "" if before is None or after is None else f" from {before:.3f} to about {after:.3f}"
+    return f"{_subject(alarm)} dropped{levels}."
+
+
+def _errors(alarm: Alarm) -> str:
     if alarm.kind == "precision":
-        errors = (
-            f"{alarm.false_positives:,} false positives where {alarm.expected_false_positives:,.1f}"
+        seen, expected = (
+            f"{alarm.false_positives:,} false positives",
+            alarm.expected_false_positives,
         )
     else:
-        errors = f"{alarm.misses:,} misses where {alarm.expected_misses:,.1f}"
-    return (
-        f"{_subject(alarm)} dropped{fall}, starting around {moment(alarm.began)}. Since then "
-        f"there were {errors} were expected. The alarm fired at {moment(alarm.fired)}."
-    )
+        seen, expected = f"{alarm.misses:,} misses", alarm.expected_misses
+    return f"{seen} where {expected:,.1f} were expected"

@@ -9,6 +9,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from monitor.config.schema import SERVED, Threshold
 from monitor.config.values import spell_threshold
 from monitor.outputs.terminal.advice import advice_lines, estimate_lines
 from monitor.outputs.terminal.alarms import past_alarms, warnings
@@ -56,8 +57,7 @@ def describe_baseline(baseline: PendingBaseline | ReadyBaseline) -> str:
 
 
 def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[RenderableType]:
-    threshold = spell_threshold(model.threshold)
-    yield Text(f"Model {printable(name)} at threshold {threshold}", style="bold")
+    yield Text(f"Model {printable(name)} {_at(model.threshold)}", style="bold")
     yield from warnings(model)
     shares = {"flagged": model.coverage.flagged, "unflagged": model.coverage.unflagged}
     coverage = " and ".join(
@@ -67,8 +67,6 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
     yield f"{model.predictions:,} predictions, {labelled}"
     yield from _settling(model)
     yield f"Baseline: {describe_baseline(model.baseline)}"
-    if model.unarmed_reason:
-        yield f"The alarm is not armed: {model.unarmed_reason}"
 
     tp, fp, fn, tn = map(count_text, astuple(model.confusion))
     matrix = grid("", "Positive", "Negative")
@@ -88,17 +86,14 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
     ]
     yield from ("", _points("Threshold", rows))
     for field, values in model.segments.items():
-        worst_first = sorted(
-            values.items(), key=lambda item: (item[1].recall is None, item[1].recall)
-        )
-        yield from ("", _points(field, worst_first[:_MOST_SEGMENT_VALUES]))
+        yield from ("", _points(field, _worst_first(model, field)[:_MOST_SEGMENT_VALUES]))
         if parts := model.recall_change_parts.get(field):
             yield (
                 f"Recall against the baseline: {change_text(parts.mix)} from the mix of values, "
                 f"{change_text(parts.within)} within them."
             )
         if len(values) > _MOST_SEGMENT_VALUES:
-            yield f"The {_MOST_SEGMENT_VALUES} lowest in recall of {len(values)}; --json has all."
+            yield f"The {_MOST_SEGMENT_VALUES} worst in recall of {len(values)}; --json has all."
     if len(periods := model.periods) > 1:
         days = [(_day(each, zone), each) for each in periods[-_MOST_PERIODS:]]
         yield from ("", _points("Day", days))
@@ -106,11 +101,20 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
             yield f"The last {_MOST_PERIODS} of {len(periods)} days; --json has all."
 
 
+def _worst_first(model: ModelReport, field: str) -> list[tuple[str, Point]]:
+    """An alarm comes before the settled recall shows its drop, so those values lead."""
+    alarmed = {each.value for each in model.alarms if each.segment == field and not each.cleared}
+    ranked = sorted(
+        model.segments[field].items(),
+        key=lambda item: (item[0] not in alarmed, item[1].recall is None, item[1].recall),
+    )
+    return [(value + " (ALARM)" * (value in alarmed), point) for value, point in ranked]
+
+
 def _classes(name: str, model: MulticlassReport) -> Iterator[RenderableType]:
     classes = model.classes
-    threshold = spell_threshold(model.threshold)
     yield Text(
-        f"Model {printable(name)}, each class against the rest at threshold {threshold}",
+        f"Model {printable(name)}, each class against the rest {_at(model.threshold)}",
         style="bold",
     )
     for class_name, each in classes.items():
@@ -129,6 +133,10 @@ def _classes(name: str, model: MulticlassReport) -> Iterator[RenderableType]:
         for key in each.absent.keys() & {"recall", "precision"}:
             yield f"No {key} for {printable(class_name)}: {each.absent[key]}"
     yield "--json has each class's thresholds, segments and days."
+
+
+def _at(threshold: Threshold) -> str:
+    return "as served" if threshold == SERVED else f"at threshold {spell_threshold(threshold)}"
 
 
 def _settling(model: ModelReport) -> Iterator[RenderableType]:

@@ -18,7 +18,7 @@ function cheapest(report, price) {
 }
 
 function adviceTable(report, price, tryThreshold) {
-  const { advice, absent, curve } = report;
+  const { advice, absent } = report;
   if (!advice.lowest_cost) return unavailable(absent.recall ?? absent.specificity ?? absent.f1 ?? advice.absent);
   const { beta, min_recall: required } = advice.settings;
   const goals = [
@@ -29,16 +29,15 @@ function adviceTable(report, price, tryThreshold) {
   ];
   const rows = goals.map(([goal, found]) => {
     if (!found) return [goal, ABSENT, ABSENT, ABSENT, ABSENT];
-    if (found.threshold === "served") {
-      return [goal, "As served", percent(found.recall), percent(found.precision), count(price?.of(found.confusion))];
-    }
-    const point = pointNear(curve, found.threshold);
+    const point = pointFor(report, found.threshold);
     const button = { type: "button", "aria-label": `Try ${point.threshold}: ${goal}`, onclick: () => tryThreshold(point.threshold) };
-    return [goal, html("button.link", button, String(point.threshold)),
+    return [goal, html("button.link", button, thresholdText(point.threshold)),
       percent(point.recall), percent(point.precision), count(price?.of(point))];
   });
   return html("div",
     table("Advice", ["Goal", "Threshold", "Recall", "Precision", "Cost"], rows),
+    report.threshold === "served" && price && price.of(settledCells(report)) < price.of(cheapest(report, price))
+      && note("The decisions as served cost less than any one threshold would."),
     !price && note("Type two costs above 0."),
     price && !price.configured && note("The lowest cost among the slider's steps. Configured costs are searched more finely."),
     required && note(advice.min_recall

@@ -23,7 +23,7 @@ function rocChart({ curve, roc_auc: auc }, point) {
       line("series", [[1, 1], ...curvePoints(curve).filter(known).map(place), [0, 0]]),
       known(point) && dot("chosen", ...place(point), 5),
     ]),
-    note(`AUC ${decimal(auc)}. The dot is the slider's threshold.`),
+    note(`AUC ${decimal(auc)}. The dot is ${point.threshold === "served" ? "the decisions as served" : "the slider's threshold"}.`),
   ];
 }
 
@@ -60,7 +60,7 @@ function histogram({ curve }, point) {
     plot("Score histograms by class", axis(low, high, brief, "Score"), y, ({ box, upright }) => [
       positives.map((share, n) => box("positives", span(n), [0, share], tip(share, n, "positives"))),
       negatives.map((share, n) => box("negatives", span(n), [-share, 0], tip(share, n, "negatives"))),
-      upright("chosen", point.threshold),
+      point.threshold !== "served" && upright("chosen", point.threshold),
     ]),
     legend(["positives", "Positives"], ["negatives", "Negatives"]),
   ];

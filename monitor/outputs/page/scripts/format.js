@@ -6,6 +6,7 @@ const count = (value) => spelled(value, { maximumFractionDigits: 2 });
 const rough = (value) => spelled(value, { maximumFractionDigits: value < 100 ? 1 : 0 });
 const decimal = (value) => spelled(value, { minimumFractionDigits: 3, maximumFractionDigits: 3 });
 const brief = (value) => String(Number(value.toPrecision(6)));
+const thresholdText = (threshold) => (threshold === "served" ? "As served" : String(threshold));
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
 // A reason for an absent number is "cause" or "cause; remedy".

@@ -41,7 +41,8 @@ function runs(periods, step) {
 function historyCard(report, periods, step, key, title) {
   const known = periods.filter((each) => each[key] != null);
   if (!known.length) return card(null, title, unavailable(report.absent[key] ?? "no period has enough labels"));
-  const bounds = (each) => each[`${key}_bounds`];
+  // An unsettled period's bounds know nothing of the labels that it still lacks.
+  const bounds = (each) => (each.settled ? each[`${key}_bounds`] : null);
   const baseline = report.baseline[key];
   const floor = key === "recall" ? report.recall_floor?.floor : null;
   const lowest = Math.min(baseline ?? 1, floor ?? 1, ...known.map((each) => bounds(each)?.lower ?? each[key]));
@@ -75,6 +76,6 @@ function historyCard(report, periods, step, key, title) {
     legend(known.some(bounds) && ["band", "95% interval"], baseline != null && ["reference", "Baseline"],
       floor != null && ["floor", "Floor"], alarms.length && ["alarm", "Alarm firing"],
       known.some((each) => !each.settled) && ["unsettled", "Not settled"]),
-    !known.some(bounds) && note("Weighted rows have no intervals."),
+    !known.some((each) => each[`${key}_bounds`]) && note("Weighted rows have no intervals."),
     report.alarm?.kind === key && Date.parse(report.alarm.time) > x.high && note("The alarm fired after the last period shown."));
 }

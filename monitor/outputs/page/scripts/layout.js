@@ -43,7 +43,7 @@ function content(data) {
     historySection(report),
     html("div.columns", driftSection(report), estimatesSection(report)),
     html("div.stack", segmentSections(report)),
-    !report.alarm && html("section.card", missesPart(name, className, report)),
+    !leadsWithMisses(report) && html("section.card", missesPart(name, className, report)),
     pastAlarms(report),
     html("div.bar.heading", html("h2", "Try another threshold"), note("Nothing here changes the monitor.")),
     explorerSection(view),

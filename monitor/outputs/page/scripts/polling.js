@@ -31,7 +31,8 @@ function otherWindowsNeeded({ models }) {
 
 async function load() {
   const before = state.data && viewOf(state.data);
-  const query = { curve_at: state.inputs.get(before?.key)?.threshold };
+  const chosen = state.inputs.get(before?.key)?.threshold;
+  const query = { curve_at: chosen === "served" ? null : chosen };
   const [{ body: report, time }, { body: settings }] = await Promise.all([get("v1/report", query), get("v1/fields")]);
   const data = { report, settings, time, otherWindows: [], misses: [] };
   for (const window of otherWindowsNeeded(report)) {

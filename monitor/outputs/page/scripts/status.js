@@ -4,7 +4,13 @@ const classesOf = (model) => (model.classes ? Object.entries(model.classes) : [[
 const underFloor = (model) => classesOf(model).find(([, each]) => each.recall_floor?.breached);
 const inTrouble = (model) => Boolean(model.alarm || underFloor(model));
 const firedAt = (alarm) => alarm.time ?? alarm.row;
-const scope = (model) => (state.live ? `the ${model.window} window` : "all rows");
+const scope = (model) => (state.live
+  ? `the ${model.window} window`
+  : classesOf(model).some(([, each]) => each.settled_only) ? "the settled rows" : "all rows");
+const firing = ({ alarms }) => alarms.filter((each) => each.cleared == null);
+// Misses say nothing about a fall in precision.
+const leadsWithMisses = ({ alarm }) => Boolean(alarm) && alarm.kind !== "precision";
+const inSegment = ({ segment, value }) => [" in ", named(segment), " = ", named(value)];
 const isSameAlarm = (a, b) => a.kind === b.kind && a.segment === b.segment && a.value === b.value;
 const levelsOf = (alarm) => (alarm.kind === "precision"
   ? [alarm.reference_precision, alarm.precision]
@@ -15,8 +21,15 @@ const errorsOf = (alarm) => (alarm.kind === "precision"
 const whatDropped = (alarm) => [
   alarm.kind === "precision" ? "Precision" : "Recall",
   alarm.class && [" for class ", named(alarm.class)],
-  alarm.segment && [" in ", named(alarm.segment), " = ", named(alarm.value)],
+  alarm.segment && inSegment(alarm),
 ];
+
+// Why the lack of an alarm is not yet good news.
+function doubtAbout(model) {
+  if (classesOf(model).some(([, each]) => each.label_warnings.length)) return "Labels missing";
+  if (!model.alarm_armed) return "Alarm not armed";
+  return model.provisional ? "No alarm, provisional" : null;
+}
 
 function verdict(model) {
   const subject = (name) => (name ? ["Recall for class ", named(name)] : "Recall");
@@ -36,13 +49,12 @@ function verdict(model) {
     const text = [subject(name), ` is not known: ${causeOf(absent.recall)}.`];
     return { tone: "wary", word: "Recall unknown", text };
   }
-  const [, troubled] = classesOf(model).find(([, each]) => each.label_warnings.length) ?? [];
-  if (troubled) return { tone: "wary", word: "Labels missing", text: troubled.label_warnings[0] };
   const { recall, precision } = model.macro ?? model;
   const also = precision == null ? "" : ` and precision ${percent(precision)}`;
+  const doubt = doubtAbout(model);
   return {
-    tone: model.provisional ? "wary" : "good",
-    word: model.provisional ? "No alarm, provisional" : "No alarm",
+    tone: doubt ? "wary" : "good",
+    word: doubt ?? "No alarm",
     text: `${model.macro ? "Macro recall" : "Recall"} is ${percent(recall)}${also} over ${scope(model)}.`,
   };
 }
@@ -62,16 +74,26 @@ function statusSection({ name, worst, model, className, report }) {
   return html(`section.card.status.${found.tone}`, { id: "status" },
     html("div", { role: "status" }, verdictBadge(found)),
     html("h2", named(name), ": ", found.text),
-    report.label_warnings.map((warning) => html("p.caution", warning)),
-    report.unarmed_reason && note(`The alarm is not armed: ${report.unarmed_reason}.`),
-    report.alarm && html("div.columns", evidence(report, className), missesPart(name, className, report)));
+    [...new Set(classesOf(model).flatMap(([, each]) => each.label_warnings))].map((each) => html("p.caution", each)),
+    unarmedNotes(model),
+    report.alarm && html("div.columns",
+      evidence(report, className), leadsWithMisses(report) && missesPart(name, className, report)));
+}
+
+function unarmedNotes(model) {
+  const unarmed = classesOf(model).filter(([, each]) => each.unarmed_reason);
+  return [...new Set(unarmed.map(([, each]) => each.unarmed_reason))].map((reason) => {
+    const names = unarmed.filter(([name, each]) => name && each.unarmed_reason === reason);
+    return note("The alarm is not armed",
+      names.map(([name], n) => [n ? ", " : " for ", named(name)]), `: ${reason}.`);
+  });
 }
 
 function evidence(report, className) {
   const { alarm } = report;
   const blamed = alarm.segments.map(({ segment, value, misses, expected_misses: expected }) =>
     [[named(segment), " = ", named(value)], count(misses), rough(expected)]);
-  const others = report.alarms.filter((each) => each.cleared == null && !isSameAlarm(each, alarm));
+  const others = firing(report).filter((each) => !isSameAlarm(each, alarm));
   const [errors, expected, name] = errorsOf(alarm);
   return html("div", { id: "evidence" },
     html("h3", "Evidence", className && [" for class ", named(className)]),
@@ -80,14 +102,16 @@ function evidence(report, className) {
     blamed.length > 0 && table("Extra misses", ["Most extra misses", "Misses", "Expected"], blamed),
     others.length > 0 && table("Other alarms", ["Also firing", "From", "To about"],
       others.map((each) => [whatDropped(each), ...levelsOf(each).map(percent)])),
-    note("The alarm fired at ", dated(firedAt(alarm)), ". ", state.live
-      ? "It counts unsettled predictions too, so the window below may not show the drop yet."
+    note("The alarm fired at ", dated(firedAt(alarm)), ". ", state.live || report.settled_only
+      ? "It counts unsettled predictions too, so the numbers below may not show the drop yet."
       : "The totals below include the rows from before the drop."));
 }
 
 function missesPart(name, className, report) {
+  const { alarm } = report;
   const misses = state.data.misses
     .filter((miss) => miss.model === name && (miss.class ?? null) === className)
+    .filter((miss) => !alarm?.segment || miss.segments[alarm.segment] === alarm.value)
     .slice(0, state.missesShown);
   const fields = Object.keys(report.segments);
   const rows = misses.map((miss) => {
@@ -99,7 +123,7 @@ function missesPart(name, className, report) {
     return [html("code", named(miss.id || ABSENT)), score,
       ...fields.map((field) => named(values.get(field) ?? ABSENT)), when];
   });
-  return html("div", { id: "misses" }, html("h3", "Latest misses"),
+  return html("div", { id: "misses" }, html("h3", "Latest misses", alarm?.segment && inSegment(alarm)),
     rows.length
       ? table("Latest misses", ["Id", "Score", ...fields.map(named), "Predicted at"], rows)
       : note("None to show."));

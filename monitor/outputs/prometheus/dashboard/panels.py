@@ -41,6 +41,13 @@ def _trade_off() -> str:
     )
 
 
+def _alarmed_segments() -> str:
+    """One line stands for the quiet values, which could be hundreds."""
+    each = f"{r.SEGMENT_ALARM}{{{MODEL}}}"
+    quiet = _named(_named(f"max({each})", "segment", "segment alarm"), "value", "none")
+    return f"{each} == 1 or on () {quiet}"
+
+
 def _rate(counter: m.Metric, by: str, chosen: str = MONITOR) -> str:
     return f"sum by ({by}) (rate({counter}{{{chosen}}}[$__rate_interval]))"
 
@@ -150,7 +157,7 @@ _CHANGES = [
         "1 while an alarm is raised, and while each of this monitor's alerts fires.",
         {
             "recall alarm": f"{r.ALARM}{{{MODEL}}}",
-            "{{segment}}: {{value}}": f"{r.SEGMENT_ALARM}{{{MODEL}}}",
+            "{{segment}}: {{value}}": _alarmed_segments(),
             "precision alarm": f"{r.PRECISION_ALARM}{{{MODEL}}}",
             "{{alertname}}": f'max by (alertname) (ALERTS{{alertstate="firing", {MODEL}}} '
             f'or ALERTS{{alertstate="firing", model="", {MONITOR}}})',

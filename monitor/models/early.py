@@ -11,7 +11,7 @@ import numpy as np
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS, FN, FP, STATES, TP, WAITING
 from monitor.domain.ratios import Z_95
-from monitor.models.alarm.comparison import Tally, angle
+from monitor.models.alarm.comparison import ErrorTally, angle
 from monitor.models.history import AGES, PERIOD, UNTIMED, Entries
 from monitor.models.triangle import Blocks, Triangle
 
@@ -128,7 +128,7 @@ def _matured(blocks: Blocks, triangle: Triangle, cells: list[int], ages: Array) 
 
 def _with_errors(seen: Array, found: Array, final: Array, width: int) -> Estimate:
     """Each has wrong and then right cases, by step. The last step is now, and has no final."""
-    wrong = Tally(*(found * seen.sum(axis=0) / np.maximum(found.sum(axis=0), 1e-9))).share
+    wrong = ErrorTally(*(found * seen.sum(axis=0) / np.maximum(found.sum(axis=0), 1e-9))).share
     # By the delta method, from the Poisson noise of the two counts.
     chance = wrong * (1 - wrong) * (1 / (seen + 1 / 2)).sum(axis=0)
     usable = final.sum(axis=0) > 0

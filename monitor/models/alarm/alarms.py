@@ -11,7 +11,7 @@ from monitor.config import ModelSettings
 from monitor.domain.cells import FN, TP, WAITING_FLAGGED
 from monitor.ledger.ledger import Ledger
 from monitor.models.alarm.comparison import PRECISION, RECALL
-from monitor.models.alarm.detector import Rules
+from monitor.models.alarm.detector import FiringRules
 from monitor.models.alarm.evidence import Blame, blame
 from monitor.models.alarm.series import Series, WholeSegment
 from monitor.models.alarm.state import Episode, Kind
@@ -149,7 +149,9 @@ class Alarms:
         ) -> Watcher:
             every = self.false_alarm_every / history.step * alike / _BUDGET[subject[0]]
             error_steps = known.cohort[known.cell == series.signal.error]
-            rules = Rules(self._settings.alerts.tolerance, every, fewest, weights, error_steps)
+            rules = FiringRules(
+                self._settings.alerts.tolerance, every, fewest, weights, error_steps
+            )
             return Watcher(subject, series, rules, state, history.step)
 
         yield watcher(

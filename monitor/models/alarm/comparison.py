@@ -38,7 +38,7 @@ PRECISION = Signal(FP, TN, FN, TP, WAITING_UNFLAGGED, WAITING_FLAGGED)
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelCounts:
     """For the four cells in a signal's order: labels seen, and the predictions they came from.
 
     Those predictions are each counted by the share of that cell's labels due at their age.
@@ -53,8 +53,8 @@ class Labels:
         made = seen[[signal.success_side] * 3 + [signal.error_side]]
         return cls(seen[cells], made * due[cells])
 
-    def take(self, *where: Array | slice | int) -> "Labels":
-        return Labels(self.seen[:, *where], self.exposure[:, *where])
+    def take(self, *where: Array | slice | int) -> "LabelCounts":
+        return LabelCounts(self.seen[:, *where], self.exposure[:, *where])
 
     @property
     def rates(self) -> Array:
@@ -71,20 +71,20 @@ class Labels:
         return np.where(self.labels_successes, success / np.maximum(success + beside, _TINY), 1)
 
     @property
-    def tally(self) -> "Tally":
-        return Tally(self.seen[0], self.success_rate * self.exposure[0])
+    def tally(self) -> "ErrorTally":
+        return ErrorTally(self.seen[0], self.success_rate * self.exposure[0])
 
 
 @dataclass(frozen=True)
-class Tally:
+class ErrorTally:
     errors: Array
     successes: Array
 
-    def __getitem__(self, where: Array) -> "Tally":
-        return Tally(self.errors[where], self.successes[where])
+    def __getitem__(self, where: Array) -> "ErrorTally":
+        return ErrorTally(self.errors[where], self.successes[where])
 
-    def __sub__(self, part: "Tally") -> "Tally":
-        return Tally(
+    def __sub__(self, part: "ErrorTally") -> "ErrorTally":
+        return ErrorTally(
             np.maximum(self.errors - part.errors, 0), np.maximum(self.successes - part.successes, 0)
         )
 
@@ -119,7 +119,7 @@ def angle(share: Array) -> Array:
 class Spans:
     """The labels in each span, by [span, step]."""
 
-    labels: Labels
+    labels: LabelCounts
     # Successes seen, scaled down where they come sooner than errors do.
     successes_due: Array
     # The successes' exposure, had none of them come later than errors do.
@@ -127,10 +127,10 @@ class Spans:
 
     @classmethod
     def of(cls, signal: Signal, seen: Array, due: Array) -> Self:
-        blocks = Labels.of(signal, seen, due)
+        blocks = LabelCounts.of(signal, seen, due)
         scale = np.minimum(due[signal.error] / due[signal.success], 1)
         return cls(
-            Labels(blocks.seen.cumsum(axis=1), blocks.exposure.cumsum(axis=1)),
+            LabelCounts(blocks.seen.cumsum(axis=1), blocks.exposure.cumsum(axis=1)),
             (blocks.seen[1] * scale).cumsum(axis=0),
             blocks.exposure[:2].max(axis=0).cumsum(axis=0),
         )
@@ -140,7 +140,7 @@ class Spans:
             self.labels.take(spans), self.successes_due[spans], self.prompt_exposure[spans]
         )
 
-    def tally(self, reference: Labels) -> Tally:
+    def tally(self, reference: LabelCounts) -> ErrorTally:
         """Labels that are missing on the successes' side are taken to be the usual successes."""
         (errors, successes, beside, _), exposure = self.labels.seen, self.labels.exposure
         _, success_rate, beside_rate, _ = reference.rates
@@ -148,9 +148,9 @@ class Spans:
         missing = np.maximum(1 - (successes + beside) / np.maximum(usual, _TINY), 0)
         side = self.successes_due / np.maximum(success_rate, _TINY) + missing * exposure[0]
         side = np.where(reference.labels_successes & (success_rate > 0), side, exposure[0])
-        return Tally(errors, reference.success_rate * side)
+        return ErrorTally(errors, reference.success_rate * side)
 
-    def chance_of_rise(self, tally: Tally, limit: Array) -> Array:
+    def chance_of_rise(self, tally: ErrorTally, limit: Array) -> Array:
         """The variance that makes a rise past `limit` as rare as the binomial deviance says.
 
         The angle alone understates the evidence in a few errors. The deviance is
@@ -166,7 +166,7 @@ class Spans:
         rise = angle(tally.share) - angle(limit)
         return np.asarray(np.minimum(tally.variance, rise**2 / np.maximum(deviance, _TINY)))
 
-    def review_change(self, reference: Labels) -> tuple[Array, Array]:
+    def review_change(self, reference: LabelCounts) -> tuple[Array, Array]:
         """Bounds on how much more of the errors' side is labelled than was, by its other label."""
         seen, usual = self.labels.seen[3], reference.rates[3] * self.labels.exposure[3]
         chance = 2 * np.sqrt(1 / (seen + 1) + 1 / (reference.seen[3] + 1))

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.models.alarm.comparison import Labels, Spans, Tally, angle
+from monitor.models.alarm.comparison import ErrorTally, LabelCounts, Spans, angle
 from monitor.models.alarm.series import Series, tolerated
 from monitor.models.alarm.wobble import MEMORY, Wobble
 from monitor.models.history import PERIOD
@@ -32,7 +32,7 @@ _NEARLY_ALL_LABELLED = 0.01
 
 
 @dataclass(frozen=True)
-class Rules:
+class FiringRules:
     tolerance: float
     # The mean number of steps between this series' false alarms.
     false_alarm_every: float
@@ -59,7 +59,7 @@ class Detector:
     """Judges each step from `first` to `last` by what was known at its end."""
 
     def __init__(
-        self, series: Series, rules: Rules, first: int, last: int, fall: Fall | None
+        self, series: Series, rules: FiringRules, first: int, last: int, fall: Fall | None
     ) -> None:
         """`fall` is the one that is firing, which must not be learned as wobble."""
         self.fall = fall
@@ -119,7 +119,7 @@ class Detector:
             Blocks(seen, look.blocks.due, look.blocks.due_at_end)
         )
         tally = spans.tally(reference)
-        tally = Tally(
+        tally = ErrorTally(
             tally.errors, tally.successes * np.minimum(spans.review_change(reference)[1], 1)
         )
         limit = tolerated(series.signal, reference, rules.weights, rules.tolerance)
@@ -148,16 +148,16 @@ class Detector:
         step, span = int(steps[at]), np.flatnonzero(back[:, at])[-1]
         return step, max(step + 1 - int(self._lengths[span]), fall.began)
 
-    def _tally(self, reference: Labels) -> Tally:
+    def _tally(self, reference: LabelCounts) -> ErrorTally:
         """More errors are to be expected when more of their side is labelled."""
         tally = self._spans.tally(reference)
         more = np.maximum(self._spans.review_change(reference)[0], 1)
-        return Tally(tally.errors / more, tally.successes)
+        return ErrorTally(tally.errors / more, tally.successes)
 
-    def _has_enough(self, tally: Tally, usual: Tally) -> Array:
+    def _has_enough(self, tally: ErrorTally, usual: ErrorTally) -> Array:
         return np.asarray((tally.rows >= _FEWEST_IN_A_SPAN) & (usual.rows >= self._rules.fewest))
 
-    def _evidence(self, reference: Labels) -> Array:
+    def _evidence(self, reference: LabelCounts) -> Array:
         """By how many standard deviations each span is past what would fire."""
         rules, tally, usual = self._rules, self._tally(reference), reference.tally
         limit = tolerated(self._series.signal, reference, rules.weights, rules.tolerance)
@@ -190,14 +190,14 @@ class Detector:
             holds |= (age >= 0) & (age < lengths) & (lengths < 2 * silences[n])
         return holds
 
-    def _lasts(self, tally: Tally, limit: Array) -> Array:
+    def _lasts(self, tally: ErrorTally, limit: Array) -> Array:
         """Whether the rise shows in both parts of each span, and so is no single burst."""
         later = tally[np.maximum(self._lengths.searchsorted(self._lengths * 0.67, "right") - 1, 0)]
         lasts = later.sigmas_over(limit) > _LATER_PART
         lasts[1:] &= (tally - later).sigmas_over(limit)[1:] > _EARLIER_PART
         return np.asarray(lasts)
 
-    def _stands_out(self, tally: Tally, usual: Tally, whole: Blocks) -> Array:
+    def _stands_out(self, tally: ErrorTally, usual: ErrorTally, whole: Blocks) -> Array:
         """Whether a segment value's odds of an error rose by more than the other values' did."""
         others = Blocks(
             np.maximum(whole.seen - self._look.blocks.seen, 0), whole.due, whole.due_at_end
@@ -208,7 +208,7 @@ class Detector:
         odds = usual.odds * np.maximum(rise, 1)
         return tally.sigmas_over(odds / (1 + odds), self._wobble.variance) > _STANDS_OUT
 
-    def _likeliest_start(self, reference: Labels, earliest: int, at: int) -> int:
+    def _likeliest_start(self, reference: LabelCounts, earliest: int, at: int) -> int:
         """The change point whose errors since have the highest binomial likelihood ratio."""
         series = self._series
         entries = series.entries.between(earliest, int(self._steps[at]) + 1)

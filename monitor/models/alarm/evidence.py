@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.domain.arrays import Array
 from monitor.domain.cells import FN, FP, TP
-from monitor.models.alarm.comparison import PRECISION, RECALL, Labels, Spans
+from monitor.models.alarm.comparison import PRECISION, RECALL, LabelCounts, Spans
 from monitor.models.alarm.series import Look, Series
 from monitor.models.alarm.state import Episode
 from monitor.models.history import Entries
@@ -93,7 +93,7 @@ def blame(
     ][:_BLAMED]
 
 
-def _precision(labels: Labels, weights: Array) -> float | None:
+def _precision(labels: LabelCounts, weights: Array) -> float | None:
     _, hits, false_positives, _ = labels.rates
     return _share(hits * weights[TP], false_positives * weights[FP])
 

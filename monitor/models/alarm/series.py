@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT
-from monitor.models.alarm.comparison import PRECISION, Labels, Signal, Spans
+from monitor.models.alarm.comparison import PRECISION, LabelCounts, Signal, Spans
 from monitor.models.history import AGES, PERIOD, Entries
 from monitor.models.triangle import Blocks, Triangle
 
@@ -68,14 +68,14 @@ class Look:
         wanted = np.maximum(_REFERENCE_SPANS * self.lengths[self.tested], PERIOD)
         return np.asarray(self.lengths.searchsorted(wanted))
 
-    def spans_and_references(self, blocks: Blocks | None = None) -> tuple[Spans, Labels]:
+    def spans_and_references(self, blocks: Blocks | None = None) -> tuple[Spans, LabelCounts]:
         blocks = blocks or self.blocks
         spans = Spans.of(self.signal, blocks.seen, blocks.due)
         whole, own = spans.labels.take(self.reference_ends), spans.labels.take(self.tested)
-        before = Labels(whole.seen - own.seen, np.maximum(whole.exposure - own.exposure, 0))
+        before = LabelCounts(whole.seen - own.seen, np.maximum(whole.exposure - own.exposure, 0))
         return spans.take(self.tested), before
 
-    def fixed(self, entries: Entries) -> Labels:
+    def fixed(self, entries: Entries) -> LabelCounts:
         """The labels of some fixed cohorts as of each step, by [1, step]."""
         size = len(self.steps)
         came = self.steps.searchsorted(entries.cohort + AGES.take(entries.bucket))
@@ -88,9 +88,9 @@ class Look:
             made[side] = -np.diff(older, axis=0, append=0)
         # Past the longest span, every label is due.
         due = np.pad(self.blocks.due, ((0, 0), (0, 1), (0, 0)), constant_values=1)
-        exposure = Labels.of(self.signal, made, due).exposure.sum(axis=1, keepdims=True)
+        exposure = LabelCounts.of(self.signal, made, due).exposure.sum(axis=1, keepdims=True)
         seen = seen.reshape(CELL_COUNT, 1, -1).cumsum(axis=2)[..., :-1]
-        return Labels(Labels.of(self.signal, np.maximum(seen, 0), seen).seen, exposure)
+        return LabelCounts(LabelCounts.of(self.signal, np.maximum(seen, 0), seen).seen, exposure)
 
     def back_from(self, entries: Entries, stride: int, at: int) -> tuple[Array, Array, Array]:
         """As of one of the steps, the entries' cohorts, latest first, with what is seen and due."""
@@ -102,7 +102,7 @@ class Look:
         block = self.lengths.searchsorted(step + back * stride - stride + 1, "right")
         return -back * stride, np.maximum(seen.reshape(CELL_COUNT, -1), 0), due[:, block]
 
-    def best_period(self, entries: Entries, fewest: float) -> tuple[Labels, Array]:
+    def best_period(self, entries: Entries, fewest: float) -> tuple[LabelCounts, Array]:
         """The best level that was held for two periods running, and the period that shows it.
 
         Periods are compared by the labels that took under a period, and so once those are in.
@@ -113,7 +113,7 @@ class Look:
         # A last, empty period stands for none.
         seen = np.bincount(entries.cell * size + place, entries.rows, CELL_COUNT * size)
         seen = np.maximum(seen.reshape(CELL_COUNT, size), 0)
-        tally = Labels.of(self.signal, seen, np.ones_like(seen)).tally
+        tally = LabelCounts.of(self.signal, seen, np.ones_like(seen)).tally
         share = np.where(tally.rows >= fewest, tally.share, np.inf)
         worse = np.arange(size - 1) + (share[1:] >= share[:-1])
         best_so_far = np.minimum.accumulate(share[worse])
@@ -121,11 +121,11 @@ class Look:
         best = np.append(size - 1, np.where(np.isfinite(best_so_far), best, size - 1))
         chosen = best[np.maximum(periods.searchsorted(self.steps // PERIOD - 1) - 1, 0)]
         due = self.blocks.due_at_end[:, self.lengths.searchsorted(PERIOD)]
-        labels = Labels.of(self.signal, seen[:, None, chosen], due[:, None])
+        labels = LabelCounts.of(self.signal, seen[:, None, chosen], due[:, None])
         return labels, np.append(periods, 0)[chosen] * PERIOD
 
 
-def tolerated(signal: Signal, reference: Labels, weights: Array, tolerance: float) -> Array:
+def tolerated(signal: Signal, reference: LabelCounts, weights: Array, tolerance: float) -> Array:
     """The error share at which the reference's recall, or precision, is `tolerance` lower."""
     odds = reference.tally.odds
     _, successes, _, hits = reference.rates

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.clock import FAR_AHEAD
-from monitor.models.alarm.detector import Detector, Fall, Rules
+from monitor.models.alarm.detector import Detector, Fall, FiringRules
 from monitor.models.alarm.evidence import cohorts_of, note_levels
 from monitor.models.alarm.series import Series
 from monitor.models.alarm.state import AlarmState, Episode, Kind
@@ -20,7 +20,7 @@ _BRIEF = 4 * 24
 class Watcher:
     subject: tuple[Kind, str, str]
     series: Series
-    rules: Rules
+    rules: FiringRules
     state: AlarmState
     step: int
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from monitor.config import Config
 from monitor.logs import log
 from monitor.storage.migrations import to_2
-from monitor.storage.migrations.records import Records
+from monitor.storage.migrations.records import StoredRecords
 from monitor.storage.schema import FORMAT_VERSION
 
 _STEPS = {2: to_2.migrate}
@@ -22,5 +22,5 @@ def migrate(db: sqlite3.Connection, folder: Path, version: int, config: Config) 
         log.info("migrating the data directory", to_version=target)
         with db:
             db.execute("BEGIN")
-            _STEPS[target](Records(db, folder, config))
+            _STEPS[target](StoredRecords(db, folder, config))
             db.execute(f"PRAGMA user_version = {target}")

@@ -8,7 +8,7 @@ from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO
 from monitor.domain.arrays import Array
 from monitor.domain.cells import is_flagged
 from monitor.storage.codec import pack, unpack
-from monitor.storage.migrations.records import Record, Records
+from monitor.storage.migrations.records import Record, StoredRecords
 
 Columns = dict[str, Array]
 
@@ -35,7 +35,11 @@ class HeldRows:
     """The ledger's rows as of the checkpoint. The files may have run ahead of that."""
 
     def __init__(
-        self, records: Records, ledger: Record, thresholds: Array, changed: tuple[Array, Array]
+        self,
+        records: StoredRecords,
+        ledger: Record,
+        thresholds: Array,
+        changed: tuple[Array, Array],
     ) -> None:
         layout, self._changed = ledger["layout"], changed
         filled, size = unpack(layout["filled"]), 1 << layout["block_bits"]

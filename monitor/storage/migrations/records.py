@@ -18,7 +18,7 @@ Record = dict[str, Any]
 _BLOBS = {"checkpoint": "state", "journal": "delta", "archive": "scores"}
 
 
-class Records:
+class StoredRecords:
     def __init__(self, db: sqlite3.Connection, folder: Path, config: Config) -> None:
         self._db, self._folder, self.config = db, folder, config
 

@@ -13,12 +13,12 @@ from monitor.domain.arrays import Array
 from monitor.domain.cells import is_flagged
 from monitor.storage.codec import pack, unpack
 from monitor.storage.migrations.histories_2 import HeldRows, rebuild_model
-from monitor.storage.migrations.records import Record, Records
+from monitor.storage.migrations.records import Record, StoredRecords
 
 _CODES = 1 << 16
 
 
-def migrate(records: Records) -> None:
+def migrate(records: StoredRecords) -> None:
     (old,) = records.each("checkpoint")
     thresholds, changed = _thresholds(records, old), _first_changes(records)
     by_archive = {
@@ -35,7 +35,7 @@ def migrate(records: Records) -> None:
     records.rewrite("journal", lambda each: _delta(each, thresholds))
 
 
-def _thresholds(records: Records, checkpoint: Record) -> Array:
+def _thresholds(records: StoredRecords, checkpoint: Record) -> Array:
     """By model code. A model that only the journal has was given the configured one."""
     thresholds = np.full(_CODES, np.inf)
     for name, code in checkpoint["ledger"]["models"]["codes"].items():
@@ -47,7 +47,7 @@ def _thresholds(records: Records, checkpoint: Record) -> Array:
     return thresholds
 
 
-def _first_changes(records: Records) -> tuple[Array, Array]:
+def _first_changes(records: StoredRecords) -> tuple[Array, Array]:
     """The rows that the journal relabels, and their states at the checkpoint."""
     changes = [delta["changes"] for delta in records.each("journal")]
     row, before = (
@@ -59,7 +59,7 @@ def _first_changes(records: Records) -> tuple[Array, Array]:
 
 
 def _checkpoint(
-    checkpoint: Record, records: Records, thresholds: Array, changed: tuple[Array, Array]
+    checkpoint: Record, records: StoredRecords, thresholds: Array, changed: tuple[Array, Array]
 ) -> None:
     ledger, positions = checkpoint["ledger"], _positions(checkpoint.pop("positions"))
     layout, codes, now = ledger["layout"], ledger["models"]["codes"], checkpoint["last_active"]

@@ -14,23 +14,26 @@ function curveSections(report, point) {
     section("calibration", "Calibration", calibrationChart));
 }
 
-function rocChart({ curve, roc_auc: auc }, point) {
+function mostFlaggedFirst(curve, side) {
+  return side === "low" ? curvePoints(curve).reverse() : curvePoints(curve);
+}
+
+function rocChart({ curve, positive_scores: side, roc_auc: auc }, point) {
   const known = (each) => each.recall != null && each.specificity != null;
   const place = (each) => [1 - each.specificity, each.recall];
   return [
     plot("ROC curve", shareAxis("False-positive rate"), shareAxis("Recall"), ({ line, dot }) => [
       line("reference", DIAGONAL),
-      line("series", [[1, 1], ...curvePoints(curve).filter(known).map(place), [0, 0]]),
+      line("series", [[1, 1], ...mostFlaggedFirst(curve, side).filter(known).map(place), [0, 0]]),
       known(point) && dot("chosen", ...place(point), 5),
     ]),
-    note(`AUC ${decimal(auc)}. The dot is the slider's threshold.`),
+    note(`AUC ${decimal(auc)}. The dot is ${point.threshold === "served" ? "the decisions as served" : "the slider's threshold"}.`),
   ];
 }
 
 function precisionRecallChart({ curve, positive_scores: side, average_precision: average }, point) {
   const known = (each) => each.recall != null && each.precision != null;
-  const points = curvePoints(curve).filter(known);
-  if (side === "low") points.reverse();
+  const points = mostFlaggedFirst(curve, side).filter(known);
   // Steps, since precision does not run straight between two thresholds.
   const steps = points.flatMap((each, n) => [[each.recall, each.precision], [points[n + 1]?.recall ?? 0, each.precision]]);
   return [
@@ -62,7 +65,7 @@ function histogram({ curve, positive_scores: side }, point) {
     plot("Score histograms by class", axis(low, high, brief, "Score"), y, ({ box, upright }) => [
       positives.map((share, n) => box("positives", span(n), [0, share], tip(share, n, "positives"))),
       negatives.map((share, n) => box("negatives", span(n), [-share, 0], tip(share, n, "negatives"))),
-      upright("chosen", point.threshold),
+      point.threshold !== "served" && upright("chosen", point.threshold),
     ]),
     legend(["positives", "Positives"], ["negatives", "Negatives"]),
   ];

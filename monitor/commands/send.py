@@ -39,7 +39,12 @@ def run(args: Namespace) -> int:
         for_labels = [each for each in args.field or () if each.partition("=")[0] in LABEL_ROLES]
         args.label_field = args.label_field or for_labels
     remote = Remote(args)
-    config = load_config(None, merge(remote.call("GET", "/v1/fields"), field_shortcuts(args)))
+    settings = remote.call("GET", "/v1/fields")
+    if "given_fields" not in settings:
+        raise MonitorError(f"{remote.url} runs an earlier version than this command; upgrade it")
+    # To pass on a role that is at its default would be to choose it.
+    given = {role: settings["fields"][role] for role in settings.pop("given_fields")}
+    config = load_config(None, merge(settings | {"fields": given}, field_shortcuts(args)))
     accepted = Counter[str]()
     with FileProgress() as progress:
         sending = _Sending(config, remote, progress, inputs)

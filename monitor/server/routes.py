@@ -8,6 +8,7 @@ from http import HTTPStatus
 from itertools import chain
 
 from aiohttp import web
+from msgspec.structs import asdict
 
 from monitor.config.schema import SERVED, Kind, ModelSettings
 from monitor.errors import InputError, StorageError
@@ -133,7 +134,12 @@ class Routes:
             for name, each in config.models.items()
         }
         shared = {key: getattr(config, key) for key in ("segments", "classes", "timezone")}
-        shared |= {"fields": config.fields.given, "label_fields": config.label_fields.given}
+        given = config.fields.given
+        shared |= {
+            "fields": {role: str(name) for role, name in asdict(config.fields).items()} | given,
+            "given_fields": list(given),
+            "label_fields": config.label_fields.given,
+        }
         labels = {"positive": config.labels.positive, "negative": config.labels.negative}
         return json_reply(
             HTTPStatus.OK, shared | _decisions(config) | {"labels": labels, "models": own}

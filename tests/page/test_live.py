@@ -31,6 +31,7 @@ def test_it_draws_the_demo_and_follows_the_drop_without_a_reload(visit, serve):
     "settings",
     [
         {"fields": {"score": "p"}, "labels": {"positive": ["spam"]}},
+        {"fields": {"id": ["who", "day"], "predicted": "class"}},
         {"threshold": "served", "fields": {"flagged": "blocked"}},
         {"models": {"default": {"threshold": "served"}}},
         {"threshold": "served", "classes": ["cat", "dog"]},

@@ -36,6 +36,19 @@ def test_every_step_of_the_slider_has_exact_counts(saved):
         assert shown[each["threshold"]] == each["confusion"]
 
 
+def test_low_scores_draw_the_same_curves_as_their_mirror_image(saved):
+    rows = [row | {"score": round(row["score"], 1)} for row in scored()]
+    mirrored = [row | {"score": round(1 - row["score"], 1)} for row in rows]
+
+    def roc(page):
+        points = page.locator("#roc polyline.series").get_attribute("points")
+        return list(dict.fromkeys(points.split()))
+
+    high, (low, _) = roc(saved(rows)[0]), saved(mirrored, "--positive-scores", "low")
+    assert roc(low) == high
+    assert shown_cells(low) == counted(rows, 0.5)
+
+
 def test_it_works_by_keyboard(saved):
     page, models = saved(scored())
     steps = models["default"]["curve"]["threshold"]
@@ -129,7 +142,7 @@ def test_a_multiclass_model_has_classes_and_averages(saved):
 @pytest.mark.parametrize(
     ("rows", "args", "said"),
     [
-        ([{"id": 1, "score": 0.9}], [], "no labels yet"),
+        ([{"id": 1, "score": 0.9}], ["--field", "label="], "no labels yet"),
         (labelled(cells(tn=3)), [], "no labelled positives"),
         (labelled(TEXTBOOK, weight=2.5, time="2026-03-01"), [], "Weighted rows have no intervals"),
         (

@@ -19,8 +19,8 @@ _DOUBTS = {
     Doubt.NOTHING_UNFLAGGED: (
         "every score so far is flagged, and none is on the other side of the threshold, so misses "
         "cannot be seen. Either the score is the confidence in the predicted class (name that "
-        "class's column in fields.predicted), or only flagged rows are logged (log the others too). "
-        "If neither, check the threshold"
+        "class's column in fields.predicted), or only flagged rows are logged (log the others "
+        "too). If neither, check the threshold"
     ),
     Doubt.WEIGHTLESS: (
         "predictions on one side have weight 0, and no others stand for them; let a random share "

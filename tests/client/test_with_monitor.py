@@ -41,12 +41,12 @@ def test_a_row_without_an_id_counts_once_when_the_reply_is_lost(serve, fake, cli
     assert confusion(monitor) == cells(tp=2)
 
 
-def test_a_float32_is_judged_by_its_exact_value(serve, connect):
+def test_a_float32_is_judged_by_its_shortest_digits(serve, connect):
     monitor = serve({"threshold": 0.7})
     client = connect(monitor.url)
     client.predict_many(score=[np.float32(0.7), 0.7], label=1)
     assert client.flush(60)
-    assert confusion(monitor) == cells(tp=1, fn=1)
+    assert confusion(monitor) == cells(tp=2)
 
 
 def test_a_batch_that_is_too_large_is_split(serve, connect):

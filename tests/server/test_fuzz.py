@@ -84,7 +84,8 @@ def test_json_bodies(seed):
 
 @seeds
 def test_files(seed, tmp_path):
-    chance, config, path = random.Random(seed), parse_config(SETTINGS), tmp_path / "file"
+    chance, path = random.Random(seed), tmp_path / "file"
+    config = parse_config(SETTINGS | {"fields": {"weight": "weight"}})
     samples = [each for each in SAVED.values() if len(each) < 10_000 and each[:4] != b"PAR1"]
     samples = [*samples * 30, *[SAVED["Parquet"]] * 30, *[json_lines([capture("0.9")])] * 30]
     seen = Counter()

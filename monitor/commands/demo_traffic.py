@@ -13,7 +13,7 @@ SETTINGS = {
     "segments": ["channel"],
     "labels": {"horizon": "1h", "delay": "20s"},
     "baseline": {"period": "5m"},
-    "alerts": {"false_alarm_every": "1d", "recall_floor": 0.8},
+    "alerts": {"false_alarm_every": "4h", "recall_floor": 0.8},
 }
 HISTORY = 15 * MINUTE
 DROP_AFTER = 10 * SECOND

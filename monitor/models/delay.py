@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.clock import DAY, MINUTE
 from monitor.domain.arrays import Array
-from monitor.domain.cells import CELL_COUNT, WAITING_FLAGGED, WAITING_UNFLAGGED
+from monitor.domain.cells import CELL_COUNT, FN, TP, WAITING_FLAGGED, WAITING_UNFLAGGED
 from monitor.models.history import UNTIMED, WAIT_EDGES, Entries
 
 # The delay is the wait within which this share of labels has come.
@@ -92,6 +92,15 @@ def outruns(entries: Entries, step: int, horizon: int, learned: int, now: int) -
     )
     slower = np.bincount(old.cell, old.rows * ((high - slow) / (high - low)).clip(0, 1), CELL_COUNT)
     return bool((slower > _SLOW_SHARE * old.by_cell()).any())
+
+
+def misses_lag(entries: Entries) -> bool:
+    """Whether the misses' median wait is over twice the hits', or any wait where hits have none."""
+    timed = entries.take((entries.bucket < UNTIMED) & (entries.rows > 0))
+    waits = np.zeros((CELL_COUNT, UNTIMED))
+    np.add.at(waits, (timed.cell, timed.bucket), timed.rows)
+    misses, hits = _percentile(waits[[FN, TP], : len(WAIT_EDGES)], 0.5)
+    return bool(misses > 2 * max(hits, WAIT_EDGES[0]))
 
 
 def steady_start(entries: Entries) -> int:

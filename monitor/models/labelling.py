@@ -41,7 +41,7 @@ class Labelling:
     backlogs: list[Outage]
 
     @classmethod
-    def of(cls, state: ModelState, now: int, retention: int) -> "Labelling":
+    def of(cls, state: ModelState, now: int, retention: int, live: bool) -> "Labelling":
         history, step = state.history, state.history.step
         # Far enough back for the labels that came in the days kept, even after a feed has stopped.
         latest_miss = int(state.last_few_known[FN].max())
@@ -51,7 +51,8 @@ class Labelling:
         loaded = entries.cohort[entries.bucket == UNTIMED]
         # Loaded labels do not show when the feeds delivered.
         known = history.entries(int(loaded.max(initial=reset)), KNOWN)
-        received = history.entries(reset, RECEIVED)
+        # Files are received all at once.
+        received = history.entries(reset, RECEIVED) if live else known
         since_reset = entries.between(reset, 1 << 50)
         delivered, stalled = state.latest_label, []
         outages, backlogs = list[Outage](), list[Outage]()

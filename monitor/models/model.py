@@ -103,8 +103,11 @@ class Model:
     def labelling(self, now: int) -> Labelling:
         """Worked out again only after new rows, or a new step."""
         if not self._labelling or self._labelling[0] != now // self.state.history.step:
-            reach = self.context.config.retention if self.context.live else now
-            self._labelling = now // self.state.history.step, Labelling.of(self.state, now, reach)
+            live = self.context.live
+            found = Labelling.of(
+                self.state, now, self.context.config.retention if live else now, live
+            )
+            self._labelling = now // self.state.history.step, found
         return self._labelling[1]
 
     def assume_negatives(self, now: int) -> None:

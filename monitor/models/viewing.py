@@ -8,6 +8,7 @@ import numpy as np
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.cells import CELLS, FN, TN, WAITING, WAITING_UNFLAGGED
 from monitor.models.counts import ScoreCounts
+from monitor.models.delay import misses_lag
 from monitor.models.doubts import Doubt, doubt_about
 from monitor.models.early import Early, early_estimates
 from monitor.models.history import Entries
@@ -48,20 +49,19 @@ def windows_through(
 
 def view_everything(model: Model, now: int) -> ModelView:
     """One window over every row of some files. Its ratios leave out rows that would bias them."""
-    settling, labels = settle(model, now), model.settings.labels
-    whole = _window(model, settling, now, EVERYTHING, LONG_AGO, now)
-    settled_through: int | None = settling.time
+    settling, entries = settle(model, now), model.labelling(now).entries
+    judged, settled_through = settling, settling.time if settling.time < now else None
     if settling.delay_source == "horizon":
-        is_biased = _labels_thin_out(model.labelling(now).entries)
-        settled_through = now - labels.horizon if is_biased else None
-        # Only what the delay could change is in doubt, and that is dealt with here.
-        settling_by_now = replace(settling, provisional=False, too_few_misses=False)
-        whole = _window(model, settling_by_now, now, EVERYTHING, LONG_AGO, now)
-    else:
-        settling_by_now = settling
-    settled = None
-    if settled_through is not None and settling.time < now:
-        settled = _window(model, settling_by_now, now, "settled", LONG_AGO, settled_through)
+        # No more labels will come to show the delay, so the rows are judged by what they show now.
+        judged = replace(settling, provisional=False, too_few_misses=False)
+        if settled_through is not None:
+            is_biased = _labels_thin_out(entries) or (
+                entries.unlabelled()[0] and misses_lag(entries)
+            )
+            settled_through = now - model.settings.labels.horizon if is_biased else None
+    whole, settled = _window(model, judged, now, EVERYTHING, LONG_AGO, now), None
+    if settled_through is not None:
+        settled = _window(model, judged, now, "settled", LONG_AGO, settled_through)
         if not settled.counts.rows.any():
             settled = replace(settled, doubt=Doubt.NOTHING_SETTLED)
     window = replace(

@@ -85,6 +85,8 @@ def reasons(
 
 def why_provisional(model: ModelView, window: WindowView) -> str | None:
     unlabelled = window.counts.rows[:, WAITING].any()
+    if window.settled and window.settled.doubt is Doubt.NOTHING_SETTLED:
+        return f"slow labels are still to come for every prediction; {_SET_DELAY}"
     if settled := window.settled:
         return (
             "the counts include predictions whose slow labels are still to come, so the ratios "

@@ -154,6 +154,9 @@ def _periods(model: ModelView, window: WindowView, baseline: Ratios | None) -> l
     late = (np.arange(len(starts)) >= last_settled) & window.holds_unsettled
     settled = ~(late & ratios.cells[..., WAITING].any(axis=1))
     points = bounded_points(ratios, window)
+    for late_one in np.flatnonzero(~settled):
+        # Bounds know nothing of the labels that a period still lacks.
+        points[late_one].recall_bounds = points[late_one].precision_bounds = None
     drifts = ratio_list(_drift(ratios, baseline))
     return [
         schema.Period(**asdict(point), start=iso_time(start), settled=is_settled, ppv_drift=drift)

@@ -47,6 +47,12 @@ def test_a_fall_alarms_in_time(pattern, change, kind, days):
     assert np.median([days_to_fire(each, kind, 60) for each in runs]) <= days
 
 
+def test_a_lasting_fall_in_every_value_singles_none_out():
+    for seed in range(2):
+        found = replayed(patterned(seed, 130, Pattern(), change=recall_falls(90)))
+        assert [each.kind for each in found] == ["recall"]
+
+
 def test_a_decline_over_three_years_is_not_learned_as_normal():
     few = dict.fromkeys(("positives", "negatives"), lambda day: 200)
     (alarm,) = replayed(simulate(0, 1100, recall=lambda day: 0.9 - 0.15 * day / 1100, **few))

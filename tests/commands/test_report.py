@@ -2,8 +2,14 @@ import os
 import pty
 import subprocess
 
+import numpy as np
+
+from monitor.clock import DAY
+from tests.support.inprocess import START
+from tests.support.mishaps import is_miss, stop_labels
 from tests.support.rows import TEXTBOOK, cells, json_lines, labelled
 from tests.support.served import COMMAND
+from tests.support.traffic import simulate
 
 JOIN = "report --predictions p.csv --labels l.jsonl --json"
 
@@ -138,3 +144,29 @@ def test_check_fails_when_no_label_joins(cli):
     files = {"p.csv": "id,score\na,0.9\n", "l.jsonl": json_lines([{"id": "b", "label": 1}])}
     result = cli(f"{JOIN} --check --recall-floor 0.99", files)
     assert (result.status, "no recall to check: no labels yet" in result.err) == (1, True)
+
+
+def traffic_files(traffic, days):
+    made = enumerate(zip(traffic.score, START + traffic.time, strict=True))
+    came = np.flatnonzero(traffic.arrives < days * DAY)
+    labels = (f"{n},{traffic.label[n]},{START + traffic.known[n]}\n" for n in came)
+    return {
+        "p.csv": "id,score,time\n" + "".join(f"{n},{score},{time}\n" for n, (score, time) in made),
+        "l.csv": "id,label,time\n" + "".join(labels),
+    }
+
+
+def test_files_that_are_younger_than_their_misses_give_no_recall(cli):
+    traffic = simulate(0, 2, positives=lambda day: 200, negatives=lambda day: 0)
+    traffic.arrives[::2] = np.inf
+    files = traffic_files(traffic, 2)
+    report = cli("report --predictions p.csv --labels l.csv --json", files).models["default"]
+    assert (report["recall"], "labels.delay" in report["absent"]["recall"]) == (None, True)
+    assert [each["recall_bounds"] for each in report["periods"] if not each["settled"]][-1] is None
+
+
+def test_it_warns_of_misses_that_stop_before_the_files_end(cli):
+    traffic = simulate(0, 14, negatives=lambda day: 100)
+    files = traffic_files(stop_labels(traffic, is_miss(traffic), 12), 14)
+    report = cli("report --predictions p.csv --labels l.csv --json", files).models["default"]
+    assert ["misses have stopped" in each for each in report["label_warnings"]] == [True]

@@ -20,6 +20,8 @@ _LEARNED_EVERY = 5
 _TESTS_IN_A_SPAN = 10
 # In standard deviations.
 _LATER_PART, _EARLIER_PART, _STANDS_OUT, _SURE, _HAS_RISEN = 2, 1.5, 2.5, 3, 3.5
+# When every value's odds of an error rise this much, some value always seems the worst.
+_SHARED_RISE, _STANDS_OUT_THEN = 1.5, 4.5
 # No wobble excuses a week this far down: in angle, as from 0.9 to 0.55, or from 0.67 to 0.29.
 _COLLAPSE = 0.8
 # An alarm that soon cleared was likely false, so each one in memory asks this much more.
@@ -93,6 +95,13 @@ class Detector:
         sudden, slow = self._evidence(self._before), self._evidence(best)
         slow[self._lengths < PERIOD // 2] = -np.inf
         sudden[self._holds_early_batch()] = -np.inf
+        if (whole := self._series.whole) and (np.maximum(sudden, slow)[:, self._judged] > 0).any():
+            others, before = look.of_other_values()
+            their_best, _ = look.best_period(
+                whole.other_than(self._series.entries), self._rules.fewest
+            )
+            sudden[~self._stands_out(self._before, others, before)] = -np.inf
+            slow[~self._stands_out(best, others, their_best)] = -np.inf
         fired = self._judged & (np.maximum(sudden, slow) > 0).any(axis=0)
         if not fired.any():
             return None
@@ -168,8 +177,6 @@ class Detector:
         )
         sigmas = np.maximum(self._wobble.sigmas(rise, chance), collapse)
         counts = self._has_enough(tally, usual) & self._lasts(tally, limit)
-        if self._look.whole:
-            counts &= self._stands_out(tally, usual, self._look.whole)
         allowed = np.minimum(self._lengths / rules.false_alarm_every / _TESTS_IN_A_SPAN, 0.01)
         needed = -np.array([NormalDist().inv_cdf(each) for each in allowed])
         ago = self._steps - np.array(rules.brief_alarms)[:, None]
@@ -197,16 +204,13 @@ class Detector:
         lasts[1:] &= (tally - later).sigmas_over(limit)[1:] > _EARLIER_PART
         return np.asarray(lasts)
 
-    def _stands_out(self, tally: ErrorTally, usual: ErrorTally, whole: Blocks) -> Array:
+    def _stands_out(self, reference: LabelCounts, others: Spans, theirs: LabelCounts) -> Array:
         """Whether a segment value's odds of an error rose by more than the other values' did."""
-        others = Blocks(
-            np.maximum(whole.seen - self._look.blocks.seen, 0), whole.due, whole.due_at_end
-        )
-        spans, before = self._look.spans_and_references(others)
-        theirs = spans.tally(before)
-        rise = np.where(theirs.rows >= _FEWEST_IN_A_SPAN, theirs.odds / before.tally.odds, 1)
-        odds = usual.odds * np.maximum(rise, 1)
-        return tally.sigmas_over(odds / (1 + odds), self._wobble.variance) > _STANDS_OUT
+        now = others.tally(theirs)
+        rise = np.where(now.rows >= _FEWEST_IN_A_SPAN, now.odds / theirs.tally.odds, 1)
+        odds = reference.tally.odds * np.maximum(rise, 1)
+        sigmas = self._tally(reference).sigmas_over(odds / (1 + odds), self._wobble.variance)
+        return np.asarray(sigmas > np.where(rise > _SHARED_RISE, _STANDS_OUT_THEN, _STANDS_OUT))
 
     def _likeliest_start(self, reference: LabelCounts, earliest: int, at: int) -> int:
         """The change point whose errors since have the highest binomial likelihood ratio."""

@@ -22,6 +22,9 @@ class WholeSegment:
         self.entries = entries
         self._last: tuple[Array, Blocks] | None = None
 
+    def other_than(self, own: Entries) -> Entries:
+        return self.entries.take(self.entries.value != own.value[0])
+
     def at(self, steps: Array, stride: int) -> Blocks:
         if not self._last or not np.array_equal(self._last[0], steps):
             self._last = (
@@ -74,6 +77,12 @@ class Look:
         whole, own = spans.labels.take(self.reference_ends), spans.labels.take(self.tested)
         before = LabelCounts(whole.seen - own.seen, np.maximum(whole.exposure - own.exposure, 0))
         return spans.take(self.tested), before
+
+    def of_other_values(self) -> tuple[Spans, LabelCounts]:
+        """The spans and references of the rest of a value's segment."""
+        whole = self.whole or self.blocks
+        seen = np.maximum(whole.seen - self.blocks.seen, 0)
+        return self.spans_and_references(Blocks(seen, whole.due, whole.due_at_end))
 
     def fixed(self, entries: Entries) -> LabelCounts:
         """The labels of some fixed cohorts as of each step, by [1, step]."""

@@ -41,8 +41,7 @@ function runs(periods, step) {
 function historyCard(report, periods, step, key, title) {
   const known = periods.filter((each) => each[key] != null);
   if (!known.length) return card(null, title, unavailable(report.absent[key] ?? "no period has enough labels"));
-  // An unsettled period's bounds know nothing of the labels that it still lacks.
-  const bounds = (each) => (each.settled ? each[`${key}_bounds`] : null);
+  const bounds = (each) => each[`${key}_bounds`];
   const baseline = report.baseline[key];
   const floor = key === "recall" ? report.recall_floor?.floor : null;
   const lowest = Math.min(baseline ?? 1, floor ?? 1, ...known.map((each) => bounds(each)?.lower ?? each[key]));

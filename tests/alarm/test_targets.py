@@ -64,3 +64,10 @@ def test_where_only_misses_are_labelled_it_watches_misses_per_flag():
     traffic.arrives[(traffic.label == 0) | (traffic.score > 0.5)] = np.inf
     (alarm,) = replayed(traffic)
     assert (40 < days_of(alarm)[0] < 44, alarm.reference_level) == (True, None)
+
+
+def test_where_only_flagged_rows_are_labelled_it_still_watches_precision():
+    traffic = patterned(0, 32, Pattern(), change=precision_falls(30))
+    traffic.arrives[traffic.score < 0.5] = np.inf
+    (alarm,) = replayed(traffic)
+    assert (alarm.kind, 30 < days_of(alarm)[0] < 30.5) == ("precision", True)

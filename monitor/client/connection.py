@@ -26,6 +26,7 @@ class RowError(msgspec.Struct):
 
 class Counts(msgspec.Struct):
     accepted: int
+    overruled: int = 0
     errors: list[RowError] = []
 
 

@@ -69,8 +69,10 @@ class Outbox:
         return False
 
     def _count(self, rows: int, counts: Counts) -> None:
-        self._tally.count("accepted", counts.accepted)
-        if rejected := rows - counts.accepted:
+        self._tally.count("accepted", delivered := counts.accepted + counts.overruled)
+        if counts.overruled:
+            self._tally.note("labels lost to ones with a later time", "", counts.overruled)
+        if rejected := rows - delivered:
             self._tally.count("rejected", rejected)
             example = "".join(f"Such as: {_VALUES.sub('_', e.reason)}" for e in counts.errors[:1])
             self._tally.note(f"{self.route} rejected by the monitor", example, rejected)

@@ -54,6 +54,8 @@ def run(args: Namespace) -> int:
                 accepted[f"{kind}s"] += sending.send(path, reading)
     sent = " and ".join(f"{count:,} {kind}" for kind, count in accepted.items())
     print(f"Sent {sent} to {remote.url}.")
+    if sending.overruled:
+        print(f"{sending.overruled:,} more labels lost to ones with a later time.")
     if (sides := sending.both_sides) and sides.nothing_joined(remote):
         raise nothing_joins(sides.examples["prediction"][0], sides.examples["label"][0], False)
     return 1 if progress.rejected else 0
@@ -65,6 +67,7 @@ class _Sending:
     ) -> None:
         self._config, self._remote, self._progress = config, remote, progress
         self._own_cases = None if inputs["label"] else OwnCases()
+        self.overruled = 0
         self.both_sides = BothSides() if all(inputs.values()) else None
 
     def send(self, path: str, reading: Reading) -> int:
@@ -79,6 +82,7 @@ class _Sending:
                     for rows, reply in _post(self._remote, reading.kind, events, readable):
                         accepted += reply["accepted"]
                         rejected += reply["rejected"]
+                        self.overruled += reply.get("overruled", 0)
                         for error in reply.get("errors", ()):
                             problems[rows[error["line"] - 1]] = error["reason"]
                     by_line = ((raw.line_of(row), problems[row]) for row in sorted(problems))

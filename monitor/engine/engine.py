@@ -93,6 +93,8 @@ class Engine:
         delta = plan.delta
         if len(plan.refused):
             batch.refused = np.unique(batch.rows[plan.refused])
+        if len(plan.overruled) and batch.kind == "label":
+            batch.overruled = np.unique(batch.rows[plan.overruled])
         if not positions or not len(batch.refused):
             delta.positions = positions or delta.positions
             for reason, count in batch.rejected_by_reason().items():

@@ -23,6 +23,8 @@ class Decision:
     final: Array
     # How many labels had each of the fates.
     fates: dict[str, int]
+    # The labels that lost to another with a later time.
+    overruled: Array
 
 
 def decide(standing: Array, offered: Array, who: Array, which: Array) -> Decision:
@@ -54,7 +56,7 @@ def decide(standing: Array, offered: Array, who: Array, which: Array) -> Decisio
     fate[which[before != WAITING]] = _CORRECTED
     fate[which[select(before == WAITING)]] = _ACCEPTED
     fates = {name: int(np.count_nonzero(fate == n)) for n, name in enumerate(FATES)}
-    return Decision(who, outcome, before, final, fates)
+    return Decision(who, outcome, before, final, fates, (fate == _CONFLICT).nonzero()[0])
 
 
 def pair_up(member_group: Array, step_group: Array, groups: int) -> tuple[Array, Array]:

@@ -56,6 +56,8 @@ class Plan:
     refused: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     # Positions of predictions that repeat an id and differ. If there are any, nothing is planned.
     conflicts: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    # Positions of the labels that lost to another with a later time.
+    overruled: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     has_joined: bool = False
 
 
@@ -247,6 +249,7 @@ class Join:
         self._plan.has_joined = bool((members.model.take(who) >= FIRST_NAME).any())
         decision = decide(standing, offered, who, which)
         self._count("label", **decision.fates)
+        self._plan.overruled = given.nonzero()[0].take(decision.overruled)
         who, outcome, before = decision.who, decision.outcome, decision.before
         if len(heirs):
             who, outcome = np.concatenate([heirs, who]), np.concatenate([standing[heirs], outcome])

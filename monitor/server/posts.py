@@ -100,11 +100,17 @@ def _commit(
 
 def _reply(batch: Batch, part: RawRows, start: int) -> Reply:
     stop = start + part.size
-    if not batch.rejections and not len(batch.refused):
+    if not batch.rejections and not len(batch.refused) and not len(batch.overruled):
         return HTTPStatus.OK, {"accepted": part.size, "rejected": 0}
     rejected = batch.rejected_by_reason(start, stop).total()
-    refused = int(batch.refused.searchsorted(stop) - batch.refused.searchsorted(start))
-    body: dict[str, Any] = {"accepted": part.size - rejected - refused, "rejected": rejected}
+    refused, overruled = (
+        int(rows.searchsorted(stop) - rows.searchsorted(start))
+        for rows in (batch.refused, batch.overruled)
+    )
+    accepted = part.size - rejected - refused - overruled
+    body: dict[str, Any] = {"accepted": accepted, "rejected": rejected}
+    if overruled:
+        body["overruled"] = overruled
     if rejected:
         body["errors"] = [
             {"line": part.line_of(row - start), "reason": reason}

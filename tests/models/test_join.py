@@ -170,3 +170,11 @@ def test_a_full_ledger_refuses_new_ids_and_still_takes_labels():
     assert monitor.report()["confusion"] == cells(tp=1, fp=1)
     monitor.wait(HOUR)
     assert monitor.predict({"id": "c", "score": 0.9})["status"] == 200
+
+
+def test_a_label_that_loses_to_a_later_one_is_not_called_accepted():
+    monitor = Monitor()
+    monitor.predict({"id": "a", "score": 0.9, "time": START - DAY})
+    monitor.label({"id": "a", "label": 1})
+    reply = monitor.label([{"id": "a", "label": each, "time": START - 1} for each in (0, 1)])
+    assert reply == {"status": 200, "accepted": 1, "rejected": 0, "overruled": 1}

@@ -66,7 +66,7 @@ def test_feeds_that_keep_different_hours_raise_no_alarm(cells, delivery):
 def test_the_hours_between_nightly_misses_do_not_clear_it():
     traffic = simulate(0, 28, recall=from_then(0.9, 0.7, day=20), miss_wait=HOUR)
     ((fired, cleared),) = alarm_days(0, 0, {}, False, STEP, one_feed(traffic, "misses", nightly))
-    assert (20 < fired < 23, cleared) == (True, None)
+    assert (20 < fired < 24, cleared) == (True, None)
 
 
 @pytest.mark.parametrize("seed", range(2))

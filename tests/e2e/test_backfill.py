@@ -199,7 +199,7 @@ def test_rejected_rows_and_recent_times_are_pointed_out(cli):  # noqa: F811
         ("--target-label job", EDGES, 2, "NAME=VALUE"),
         ("--target-label __name__=x", EDGES, 2, "NAME=VALUE"),
         ("--target-label model=x", EDGES, 2, "sets model itself"),
-        ("--step 1s", EDGES + b'{"score": 1, "label": 1, "time": 86400}', 2, "--start and --end"),
+        ("--step 1s", EDGES + b'{"score": 1, "label": 1, "time": 1e9}', 2, "--start and --end"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

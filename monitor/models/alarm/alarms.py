@@ -141,17 +141,16 @@ class Alarms:
     def _watchers(self, lost: Ranges, catching_up: Ranges) -> Iterator[Watcher]:
         history, state = self._model.history, self._state
         entries = history.entries(self._first_cohort)
-        known = history.entries(self._first_cohort, KNOWN).without(catching_up)
+        known = history.entries(self._first_cohort, KNOWN)
         weights = entries.usual_weights()
 
         def watcher(
             subject: tuple[Kind, str, str], series: Series, fewest: int, alike: int
         ) -> Watcher:
             every = self.false_alarm_every / history.step * alike / _BUDGET[subject[0]]
-            error_steps = known.cohort[known.cell == series.signal.error]
-            rules = FiringRules(
-                self._settings.alerts.tolerance, every, fewest, weights, error_steps
-            )
+            errors = known.take(known.cell == series.signal.error)
+            steps = errors.cohort, errors.without(catching_up).cohort
+            rules = FiringRules(self._settings.alerts.tolerance, every, fewest, weights, *steps)
             return Watcher(subject, series, rules, state, history.step)
 
         yield watcher(

@@ -42,8 +42,9 @@ class FiringRules:
     fewest: float
     # By cell, the usual weight of a row.
     weights: Array
-    # The steps in which any error became known.
+    # The steps in which any error became known, and those in which the feed was also up to date.
     error_steps: Array
+    caught_up_steps: Array
     # The steps in which its brief alarms cleared.
     brief_alarms: tuple[int, ...] = ()
 
@@ -148,7 +149,7 @@ class Detector:
         # A lack of errors may be a late batch or a broken feed, unless too few rows could hide any.
         made = seen[series.signal.error_side].cumsum(axis=0)[look.tested]
         hidden = made - spans.labels.seen[0] - spans.labels.seen[3]
-        arrives = np.isin(steps // series.stride, rules.error_steps // series.stride)
+        arrives = np.isin(steps // series.stride, rules.caught_up_steps // series.stride)
         back &= arrives | (hidden <= _NEARLY_ALL_LABELLED * tally.successes)
         back &= (tally.rows >= _FEWEST_IN_A_SPAN) & self._judged
         if not back.any():

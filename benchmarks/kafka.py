@@ -14,16 +14,13 @@ import numpy as np
 from confluent_kafka import Consumer
 
 from benchmarks.tables import print_table
-from monitor.clock import DAY, wall_clock
-from monitor.engine.engine import Engine
+from monitor.clock import wall_clock
 from monitor.inputs.kafka.settings import consumer_settings
-from monitor.storage.store import MemoryStore
 from tests.kafka.cluster import MockCluster, Topics
 from tests.kafka.replica import total
-from tests.support.alarm_runs import CHANGE_DAY, from_then
-from tests.support.inprocess import START, Monitor
+from tests.support.alarm_runs import CHANGE_DAY, days_of, from_then, replayed
 from tests.support.served import Served, eventually
-from tests.support.traffic import Traffic, feed, simulate
+from tests.support.traffic import Traffic, simulate
 
 PARTITIONS = 12
 # The test cluster keeps only 5 MB of each partition.
@@ -103,19 +100,12 @@ def rates():
 
 
 def alarm_days(traffic, partitions, seed):
-    """The days on which any partition's alarm fired."""
+    """The days on which any partition's alarm fired. Each is replayed with its share of alarms."""
     owner, fired = np.random.default_rng(seed).integers(0, partitions, len(traffic.time)), []
     for number in range(partitions):
-        monitor = Monitor(labels={"delay": "14d"})
-        config, files = monitor.engine.config, monitor.shards.baseline_files
-        monitor.engine = Engine(
-            config, MemoryStore(), monitor.engine.clock, files, True, partitions
-        )
         own = Traffic(*(column[owner == number] for column in astuple(traffic)[:-1]))
-        for _ in feed(monitor, own):
-            pass
-        (model,) = monitor.engine.models.configured()
-        fired += [(each.fired - START) / DAY for each in model.state.alarms.episodes]
+        found = replayed(own, alerts={"false_alarm_every": f"{365 * partitions}d"})
+        fired += [days_of(each)[0] for each in found]
     return fired
 
 

@@ -38,6 +38,7 @@ alerts:
   tolerance: 0.02           # a smaller fall in recall is not worth a page
   false_alarm_every: 365d
   recall_floor: null        # breached when a window's upper bound on recall is under this
+  notify: null              # a file of Apprise URLs, which are told when a finding starts and ends
 
 advice:                     # which threshold to use
   miss_cost: 1

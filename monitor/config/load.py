@@ -28,7 +28,7 @@ _PLAIN_WORDS = {
     r" \| ": " or ",
     r"`": "",
 }
-_PATH_KEYS = {"file", "token_file", "cert_file", "key_file", "client_ca_file"}
+_PATH_KEYS = {"file", "notify", "token_file", "cert_file", "key_file", "client_ca_file"}
 
 
 def load_config(path: Path | None, shortcuts: Mapping[str, Any] | None = None) -> Config:

@@ -86,6 +86,8 @@ class Alerts(Section, frozen=True):
     tolerance: Annotated[float, Meta(ge=0, lt=1)] = 0.02
     false_alarm_every: Duration = Duration("365d")
     recall_floor: Annotated[float, Meta(gt=0, le=1)] | None = None
+    # A file of Apprise URLs.
+    notify: Name | None = None
 
 
 class Advice(Section, frozen=True):

@@ -214,7 +214,44 @@ class Estimates(Struct):
     score_drift: Ratio
 
 
-class WindowReport(Struct):
+class Money(Point):
+    """The confusion matrix with each case at its amount, times its weight."""
+
+    # Labelled cases that came with no amount, and so are in none of these sums.
+    cases_without_amount: int
+    # Why the ratios are None.
+    absent: str | None
+
+
+class EqualFalsePositiveRate(Struct):
+    """This model, at the threshold where it has the other's false-positive rate."""
+
+    false_positive_rate: float
+    threshold: float
+    recall: float
+    recall_difference: float
+
+
+class Comparison(Struct):
+    """Against another model, on the labelled cases that both scored. Above 0, this one wins."""
+
+    versus: str
+    cases: int
+    this_model: Point
+    other_model: Point
+    recall_difference: Ratio
+    recall_difference_bounds: Bounds | None
+    precision_difference: Ratio
+    precision_difference_bounds: Bounds | None
+    # Positives that one flags and the other does not.
+    only_this_catches: Amount
+    only_other_catches: Amount
+    at_equal_false_positive_rate: EqualFalsePositiveRate | None
+    # Why a difference is None.
+    absent: str | None
+
+
+class WindowReport(Struct, kw_only=True):
     """The part of a two-class model's report that depends on the window."""
 
     alarm: Alarm | None
@@ -264,6 +301,9 @@ class WindowReport(Struct):
     segments: dict[str, dict[str, BoundedPoint]]
     periods: list[Period]
     alarms: list[Alarm]
+    # With `compare_to`, and with `fields.amount`.
+    comparison: Comparison | None = None
+    amount: Money | None = None
 
 
 class ModelReport(WindowReport):
@@ -303,6 +343,8 @@ class MulticlassReport(Struct):
     micro: MicroAverage
     classes: dict[str, ModelReport]
     alarms: list[Alarm]
+    # By true class, and then by the class that had the highest score.
+    class_matrix: dict[str, dict[str, Amount]] = {}
 
 
 class Report(Struct, kw_only=True):

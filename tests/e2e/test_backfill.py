@@ -2,7 +2,6 @@ import json
 import re
 import subprocess
 from datetime import datetime
-from functools import partial
 
 import pytest
 import yaml
@@ -13,7 +12,7 @@ from monitor.config import parse_config
 from monitor.outputs.prometheus.rules import recorded
 from monitor.outputs.prometheus.rules.totals import total_records
 from tests.commands.conftest import cli  # noqa: F401
-from tests.prometheus.test_dashboard import PANELS, Viewer
+from tests.prometheus.viewer import PANELS, Viewer
 from tests.support.alarm_runs import from_then
 from tests.support.inprocess import START
 from tests.support.outside import program
@@ -133,16 +132,23 @@ def test_the_recorded_series_are_what_the_rules_would_record(imported):
         assert values(name) == pytest.approx(expected, abs=1e-9), name
 
 
-def test_the_dashboard_has_history_without_gaps(imported, monkeypatch):
+def test_the_dashboard_has_history_without_gaps(imported):
     report, server, _ = imported
     end = seconds(report["settled"])
     every_minute = f'count_over_time({recorded.RECALL}{{threshold="0.5"}}[2d:1m])'
     assert server.value(every_minute, time=end) == 2 * 24 * 60
-    monkeypatch.setattr(server, "query", partial(server.query, time=end))
-    viewer = Viewer(server)
+    viewer = Viewer(server, end)
     assert (viewer.chosen["job"], viewer.chosen["window"]) == ("monitor", "24h")
     empty = [each["title"] for each in PANELS if not any(viewer.results(each))]
     assert not [each for each in empty if re.search("recall|precision|ppv|matrix", each, re.I)]
+
+
+def test_the_dashboard_shows_history_that_ended_before_its_time_range_does(imported):
+    report, server, _ = imported
+    end, week = seconds(report["settled"]), 7 * DAY // SECOND
+    at_the_end, later = (Viewer(server, end + hours * 3600, week) for hours in (0, 3))
+    assert (later.chosen["window"], later.chosen["threshold"]) == ("24h", "0.5")
+    assert later.charts() == at_the_end.charts() >= {"Recall over time", "PPV drift by cause"}
 
 
 def rows_at(time, matrix, **fields):

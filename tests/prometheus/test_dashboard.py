@@ -1,4 +1,6 @@
 import json
+import time
+from functools import partial
 
 import pytest
 
@@ -9,7 +11,7 @@ from tests.support.node import complaints, link_package
 from tests.support.outside import PROJECT
 from tests.support.promtool import check_rules, gives, series, steps
 from tests.support.rows import cells, labelled
-from tests.support.served import eventually, request, run
+from tests.support.served import eventually, run
 
 PLUGINS = {"stat": "Stat", "table": "Table", "timeseries": "TimeSeries", "trend": "Trend"}
 # JSON holds an enum's value where the schema has the enum.
@@ -51,7 +53,7 @@ def test_the_dashboard_fits_grafanas_schema(tmp_path):
     assert "gridPoss" in refused
 
 
-def test_every_query_returns_data_from_the_demo(serve, prometheus):
+def test_every_query_returns_data_from_the_demo_and_the_charts_outlast_it(serve, prometheus):
     demo = serve(command="demo")
     rules = {"rule_files": [str(PROJECT / "deploy/prometheus/demo-rules.yaml")]}
     server = prometheus([demo.address], rules)
@@ -62,8 +64,23 @@ def test_every_query_returns_data_from_the_demo(serve, prometheus):
     assert viewer.chosen == picked | {"namespace": "", "cluster": "", "class": ""}
     assert (len(viewer.options["window"]), len(viewer.options["threshold"])) == (3, 19)
     assert [panel["title"] for panel in PANELS if not all(viewer.results(panel))] == []
-    groups = json.loads(request(f"{server.url}/api/v1/rules").data)["data"]["groups"]
-    assert [rule for rule in groups[0]["rules"] if rule["health"] != "ok"] == []
+    rules = [rule for group in server.get("rules")["groups"] for rule in group["rules"]]
+    assert [rule for rule in rules if rule["health"] == "err"] == []
+
+    demo.kill()
+    later = Viewer(server, end=time.time() + 600)
+    assert (later.chosen, later.charts()) == (viewer.chosen, viewer.charts())
+    assert later.show("Recall") == []
+
+
+def test_the_threshold_picker_opens_on_the_threshold_in_use(serve, prometheus):
+    served = serve({"threshold": 0.3})
+    served.predict(labelled(cells(tp=1)))
+    server = prometheus([served.address])
+    for threshold in (0.3, 0.7, 0.4):
+        served.reload({"threshold": threshold})
+        eventually(partial(server.query, f'{m.OPERATING_THRESHOLD}{{threshold="{threshold}"}}'))
+        assert Viewer(server).chosen["threshold"] == str(threshold)
 
 
 def test_the_same_dashboard_shows_each_model_of_another_configuration(serve, prometheus, tmp_path):

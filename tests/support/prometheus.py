@@ -41,12 +41,15 @@ class Prometheus:
         except OSError:
             return False
 
+    def get(self, route, parameters=()):
+        reply = json.loads(request(f"{self.url}/api/v1/{route}?{urlencode(parameters)}").data)
+        assert reply["status"] == "success", (parameters, reply)
+        return reply["data"]
+
     def query(self, promql, **parameters):
         """Each series as its labels and its value."""
-        asked = urlencode({"query": promql, **parameters}).encode()
-        reply = json.loads(request(f"{self.url}/api/v1/query", asked).data)
-        assert reply["status"] == "success", (promql, reply)
-        return [(each["metric"], float(each["value"][1])) for each in reply["data"]["result"]]
+        found = self.get("query", {"query": promql, **parameters})["result"]
+        return [(each["metric"], float(each["value"][1])) for each in found]
 
     def value(self, promql, **parameters):
         found = self.query(promql, **parameters)

@@ -52,7 +52,10 @@ def _values(label: str, metric: m.Metric | str, chosen: str) -> Json:
 
 def _default_first(label: str, default: object, every: m.Metric, chosen: str) -> Json:
     """Grafana falls back on the first option, and `or` lists its left side first."""
-    options = " or ".join(f"group by ({label}) ({each}{{{chosen}}})" for each in (default, every))
+    # query_result asks only about the end of the time range, when the monitor may be down.
+    earlier = (f"last_over_time({each}{{{chosen}}}[$__range])" for each in (default, every))
+    in_order = (f"{default}{{{chosen}}}", *earlier)
+    options = " or ".join(f"group by ({label}) ({each})" for each in in_order)
     return _picker(label, f"query_result({options})", f'/{label}="([^"]+)"/', _AS_RETURNED)
 
 

@@ -1,33 +1,19 @@
 import json
-import subprocess
 from pathlib import PurePosixPath
 
 import pytest
 import yaml
+from confluent_kafka import Consumer
 from kubernetes_validate import validate
 
 from monitor.config import parse_config
+from monitor.inputs.kafka.settings import consumer_settings, with_secrets
+from tests.deploy.manifests import WORKLOADS, build, monitor_pod
 from tests.support.node import complaints, link_package
-from tests.support.outside import PROJECT, program
 from tests.support.served import run
 
-FOLDER = PROJECT / "deploy/kubernetes"
-WORKLOADS = ("sidecar", "shared", "kafka")
 # The first release with native sidecars on by default.
 OLDEST_KUBERNETES = "1.29"
-
-
-def build(name):
-    built = subprocess.check_output([program("kustomize"), "build", FOLDER / name])
-    return {each["kind"]: each for each in yaml.safe_load_all(built)}
-
-
-def monitor_pod(name):
-    """The pod template, its monitor container, and that container's settings."""
-    built = build(name)
-    pod = (built.get("Deployment") or built["StatefulSet"])["spec"]["template"]
-    (container,) = pod["spec"].get("initContainers") or pod["spec"]["containers"]
-    return pod, container, yaml.safe_load(built["ConfigMap"]["data"]["config.yaml"])
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -67,7 +53,8 @@ def test_ports_paths_and_the_pod_monitor_agree_with_the_configuration(name):
     metrics = config.server.metrics_listen
     assert scraping["jobLabel"] in pod["metadata"]["labels"]
     assert ports[scraping["podMetricsEndpoints"][0]["port"]] == metrics.port
-    assert container["livenessProbe"]["httpGet"]["port"] == metrics.port
+    probes = [probe for key, probe in container.items() if key.endswith("Probe")]
+    assert all(probe["httpGet"]["port"] == metrics.port for probe in probes)
     assert not metrics.is_loopback
     assert ports.get("http") == (
         None if config.server.listen.is_loopback else config.server.listen.port
@@ -84,7 +71,21 @@ def test_ports_paths_and_the_pod_monitor_agree_with_the_configuration(name):
     assert {str(PurePosixPath(file).parent) for file in files if file} == mounts
 
 
-def test_the_sidecar_cannot_take_the_classifier_out_of_service():
-    _, container, _ = monitor_pod("sidecar")
-    assert container["restartPolicy"] == "Always"
-    assert [key for key in container if key.endswith("Probe")] == ["livenessProbe"]
+def test_a_kafka_replica_keeps_its_place_in_the_group_through_a_restart(monkeypatch):
+    pod, container, settings = monitor_pod("kafka")
+    (source,) = settings["sources"]
+    for each in container.get("env", ()):
+        if each["valueFrom"] == {"fieldRef": {"fieldPath": "metadata.name"}}:
+            monkeypatch.setenv(each["name"], "threshold-monitor-2")
+    del source["kafka"]["sasl.password"]
+    given = with_secrets(consumer_settings(source["kafka"]), "kafka")
+    assert given["group.instance.id"] == "threshold-monitor-2"
+    assert given["session.timeout.ms"] >= 2 * 1000 * pod["spec"]["terminationGracePeriodSeconds"]
+    # With no broker to call, the client only checks the settings against each other.
+    del given["bootstrap.servers"]
+    Consumer(given | {"sasl.password": "x"}).close()
+
+
+def test_kafka_replicas_do_not_count_the_rows_that_a_shared_monitor_left_on_the_volume():
+    shared, kafka = (PurePosixPath(monitor_pod(n)[2]["data_dir"]) for n in ("shared", "kafka"))
+    assert not kafka.is_relative_to(shared)

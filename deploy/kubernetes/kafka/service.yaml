@@ -1,8 +1,6 @@
-# Takes no traffic, and only gives the pods their names.
+# The replicas take no traffic. A headless Service could not be applied over the one in `shared`.
 apiVersion: v1
 kind: Service
 metadata:
   name: threshold-monitor
-spec:
-  clusterIP: None
-  ports: null
+$patch: delete

@@ -8,6 +8,9 @@ spec:
     spec:
       containers:
         - name: threshold-monitor
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:
             - {containerPort: 19464, $patch: delete}
           volumeMounts:

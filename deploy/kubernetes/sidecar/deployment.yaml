@@ -20,13 +20,21 @@ spec:
           image: threshold-monitor:local
           # Makes it a native sidecar: started before the classifier, and stopped after it.
           restartPolicy: Always
+          # The pod is out of service whenever this container is not running. So a shell restarts
+          # the monitor inside it, and it has no probe and no memory limit.
+          command:
+            - sh
+            - -c
+            - |
+              trap 'kill $!; wait; exit 0' TERM
+              while true; do
+                threshold-monitor "$@" & wait $!
+                echo "threshold-monitor exited with $?; starting it again in 5 s" >&2
+                sleep 5 & wait $!
+              done
+            - sh
           args: [serve, --config=/etc/threshold-monitor/config.yaml]
           ports: [{name: monitor-metrics, containerPort: 19465}]
-          # No readiness or startup probe: a failing monitor must not hold the classifier back.
-          livenessProbe:
-            httpGet: {path: /-/healthy, port: 19465}
-            timeoutSeconds: 5
-            failureThreshold: 6
           resources:
             requests: {cpu: 50m, memory: 256Mi}
           securityContext:
@@ -40,6 +48,6 @@ spec:
             - {name: monitor-data, mountPath: /data}
       volumes:
         - name: monitor-config
-          configMap: {name: classifier-monitor}
+          configMap: {name: classifier-monitor, optional: true}
         - name: monitor-data
           emptyDir: {}

@@ -8,14 +8,12 @@ from monitor.commands.progress import FileProgress
 from monitor.commands.replaying import replay_files
 from monitor.commands.shortcuts import config_from
 from monitor.engine.reading import cases_of
-from monitor.engine.replay import Replay
 from monitor.errors import ConfigError, InputError, MonitorError
 from monitor.models.doubts import Doubt
 from monitor.models.views import Snapshot
 from monitor.outputs.page.document import offline_page
 from monitor.report.absence import describe_doubt
 from monitor.report.build import build_report
-from monitor.report.check import failures
 from monitor.report.schema import Report
 
 _CHECK_FAILED = 3
@@ -48,7 +46,7 @@ def run(args: Namespace) -> int:
     for key, model in report.each_class():
         if model.ranking_warning and args.json and not args.check:
             print(f"Model {key.title!r}: {model.ranking_warning}.", file=sys.stderr)
-    if args.check and not _passes_check(replay, report):
+    if args.check and not _passes_check(report):
         return _CHECK_FAILED
     for view in snapshot.models:
         if any(each.doubt is Doubt.NOTHING_UNFLAGGED for each in view.windows.values()):
@@ -57,9 +55,17 @@ def run(args: Namespace) -> int:
     return 1 if report.rejected else 0
 
 
-def _passes_check(replay: Replay, report: Report) -> bool:
-    if found := list(failures(report, replay.latest_windows().models if replay.timed else [])):
-        print(*(f"Check failed: {each}." for each in found), sep="\n", file=sys.stderr)
+def _passes_check(report: Report) -> bool:
+    from monitor.outputs.terminal.cells import printable
+
+    failed = False
+    for name, model in report.models.items():
+        for finding in model.findings:
+            is_critical = finding.severity == "critical"
+            failed |= is_critical
+            verdict = "Check failed" if is_critical else "Warning"
+            print(printable(f"{verdict} for model {name!r}: {finding.text}"), file=sys.stderr)
+    if failed:
         return False
     models = [each for _, each in report.each_class()]
     if all(each.recall is None for each in models):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
-from operator import add
+from operator import add, or_
 
 from monitor.domain.model_key import ModelKey
 from monitor.models.alarm.alarms import AlarmView
@@ -29,6 +29,7 @@ def merge_snapshots(snapshots: Sequence[Snapshot], tracked: int) -> Snapshot:
 def _model(views: Sequence[ModelView]) -> ModelView:
     unflagged, flagged = map(sum, zip(*(each.predictions for each in views), strict=True))
     latest = [each.latest for each in views if each.latest]
+    arrivals = [each.arrivals for each in views if each.arrivals]
     return replace(
         views[0],
         predictions=(unflagged, flagged),
@@ -44,6 +45,10 @@ def _model(views: Sequence[ModelView]) -> ModelView:
         early=_early([each.early for each in views if each.early]),
         latest=reduce(ScoreCounts.plus, latest) if latest else None,
         active=any(each.active for each in views),
+        watched={
+            name: _window([each.watched[name] for each in views]) for name in views[0].watched
+        },
+        arrivals=reduce(or_, arrivals) if arrivals else None,
     )
 
 

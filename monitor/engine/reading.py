@@ -11,8 +11,10 @@ from monitor.models.views import ModelView, Snapshot
 Viewer = Callable[[Model, int], ModelView]
 
 
-def snapshot_of(engine: Engine, view: Viewer) -> Snapshot:
-    views = [view(model, engine.counted_through) for model in engine.models.configured()]
+def snapshot_of(engine: Engine, view: Viewer, only: str | None = None) -> Snapshot:
+    """Of every model, or `only` of the one with that name."""
+    models = (each for each in engine.models.configured() if only in (None, each.key.name))
+    views = [view(model, engine.counted_through) for model in models]
     counts, tracked = dict(engine.state.counts), engine.ledger.state.tracked
     return Snapshot(engine.now, views, counts, tracked, engine.config.limits)
 

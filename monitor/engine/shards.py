@@ -73,13 +73,17 @@ class Shards:
         """The named windows, or all of them."""
         return self._snapshot(lambda model, now: view_windows(model, now, windows))
 
-    def snapshot_with_history(self, window: str | None) -> Snapshot:
+    def snapshot_with_history(self, window: str | None, only: str | None = None) -> Snapshot:
         """One window, by default each model's main one, with the periods that led up to it."""
         return self._snapshot(
             lambda model, now: view_windows(
                 model, now, [window or model.settings.main_window], True
-            )
+            ),
+            only,
         )
+
+    def snapshot_for_findings(self, only: str) -> Snapshot:
+        return self._snapshot(lambda model, now: view_windows(model, now, (), True), only)
 
     def model_names(self) -> list[str]:
         return sorted({name for engine in self._ready() for name in engine.models.names()})
@@ -94,8 +98,8 @@ class Shards:
     def find(self, id: str) -> list[Case | LoneLabel]:
         return [case for engine in self._ready() for case in cases_of(engine).find(id)]
 
-    def _snapshot(self, view: Viewer) -> Snapshot:
-        snapshots = [snapshot_of(each, view) for each in self._ready()]
+    def _snapshot(self, view: Viewer, only: str | None = None) -> Snapshot:
+        snapshots = [snapshot_of(each, view, only) for each in self._ready()]
         merged = merge_snapshots(snapshots, sum(each.ledger.state.tracked for each in self._all()))
         return replace(merged, partitions={n: shard.ready for n, shard in self.partitions.items()})
 

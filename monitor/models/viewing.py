@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.clock import FAR_AHEAD, LONG_AGO
-from monitor.domain.cells import CELLS, FN, TN, WAITING, WAITING_UNFLAGGED
+from monitor.clock import LONG_AGO
+from monitor.domain.cells import CELLS, FN, POSITIVE, TN, WAITING, WAITING_UNFLAGGED
+from monitor.domain.periods import chart_length
+from monitor.models.arrivals import arrivals_of
 from monitor.models.counts import ScoreCounts
 from monitor.models.delay import misses_lag
 from monitor.models.doubts import Doubt, doubt_about
@@ -33,7 +35,19 @@ def view_windows(
             windows[str(length)] = replace(
                 window, periods=model.windows.periods(length, settling.time)
             )
-    return _view(model, now, settling, windows, detailed)
+    view = _view(model, now, settling, windows)
+    if not detailed:
+        return view
+    wanted = [model.settings.main_window, *_under_a_floor(model)]
+    lacking = [name for name in wanted if name not in windows]
+    found = windows | windows_through(model, settling, now, settling.time, lacking)
+    watched = {name: found[name] for name in wanted}
+    return replace(view, watched=watched, arrivals=arrivals_of(model, now))
+
+
+def _under_a_floor(model: Model) -> list[str]:
+    has_floor = model.settings.alerts.recall_floor and not model.context.untimed_rows
+    return list(map(str, model.settings.windows)) if has_floor else []
 
 
 def windows_through(
@@ -64,14 +78,21 @@ def view_everything(model: Model, now: int) -> ModelView:
         settled = _window(model, judged, now, "settled", LONG_AGO, settled_through)
         if not settled.counts.rows.any():
             settled = replace(settled, doubt=Doubt.NOTHING_SETTLED)
+    first, is_timed = model.state.first_time, not model.context.untimed_rows
+    last = int(model.context.ledger.state.models.latest[model.code])
+    length = chart_length(last - first, int(whole.counts.rows[:, POSITIVE].sum()), is_timed)
+    days, chart = model.windows.days_and_chart(length, now, is_timed)
     window = replace(
         whole,
         doubt=(settled or whole).doubt,
-        periods={} if model.context.untimed_rows else model.windows.periods(FAR_AHEAD, now),
+        periods=days,
+        chart=chart,
         holds_unsettled=settling.time < now,
         settled=settled,
     )
-    return _view(model, now, settling, {EVERYTHING: window}, True)
+    latest = windows_through(model, settling, now, settling.time, _under_a_floor(model))
+    view = _view(model, now, settling, {EVERYTHING: window})
+    return replace(view, watched=view.windows | latest)
 
 
 def _labels_thin_out(entries: Entries) -> bool:
@@ -100,9 +121,7 @@ def _window(
     )
 
 
-def _view(
-    model: Model, now: int, settling: Settling, windows: dict[str, WindowView], detailed: bool
-) -> ModelView:
+def _view(model: Model, now: int, settling: Settling, windows: dict[str, WindowView]) -> ModelView:
     state, lengths, labelling = model.state, model.settings.windows, model.labelling(now)
     latest_row = int(model.context.ledger.state.models.latest[model.code])
     latest = model.windows.latest(now, model.settings.main_length) if windows else None
@@ -117,11 +136,12 @@ def _view(
         bool(ever[TN] + ever[FN] or not ever[WAITING_UNFLAGGED]),
         model.baseline.view(settling.time, baseline_period(model, now), state.assumed_through),
         windows,
-        model.alarms.view(detailed),
+        model.alarms.view(),
         early=_early(model, settling, now, latest) if latest else None,
         latest=latest,
         active=latest_row > settling.time - max(lengths)
         or state.latest_arrival > now - min(lengths),
+        timezone=model.context.config.timezone,
     )
 
 

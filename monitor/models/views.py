@@ -6,8 +6,10 @@ from monitor.config import ModelSettings
 from monitor.config.schema import Limits
 from monitor.domain.arrays import Array
 from monitor.domain.model_key import ModelKey
+from monitor.domain.periods import Chart
 from monitor.domain.ratios import Withheld
 from monitor.models.alarm.alarms import AlarmView
+from monitor.models.arrivals import Arrivals
 from monitor.models.baseline import BaselineView
 from monitor.models.counts import ScoreCounts
 from monitor.models.doubts import Doubt
@@ -27,6 +29,8 @@ class WindowView:
     holds_unsettled: bool = False
     # Of a window that holds unsettled rows, the settled ones. Its ratios come from these.
     settled: "WindowView | None" = None
+    # Only for files.
+    chart: Chart | None = None
 
     @property
     def withheld(self) -> Withheld:
@@ -53,6 +57,11 @@ class ModelView:
     latest: ScoreCounts | None
     # False once every window is empty and nothing waits to enter one.
     active: bool
+    timezone: str
+    # What findings are drawn from: the main window and then any that the floor applies to, and,
+    # unless the rows are from files, the latest arrivals.
+    watched: dict[str, WindowView] = field(default_factory=dict)
+    arrivals: Arrivals | None = None
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from monitor.clock import DAY, FAR_AHEAD, LONG_AGO
+from monitor.clock import DAY, LONG_AGO
 from monitor.domain.arrays import Array
-from monitor.domain.periods import PERIODS_SHOWN, period_length, period_starts
+from monitor.domain.periods import (
+    PERIODS_SHOWN,
+    Chart,
+    every_nth_day,
+    parts_of_days,
+    period_length,
+    period_starts,
+    regroup,
+    runs_of_rows,
+)
 from monitor.ledger.ledger import Ledger
 from monitor.models.counts import PeriodCounts, ScoreCounts
 from monitor.models.segments import Segments
@@ -44,9 +53,27 @@ class Windows:
             counts = PeriodCounts(starts, self._empty.threshold, self._empty.flags_low)
             self._by_period[length] = Span(self._ledger, self._code, counts)
         earliest = max(through - max(PERIODS_SHOWN * length, window), DAY)
-        after = LONG_AGO if window == FAR_AHEAD else int(starts(earliest, earliest)[0]) - 1
+        after = int(starts(earliest, earliest)[0]) - 1
         self._by_period[length].move(after, through, self._state.assumed_through)
         return dict(sorted(self._by_period[length].counts.cells.items()))
+
+    def days_and_chart(
+        self, length: int, through: int, timed: bool
+    ) -> tuple[dict[int, Array], Chart]:
+        """Every row, by day and in periods of a length, from one pass. Rows alone have no days."""
+        starts = parts_of_days(min(length, DAY), self._timezone) if timed else runs_of_rows(length)
+        counts = PeriodCounts(starts, self._empty.threshold, self._empty.flags_low)
+        span = Span(self._ledger, self._code, counts)
+        span.move(LONG_AGO, through, self._state.assumed_through)
+        parts = dict(sorted(span.counts.cells.items()))
+        if not timed:
+            return {}, Chart(length, parts)
+        days = regroup(parts, period_starts(DAY, self._timezone))
+        # Dates with no time of day would leave all but one part of each day empty.
+        if len(parts) == len(days):
+            length = max(length, DAY)
+            parts = regroup(days, every_nth_day(length // DAY, self._timezone))
+        return days, Chart(length, parts)
 
     def spans(self) -> Iterator[Span[Any]]:
         yield from self._by_name.values()

@@ -1,33 +1,29 @@
 """Which threshold would serve best, among the score grid's edges."""
 
+from decimal import Decimal
+from functools import lru_cache
+
 import numpy as np
 
 from monitor.config.schema import Advice
-from monitor.domain.arrays import Array
+from monitor.domain.arrays import Array, run_starts
 from monitor.domain.cells import WAITING
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.ratios import Ratios, ppv, wilson
 from monitor.models.counts import ScoreCounts
 from monitor.report import schema
-from monitor.report.tables import point_columns, ratio
-
-_MOST_COVERAGE_SKEW = 2
+from monitor.report.concerns import COVERAGE_SKEW
+from monitor.report.tables import point_columns, ratio, ratio_list
 
 
 def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> schema.Advice:
     """A goal is null if no threshold meets it, or if missing labels would skew the answer."""
     if absent := _why_absent(counts, at_operating):
         return schema.Advice(settings, absent=absent)
-    edges = counts.edges[np.isfinite(counts.edges)]
-    ratios = Ratios(counts.cells_at(edges))
+    thresholds, ratios, change = _choices(counts)
     cost = _cost(ratios, settings)
     lowest_recall, _ = wilson(ratios.recall, counts.effective_positives)
     f_score = ratios.f_score(settings.beta)
-
-    if isinstance(counts.threshold, str):
-        change = np.abs(ratios.flagged - at_operating.flagged)
-    else:
-        change = np.abs(edges - counts.threshold)
 
     def best(merit: Array) -> schema.AdvisedPoint | None:
         if np.isnan(merit).all():
@@ -36,7 +32,12 @@ def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> schem
         tied = np.flatnonzero(merit == np.nanmax(merit))
         at = tied[change[tied].argmin()]
         (confusion,), (recall,), (precision,) = point_columns(Ratios(ratios.cells[at]))
-        figures = float(edges[at]), float(cost[at]), ratio(f_score[at]), ratio(lowest_recall[at])
+        figures = (
+            ratio(thresholds[at]),
+            float(cost[at]),
+            ratio(f_score[at]),
+            ratio(lowest_recall[at]),
+        )
         return schema.AdvisedPoint(confusion, recall, precision, *figures)
 
     keeps_recall = lowest_recall >= (settings.min_recall or np.inf)
@@ -49,6 +50,52 @@ def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> schem
     )
 
 
+def cost_candidates(counts: ScoreCounts) -> list[float | None]:
+    """The choices on the convex hull of the ROC curve, where the lowest cost always lies
+    (Provost and Fawcett 2001). Those that ask for the least change come first.
+    """
+    thresholds, ratios, change = _choices(counts)
+    kept = np.arange(len(thresholds))
+    while len(kept) > 2:
+        across, up = np.diff(ratios.fp[kept]), np.diff(ratios.tp[kept])
+        if not (dents := up[:-1] * across[1:] < up[1:] * across[:-1] * (1 - 1e-12)).any():
+            break
+        kept = np.delete(kept, 1 + np.flatnonzero(dents))
+    return ratio_list(thresholds[kept[change[kept].argsort(kind="stable")]])
+
+
+def _choices(counts: ScoreCounts) -> tuple[Array, Ratios, Array]:
+    """One threshold for each way to split the labelled rows, from flagging the fewest to the most.
+
+    Each comes with its cells, and how much change it asks for. NaN stands for flagging nothing.
+    """
+    edges = counts.edges[np.isfinite(counts.edges)]
+    cells = counts.cells_at(edges)
+    if isinstance(counts.threshold, str):
+        change = np.abs(cells[:, 1].sum(axis=1) - counts.served[1].sum()).astype(float)
+        decimals = _decimals(edges.tobytes())
+    else:
+        change = np.abs(edges - counts.threshold)
+        decimals = np.where(change, _decimals(edges.tobytes()), -np.inf)
+    # Of thresholds that flag the same rows: the operating one, or else the easiest to type.
+    flagged = cells[:, 1, :WAITING].sum(axis=1)
+    order = np.lexsort((change, decimals, flagged))
+    chosen = order[run_starts(flagged[order])]
+    edges, cells, change = edges[chosen], cells[chosen], change[chosen]
+    if flagged.min():
+        nothing = np.stack([cells[0].sum(axis=0), 0 * cells[0, 1]])
+        edges, change = np.append(np.nan, edges), np.append(np.inf, change)
+        cells = np.concatenate([nothing[None], cells])
+    return edges, Ratios(cells), change
+
+
+@lru_cache(maxsize=64)
+def _decimals(edges: bytes) -> Array:
+    """How many places each has after the point. Tens have -1."""
+    digits = (Decimal(repr(each)).normalize() for each in np.frombuffer(edges).tolist())
+    return np.array([-int(each.as_tuple().exponent) for each in digits], float)
+
+
 def _cost(ratios: Ratios, settings: Advice) -> Array:
     return (settings.miss_cost * ratios.fn + settings.false_positive_cost * ratios.fp) / UNIT_WEIGHT
 
@@ -58,7 +105,7 @@ def _why_absent(counts: ScoreCounts, ratios: Ratios) -> str | None:
         return "it needs recall, precision and specificity"
     rows = counts.rows[counts.rows.any(axis=1)]
     coverage = 1 - rows[:, WAITING] / rows.sum(axis=1)
-    if not counts.weighted_rows and coverage.max() > _MOST_COVERAGE_SKEW * coverage.min():
+    if not counts.weighted_rows and coverage.max() > COVERAGE_SKEW * coverage.min():
         return (
             "one side of the threshold is labelled far more often than the other; "
             "if that side is audited, give its rows a weight"

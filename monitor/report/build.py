@@ -10,11 +10,13 @@ from monitor.clock import DAY, SECOND
 from monitor.domain.periods import period_length
 from monitor.models.views import ModelView, Snapshot
 from monitor.report import absence, scores
+from monitor.report.advice import cost_candidates
 from monitor.report.alarms import why_unarmed
 from monitor.report.baseline import baseline_report
+from monitor.report.findings import findings_of
 from monitor.report.multiclass import multiclass_report
 from monitor.report.schema import ModelReport, MulticlassReport, Report
-from monitor.report.window import window_report
+from monitor.report.window import history_of, window_report
 
 
 def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[float] = ()) -> Report:
@@ -32,21 +34,26 @@ def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[floa
 def _model_report(model: ModelView, timed: bool, curve_at: Sequence[float]) -> ModelReport:
     ((name, window),), settings = model.windows.items(), model.settings
     report, unarmed = window_report(model, name, timed), why_unarmed(model)
-    advised = [point.threshold for point in report.advice.by_goal().values()]
+    counts = (window.settled or window).counts
+    candidates = [] if report.advice.absent else cost_candidates(counts)
+    advised = [*candidates, *(point.threshold for point in report.advice.by_goal().values())]
     period_lengths = {str(each): period_length(each) for each in settings.windows}
     return ModelReport(
         **asdict(report),
+        findings=findings_of(model, timed),
         alarm_armed=unarmed is None,
         unarmed_reason=unarmed,
         label_warnings=absence.label_warnings(model),
         windows=list(period_lengths),
         period_seconds=period_lengths.get(name, DAY) // SECOND if timed else None,
+        history=history_of(model, window, timed),
         baseline=baseline_report(model, timed),
         estimates=scores.estimates(model),
         curve=scores.curve(
-            (window.settled or window).counts,
-            [*settings.exported_thresholds, *advised, *curve_at],
+            counts,
+            [*settings.exported_thresholds, *(t for t in advised if t is not None), *curve_at],
             settings.score_range,
             window.withheld,
         ),
+        cost_candidates=candidates,
     )

@@ -6,6 +6,7 @@ from statistics import fmean
 from msgspec.structs import astuple, replace
 
 from monitor.report.alarms import leading_alarm
+from monitor.report.findings import in_order
 from monitor.report.schema import (
     Confusion,
     MacroAverage,
@@ -21,7 +22,14 @@ def multiclass_report(classes: dict[str, ModelReport], order: Sequence[str]) -> 
     reports = list(classes.values())
     alarms = [replace(each, class_name=name) for name in classes for each in classes[name].alarms]
     slowest = least_settled(reports)
+    findings = in_order(finding for each in reports for finding in each.findings)
+    in_trouble = (each.class_name for each in findings if each.severity == "critical")
+    by_recall = sorted(
+        classes, key=lambda name: (classes[name].recall is None, classes[name].recall)
+    )
     return MulticlassReport(
+        findings=findings,
+        worst_class=next(in_trouble, None) or by_recall[0],
         alarm=leading_alarm(alarms),
         window=slowest.window,
         predictions=slowest.predictions,

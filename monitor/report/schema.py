@@ -9,6 +9,7 @@ from monitor.config.schema import Advice as AdviceSettings
 from monitor.config.schema import Threshold
 from monitor.domain.model_key import ModelKey
 from monitor.models.alarm.state import Kind
+from monitor.report.concerns import Severity
 
 Ratio = float | None
 # Weighted cases. Whole numbers are written without a point.
@@ -41,9 +42,21 @@ class BoundedPoint(Point):
 
 
 class Period(BoundedPoint):
-    start: str
+    start: Moment
     settled: bool
     ppv_drift: Ratio
+
+
+class History(Struct):
+    """Files, cut into as many periods as a chart can show."""
+
+    # In seconds or, when the input has no times, in rows.
+    period: int
+    periods: list[Period]
+
+
+class SegmentPoint(BoundedPoint):
+    false_positive_rate: Ratio
 
 
 class ThresholdPoint(Point):
@@ -78,7 +91,8 @@ class ReadyBaseline(Baseline, kw_only=True):
 
 
 class AdvisedPoint(Point):
-    threshold: float
+    # None is to flag nothing, where even the last threshold of the range flags something.
+    threshold: float | None
     cost: float
     f_score: Ratio
     recall_lower_bound: Ratio
@@ -141,6 +155,48 @@ class Alarm(Struct, kw_only=True):
     @property
     def fired(self) -> Moment:
         return self.time or self.row or 0
+
+    @property
+    def levels(self) -> tuple[Ratio, Ratio]:
+        """In the reference, and since it began."""
+        if self.kind == "precision":
+            return self.reference_precision, self.precision
+        return self.reference_recall, self.recall
+
+    @property
+    def evidence(self) -> str:
+        seen, expected = f"{self.misses or 0:,} misses", self.expected_misses
+        if self.kind == "precision":
+            seen = f"{self.false_positives:,} false positives"
+            expected = self.expected_false_positives
+        return f"{seen} where {expected:,.1f} were expected"
+
+    @property
+    def mostly_in(self) -> Blame | None:
+        """The segment value that has over half of the extra misses."""
+        half = ((self.misses or 0) - (self.expected_misses or 0)) / 2
+        return next((b for b in self.segments if b.misses - b.expected_misses > half), None)
+
+
+class Finding(Struct):
+    """One thing that is wrong with a model."""
+
+    kind: str
+    severity: Severity
+    text: str
+    # The Prometheus alert that fires for it, and its entry in the runbook.
+    alert: str
+    since: Moment | None = None
+    window: str | None = None
+    segment: str | None = None
+    value: str | None = None
+    class_name: str | UnsetType = field(default=UNSET, name="class")
+
+    @property
+    def subject(self) -> tuple[str, ...]:
+        """What stays the same while its numbers move."""
+        parts = self.class_name, self.window, self.segment, self.value
+        return self.kind, *(each or "" for each in parts)
 
 
 class Floor(Struct):
@@ -298,7 +354,7 @@ class WindowReport(Struct, kw_only=True):
     calibration_error: Ratio
     calibration: list[CalibrationBin]
     thresholds: list[ThresholdPoint]
-    segments: dict[str, dict[str, BoundedPoint]]
+    segments: dict[str, dict[str, SegmentPoint]]
     periods: list[Period]
     alarms: list[Alarm]
     # With `compare_to`, and with `fields.amount`.
@@ -307,15 +363,19 @@ class WindowReport(Struct, kw_only=True):
 
 
 class ModelReport(WindowReport):
+    findings: list[Finding]
     alarm_armed: bool
     unarmed_reason: str | None
     # What is wrong with how labels come, each with its remedy.
     label_warnings: list[str]
     windows: list[str]
     period_seconds: int | None
+    history: History | None
     baseline: PendingBaseline | ReadyBaseline
     estimates: Estimates
     curve: Curve
+    # The curve's thresholds that are the cheapest at some costs. Of equals, the first is advised.
+    cost_candidates: list[float | None]
 
 
 class MacroAverage(Struct):
@@ -331,6 +391,9 @@ class MicroAverage(Point):
 
 
 class MulticlassReport(Struct):
+    findings: list[Finding]
+    # The class with the most pressing critical finding, or else with the lowest recall.
+    worst_class: str
     alarm: Alarm | None
     window: str
     predictions: int

@@ -29,7 +29,7 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
     counts, shown = basis.counts, Ratios(window.counts.operating_cells)
     rows, unlabelled = int(every_row.sum()), int(every_row[:, WAITING].sum())
     ratios = Ratios(counts.operating_cells, window.withheld)
-    baseline = Ratios(model.baseline.counts.operating_cells) if model.baseline.ready else None
+    baseline = _baseline(model)
     (point,), (auc, average_precision) = (
         bounded_points(ratios, basis, shown),
         ranking(counts.ranked_bins),
@@ -66,8 +66,8 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         recall_bounds=point.recall_bounds,
         precision_bounds=point.precision_bounds,
         misses_to_come=basis.late_share * float(ratios.fn) / UNIT_WEIGHT,
-        recall_floor=_floor(model, ratios, counts),
-        ppv_drift_parts=_drift_parts(ratios, baseline),
+        recall_floor=floor_of(model, ratios, counts),
+        ppv_drift_parts=drift_parts(ratios, baseline),
         recall_change_parts=_recall_parts(model, basis, ratios, baseline),
         settled=iso_time(settling.time) if timed else None,
         settled_only=_point(counts) if window.settled else None,
@@ -83,7 +83,7 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         calibration=calibration,
         thresholds=_thresholds(model, window),
         segments={field: _segment(window, field) for field in window.segments},
-        periods=_periods(model, window, baseline),
+        periods=_periods(model, window, window.periods, baseline),
         alarms=alarms,
     )
     reasons = absence.reasons(ratios, rows, window.doubt, model.baseline)
@@ -94,20 +94,36 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
     return report
 
 
+def history_of(model: ModelView, window: WindowView, timed: bool) -> schema.History | None:
+    if not (chart := window.chart):
+        return None
+    periods = _periods(model, window, chart.cells, _baseline(model), timed)
+    return schema.History(chart.length // SECOND if timed else chart.length, periods)
+
+
+def _baseline(model: ModelView) -> Ratios | None:
+    return Ratios(model.baseline.counts.operating_cells) if model.baseline.ready else None
+
+
 def _point(counts: ScoreCounts) -> schema.Point:
     return next(map(schema.Point, *point_columns(Ratios(counts.operating_cells))))
 
 
-def _segment(window: WindowView, field: str) -> dict[str, schema.BoundedPoint]:
+def _segment(window: WindowView, field: str) -> dict[str, schema.SegmentPoint]:
     if not (cells := window.segments[field]):
         return {}
     basis = window.settled or window
     own = [basis.segments[field].get(value, 0 * each) for value, each in cells.items()]
     ratios, shown = Ratios(np.stack(own), window.withheld), Ratios(np.stack([*cells.values()]))
-    return dict(zip(cells, bounded_points(ratios, basis, shown), strict=True))
+    rates = np.where(np.isnan(ratios.specificity), np.nan, divide(ratios.fp, ratios.fp + ratios.tn))
+    points = zip(cells, bounded_points(ratios, basis, shown), ratio_list(rates), strict=True)
+    return {
+        value: schema.SegmentPoint(**asdict(point), false_positive_rate=rate)
+        for value, point, rate in points
+    }
 
 
-def _floor(model: ModelView, ratios: Ratios, counts: ScoreCounts) -> schema.Floor | None:
+def floor_of(model: ModelView, ratios: Ratios, counts: ScoreCounts) -> schema.Floor | None:
     if (floor := model.settings.alerts.recall_floor) is None:
         return None
     _, upper = wilson(ratios.recall, counts.effective_positives)
@@ -118,7 +134,7 @@ def _drift(ratios: Ratios, baseline: Ratios | None) -> Array:
     return np.asarray(ratios.precision - (baseline.precision if baseline else np.nan))
 
 
-def _drift_parts(ratios: Ratios, baseline: Ratios | None) -> schema.DriftParts | None:
+def drift_parts(ratios: Ratios, baseline: Ratios | None) -> schema.DriftParts | None:
     if not baseline:
         return None
     prevalence = drift_by_prevalence(ratios, baseline)
@@ -150,11 +166,16 @@ def _thresholds(model: ModelView, window: WindowView) -> list[schema.ThresholdPo
     return list(map(schema.ThresholdPoint, *point_columns(ratios, shown), *more))
 
 
-def _periods(model: ModelView, window: WindowView, baseline: Ratios | None) -> list[schema.Period]:
-    if not window.periods:
+def _periods(
+    model: ModelView,
+    window: WindowView,
+    cells: dict[int, Array],
+    baseline: Ratios | None,
+    timed: bool = True,
+) -> list[schema.Period]:
+    if not cells:
         return []
-    ratios = Ratios(np.stack(list(window.periods.values())), window.withheld)
-    starts = list(window.periods)
+    ratios, starts = Ratios(np.stack(list(cells.values())), window.withheld), list(cells)
     last_settled = np.searchsorted(starts, model.settling.time, "right") - 1
     late = (np.arange(len(starts)) >= last_settled) & window.holds_unsettled
     settled = ~(late & ratios.cells[..., WAITING].any(axis=1))
@@ -164,7 +185,12 @@ def _periods(model: ModelView, window: WindowView, baseline: Ratios | None) -> l
         points[late_one].recall_bounds = points[late_one].precision_bounds = None
     drifts = ratio_list(_drift(ratios, baseline))
     return [
-        schema.Period(**asdict(point), start=iso_time(start), settled=is_settled, ppv_drift=drift)
+        schema.Period(
+            **asdict(point),
+            start=iso_time(start) if timed else start,
+            settled=is_settled,
+            ppv_drift=drift,
+        )
         for point, start, is_settled, drift in zip(
             points, starts, settled.tolist(), drifts, strict=True
         )

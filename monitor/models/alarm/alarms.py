@@ -107,11 +107,11 @@ class Alarms:
                 starts = np.append(periods, [*edges, self._first_cohort])
                 history.merge_before(cohort, np.unique(starts))
 
-    def view(self, detailed: bool) -> AlarmView:
+    def view(self) -> AlarmView:
         episodes, blamed = list(map(replace, self._state.episodes)), []
         for episode in (each for each in episodes if each.cleared is None):
             self._count_latest_errors(episode)
-            if detailed and episode.kind == "recall":
+            if episode.kind == "recall":
                 for name, names, entries in self._segments():
                     blamed += blame(episode, name, names, entries, self._model.history.step)
         blamed.sort(key=lambda each: each.expected_misses - each.misses)

@@ -121,6 +121,27 @@ PRECISION_ALARM = _classifier(
     "",
     "1 while the false-positive rate has risen by enough to cost alerts.tolerance of precision.",
 )
+DROP_LEVEL = _classifier(
+    "drop_level_ratio",
+    "alarm segment value level",
+    "While an alarm fires, recall or precision in its `reference`, and `since` it began.",
+)
+DROP_START = _classifier(
+    "drop_start_timestamp_seconds", "alarm segment value", "While an alarm fires, when it began."
+)
+DROP_MOSTLY_IN = _classifier(
+    "drop_mostly_in_info",
+    "segment value",
+    "Always 1. While the recall alarm fires, names a value with over half of the extra misses.",
+)
+BELOW_FLOOR = _classifier(
+    "recall_below_floor",
+    "window",
+    "1 while recall is surely under alerts.recall_floor, even allowing for weights.",
+)
+RANKING_REVERSED = _classifier(
+    "ranking_reversed", "window", "1 while the ranking is surely worse than chance."
+)
 ARMED = _classifier(
     "alarm_armed", "", "1 while a fall in recall would be seen. The report says why not."
 )

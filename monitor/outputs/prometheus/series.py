@@ -14,7 +14,7 @@ from monitor.domain.cells import FN, FP, TP
 from monitor.domain.health import Health
 from monitor.models.views import ModelView, Snapshot
 from monitor.outputs.prometheus import catalog as m
-from monitor.report.alarms import why_unarmed
+from monitor.report.alarms import alarm_reports, why_unarmed
 from monitor.report.baseline import baseline_report
 from monitor.report.schema import ReadyBaseline, WindowReport
 from monitor.report.scores import estimates
@@ -23,6 +23,7 @@ from monitor.report.window import window_report
 Sample = tuple[m.Metric, tuple[str, ...], float | None]
 
 _ESSENTIAL, _OTHER_THRESHOLDS, _SEGMENTS = range(3)
+_EVIDENCE = (m.DROP_LEVEL, m.DROP_START, m.DROP_MOSTLY_IN)
 _FATES = {
     "prediction": ("accepted", "duplicate", "conflict", "rejected", "expired"),
     "label": ("accepted", "duplicate", "conflict", "corrected", "rejected", "unmatched"),
@@ -76,7 +77,11 @@ def model_labels(model: ModelView, labels: tuple[str, ...]) -> tuple[str, ...]:
 def _importance(sample: Sample, operating: str) -> int:
     metric, labels, value = sample
     if "segment" in metric.labels:
-        return _ESSENTIAL if metric is m.SEGMENT_ALARM and value else _SEGMENTS
+        return (
+            _ESSENTIAL
+            if metric in _EVIDENCE or (metric is m.SEGMENT_ALARM and value)
+            else _SEGMENTS
+        )
     is_other = (
         "threshold" in metric.labels and labels[metric.labels.index("threshold")] != operating
     )
@@ -137,10 +142,21 @@ def _alarms(model: ModelView) -> Iterator[Sample]:
     }
     for labels in sorted(firing | held):
         yield m.SEGMENT_ALARM, labels, labels in firing
+    yield from _evidence(model)
     yield m.ARMED, (), why_unarmed(model) is None
     yield m.STALLED, ("false",), FN in model.stalled
     yield m.STALLED, ("true",), bool(model.stalled & {TP, FP})
     yield m.OUTRUN, (), model.settling.outruns_horizon
+
+
+def _evidence(model: ModelView) -> Iterator[Sample]:
+    for each in model.alarm.firing():
+        yield m.DROP_START, each.subject, each.began / SECOND
+        yield m.DROP_LEVEL, (*each.subject, "reference"), each.reference_level
+        yield m.DROP_LEVEL, (*each.subject, "since"), each.level
+    for alarm in alarm_reports(model.alarm, True) if model.alarm.blame else ():
+        if blamed := alarm.mostly_in:
+            yield m.DROP_MOSTLY_IN, (blamed.segment, blamed.value), 1
 
 
 def _window(report: WindowReport) -> Iterator[Sample]:
@@ -169,6 +185,8 @@ def _window(report: WindowReport) -> Iterator[Sample]:
     yield m.COVERAGE, ("true",), report.coverage.flagged
     yield m.COVERAGE, ("false",), report.coverage.unflagged
     yield m.PROVISIONAL, (), report.provisional
+    yield m.BELOW_FLOOR, (), report.recall_floor.breached if report.recall_floor else None
+    yield m.RANKING_REVERSED, (), bool(report.ranking_warning)
 
     yield m.BRIER, (), report.brier_score
     yield m.CALIBRATION_ERROR, (), report.calibration_error

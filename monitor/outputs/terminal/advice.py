@@ -32,7 +32,8 @@ def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
     for goal, point in goals.items():
         if point:
             ratios = map(ratio_text, (point.recall, point.precision))
-            table.add_row(goal, spell_threshold(point.threshold), *ratios, f"{point.cost:,.10g}")
+            at = "flag nothing" if point.threshold is None else spell_threshold(point.threshold)
+            table.add_row(goal, at, *ratios, f"{point.cost:,.10g}")
         else:
             table.add_row(goal, "too few positives")
     yield from ("", table)

@@ -12,7 +12,7 @@ from rich.text import Text
 from monitor.config.schema import SERVED, Threshold
 from monitor.config.values import spell_threshold
 from monitor.outputs.terminal.advice import advice_lines, estimate_lines
-from monitor.outputs.terminal.alarms import past_alarms, warnings
+from monitor.outputs.terminal.alarms import findings, past_alarms
 from monitor.outputs.terminal.cells import change_text, count_text, grid, printable, ratio_text
 from monitor.report.multiclass import least_settled
 from monitor.report.schema import (
@@ -24,10 +24,10 @@ from monitor.report.schema import (
     Point,
     ReadyBaseline,
     Report,
-    ThresholdPoint,
+    SegmentPoint,
 )
 
-_MOST_PERIODS = 14
+_MOST_PERIODS, _MOST_UNSETTLED = 14, 3
 _MOST_SEGMENT_VALUES = 20
 
 
@@ -59,7 +59,7 @@ def describe_baseline(baseline: PendingBaseline | ReadyBaseline) -> str:
 def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[RenderableType]:
     side = ", flagging low scores" * (model.positive_scores == "low")
     yield Text(f"Model {printable(name)} {_at(model.threshold)}{side}", style="bold")
-    yield from warnings(model)
+    yield from findings(model)
     shares = {"flagged": model.coverage.flagged, "unflagged": model.coverage.unflagged}
     coverage = " and ".join(
         f"{share:.1%} of {side}" for side, share in shares.items() if share is not None
@@ -95,11 +95,24 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
             )
         if len(values) > _MOST_SEGMENT_VALUES:
             yield f"The {_MOST_SEGMENT_VALUES} worst in recall of {len(values)}; --json has all."
-    if len(periods := model.periods) > 1:
-        days = [(_day(each, zone), each) for each in periods[-_MOST_PERIODS:]]
-        yield from ("", _points("Day", days))
-        if len(periods) > _MOST_PERIODS:
-            yield f"The last {_MOST_PERIODS} of {len(periods)} days; --json has all."
+    yield from _over_time(model, zone)
+
+
+def _over_time(model: ModelReport, zone: ZoneInfo) -> Iterator[RenderableType]:
+    """By day, unless the files are too short for that or have no times."""
+    periods, unit, form = model.periods, "Day", "%Y-%m-%d"
+    if (history := model.history) and len(periods) < 2:
+        periods, unit, form = history.periods, "From", "%H:%M:%S"
+    # The first unsettled periods have the most labels.
+    settled = [each for each in periods if each.settled]
+    unsettled = [each for each in periods if not each.settled and any(astuple(each.confusion))]
+    shown = (settled + unsettled[: max(_MOST_UNSETTLED, _MOST_PERIODS - len(settled))])[
+        -_MOST_PERIODS:
+    ]
+    if len(shown) > 1:
+        yield from ("", _points(unit, [(_start(each, zone, form), each) for each in shown]))
+        if len(shown) < len(periods):
+            yield f"{len(shown)} of {len(periods)} periods; --json and --html have all."
 
 
 def _worst_first(model: ModelReport, field: str) -> list[tuple[str, Point]]:
@@ -118,8 +131,7 @@ def _classes(name: str, model: MulticlassReport) -> Iterator[RenderableType]:
         f"Model {printable(name)}, each class against the rest {_at(model.threshold)}",
         style="bold",
     )
-    for class_name, each in classes.items():
-        yield from warnings(each, f" for class {printable(class_name)}")
+    yield from findings(model)
     yield f"{model.predictions:,} predictions, {model.labelled:,} labelled"
     yield from _settling(least_settled(classes.values()))
     yield from ("", _points("Class", list(classes.items())))
@@ -147,9 +159,11 @@ def _settling(model: ModelReport) -> Iterator[RenderableType]:
         yield Text(f"Provisional: {model.provisional_reason}", style="yellow")
 
 
-def _day(period: Period, zone: ZoneInfo) -> str:
-    day = datetime.fromisoformat(period.start).astimezone(zone).date()
-    return f"{day}{'' if period.settled else ' (unsettled)'}"
+def _start(period: Period, zone: ZoneInfo, form: str) -> str:
+    if isinstance(period.start, int):
+        return f"row {period.start:,}"
+    start = datetime.fromisoformat(period.start).astimezone(zone)
+    return f"{start:{form}}{'' if period.settled else ' (unsettled)'}"
 
 
 def _headlines(model: ModelReport) -> Table:
@@ -195,19 +209,19 @@ def _interval(bounds: Bounds | None) -> str | None:
 
 
 def _points(title: str, rows: Sequence[tuple[str, Point | ModelReport]]) -> Table:
-    drifts = [
-        point.ppv_drift if isinstance(point, ThresholdPoint | Period | ModelReport) else None
-        for _, point in rows
-    ]
-    has_drift = any(each is not None for each in drifts)
-    columns = "TP", "FP", "FN", "TN", "Recall", "Precision", *["PPV drift"] * has_drift
+    """The last column is a segment's false-positive rate, or else the PPV drift."""
+    is_segment = any(isinstance(point, SegmentPoint) for _, point in rows)
+    key, heading = ("false_positive_rate", "FP rate") if is_segment else ("ppv_drift", "PPV drift")
+    extras = [getattr(point, key, None) for _, point in rows]
+    has_extra = any(each is not None for each in extras)
+    columns = "TP", "FP", "FN", "TN", "Recall", "Precision", *[heading] * has_extra
     table = grid(printable(title), *columns)
-    for (name, point), drift in zip(rows, drifts, strict=True):
+    for (name, point), extra in zip(rows, extras, strict=True):
         table.add_row(
             Text(printable(name)),
             *map(count_text, astuple(point.confusion)),
             ratio_text(point.recall),
             ratio_text(point.precision),
-            *[change_text(drift)] * has_drift,
+            *[(ratio_text if is_segment else change_text)(extra)] * has_extra,
         )
     return table

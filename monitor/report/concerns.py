@@ -1,0 +1,67 @@
+"""Each kind of finding, declared once. The report, notifications and alert rules all read this."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from monitor.clock import DAY, HOUR, MINUTE
+from monitor.config import ModelSettings
+
+Severity = Literal["critical", "warning"]
+
+PPV_FALL, WEIGHTED_PPV_FALL = 0.05, 0.1
+COVERAGE_SKEW, LABELS_TO_SHOW_SKEW = 2, 30
+
+_LONGEST_SILENCE = 7 * DAY
+_LATE_NIGHTLY_BATCH = 30 * HOUR
+# Longer than a short rebalance and the look back that follows it.
+_HOLD = 15 * MINUTE
+
+
+@dataclass(frozen=True)
+class Concern:
+    kind: str
+    severity: Severity
+    # How long it lasts before its alert fires, and how long it is gone before that resolves.
+    lasting: int
+    held_for: int
+
+    @property
+    def alert(self) -> str:
+        return "Classifier" + self.kind.title().replace("_", "").replace("Ppv", "PPV")
+
+
+# By kind, the most pressing first.
+CONCERNS: dict[str, Concern] = {}
+
+
+def _declare(kind: str, severity: Severity, lasting: int = 0, held_for: int = 0) -> Concern:
+    return CONCERNS.setdefault(kind, Concern(kind, severity, lasting, held_for))
+
+
+RECALL_DROP = _declare("recall_drop", "critical")
+SEGMENT_RECALL_DROP = _declare("segment_recall_drop", "critical")
+PRECISION_DROP = _declare("precision_drop", "critical")
+RANKING_REVERSED = _declare("ranking_reversed", "critical", 30 * MINUTE, _HOLD)
+BELOW_FLOOR = _declare("recall_below_floor", "critical", 5 * MINUTE, _HOLD)
+PREDICTIONS_STOPPED = _declare("predictions_stopped", "warning", 5 * MINUTE)
+LABELS_STOPPED = _declare("labels_stopped", "warning", HOUR, _HOLD)
+FEED_STALLED = _declare("label_feed_stalled", "warning", 0, _HOLD)
+HORIZON_OUTRUN = _declare("horizon_outrun", "warning", HOUR, _HOLD)
+WEIGHTED_BELOW_FLOOR = _declare("weighted_recall_below_floor", "warning", 30 * MINUTE, _HOLD)
+PPV_DRIFT = _declare("ppv_drift", "warning", 30 * MINUTE, _HOLD)
+COVERAGE_SKEWED = _declare("label_coverage_skewed", "warning", HOUR)
+NOT_ARMED = _declare("alarm_not_armed", "warning", DAY)
+
+
+def prediction_silence(own: ModelSettings) -> int:
+    """How long without a prediction is too long."""
+    return _shortest_window(own, at_least=15 * MINUTE)
+
+
+def label_silence(own: ModelSettings) -> int:
+    """How long without a label is too long."""
+    return min(_shortest_window(own, at_least=_LATE_NIGHTLY_BATCH), own.labels.horizon)
+
+
+def _shortest_window(own: ModelSettings, at_least: int) -> int:
+    return min(max(min(own.windows), at_least), _LONGEST_SILENCE)

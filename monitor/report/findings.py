@@ -1,0 +1,182 @@
+"""What is wrong with a model, in sentences. Each finding has an alert rule that tests the same."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import UNSET
+
+from monitor.clock import iso_time
+from monitor.domain.cells import FN, FP, TP, WAITING
+from monitor.domain.ratios import Ratios, divide, ranking, wilson
+from monitor.models.views import ModelView, WindowView
+from monitor.report import concerns as c
+from monitor.report import wording
+from monitor.report.alarms import alarm_reports, why_unarmed
+from monitor.report.schema import Alarm, Finding
+from monitor.report.scores import ranking_warning
+from monitor.report.tables import ratio
+from monitor.report.window import drift_parts, floor_of
+
+_ORDER = {kind: place for place, kind in enumerate(c.CONCERNS)}
+_DROPS = {
+    "recall": c.RECALL_DROP,
+    "segment_recall": c.SEGMENT_RECALL_DROP,
+    "precision": c.PRECISION_DROP,
+}
+_FEEDS = {FN: "misses", TP: "hits", FP: "false positives"}
+
+
+def findings_of(model: ModelView, timed: bool = True) -> list[Finding]:
+    return in_order(_Examiner(model, timed).findings())
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """The most pressing first. What a model's classes all find is listed once."""
+    distinct = {each.subject: each for each in findings}
+    return sorted(distinct.values(), key=lambda each: _ORDER[each.kind])
+
+
+@dataclass(frozen=True)
+class _Examiner:
+    model: ModelView
+    timed: bool
+
+    def findings(self) -> Iterator[Finding]:
+        model = self.model
+        yield from self._silence()
+        # A model that has gone quiet is no longer exported, so no other alert stands for it.
+        if model.arrivals and not model.active:
+            return
+        for alarm in alarm_reports(model.alarm, self.timed):
+            if alarm.cleared is None:
+                yield self._drop(alarm)
+        for place, (name, window) in enumerate(model.watched.items()):
+            yield from self._in_window(name, window, is_main=not place)
+        yield from self._feeds()
+        if reason := why_unarmed(model):
+            yield self._finding(c.NOT_ARMED, f"The alarm{self._of_class} is not armed: {reason}")
+
+    @property
+    def _of_class(self) -> str:
+        return f" for class {name}" if (name := self.model.key.class_name) else ""
+
+    def _finding(self, concern: c.Concern, text: str, **more: Any) -> Finding:
+        more = {"class_name": self.model.key.class_name or UNSET} | more
+        return Finding(concern.kind, concern.severity, f"{text}.", concern.alert, **more)
+
+    def _drop(self, alarm: Alarm) -> Finding:
+        what = "Precision" if alarm.kind == "precision" else "Recall"
+        where = f" in {alarm.segment} = {alarm.value}" if alarm.segment else ""
+        text, (before, after) = f"{what}{self._of_class}{where} fell", alarm.levels
+        if before is not None and after is not None:
+            text += " from {} to about {}".format(*wording.percents(before, after))
+        else:
+            text += f", with {alarm.evidence}"
+        if blamed := alarm.mostly_in:
+            text += f", mostly in {blamed.segment} = {blamed.value}"
+        return self._finding(
+            _DROPS[alarm.kind],
+            f"{text}, starting around {wording.moment(alarm.began, self.model.timezone)}",
+            since=alarm.began,
+            segment=alarm.segment,
+            value=alarm.value,
+        )
+
+    def _silence(self) -> Iterator[Finding]:
+        model = self.model
+        if not (arrivals := model.arrivals):
+            return
+        waiting_since, limit = arrivals.unlabelled_since, c.label_silence(model.settings)
+        if model.latest_label is None:
+            limit = max(limit, model.settling.delay)
+        if (silence := arrivals.now - arrivals.last_prediction) > c.prediction_silence(
+            model.settings
+        ):
+            concern, since = c.PREDICTIONS_STOPPED, arrivals.last_prediction
+            text = f"No prediction has come for {wording.duration(silence)}; check the classifier"
+        elif waiting_since is not None and arrivals.now - waiting_since > limit:
+            concern, since = c.LABELS_STOPPED, waiting_since
+            text = (
+                f"Predictions have been coming for {wording.duration(arrivals.now - since)} with "
+                "no label, so a drop would go unseen; check the job that sends labels"
+            )
+        else:
+            return
+        yield self._finding(concern, text, since=iso_time(since), class_name=UNSET)
+
+    def _feeds(self) -> Iterator[Finding]:
+        if stalled := [name for cell, name in _FEEDS.items() if cell in self.model.stalled]:
+            yield self._finding(
+                c.FEED_STALLED,
+                f"The labels of {' and '.join(stalled)}{self._of_class} have stopped coming; "
+                "check the job that sends them",
+            )
+        if self.model.settling.outruns_horizon:
+            yield self._finding(
+                c.HORIZON_OUTRUN,
+                f"Labels{self._of_class} take nearly as long as labels.horizon, so slower ones "
+                "are lost; lengthen it",
+            )
+
+    def _in_window(self, name: str, window: WindowView, is_main: bool) -> Iterator[Finding]:
+        counts = (window.settled or window).counts
+        ratios = Ratios(counts.operating_cells, window.withheld)
+        over = "the settled rows" if window.settled else "all rows"
+        if self.model.arrivals or not is_main:
+            over = f"the {name} window" if self.model.arrivals else f"the latest {name} window"
+
+        def finding(concern: c.Concern, text: str) -> Finding:
+            return self._finding(concern, text, window=name)
+
+        if (floor := floor_of(self.model, ratios, counts)) and ratios.recall < floor.floor:
+            recall, level = wording.percents(float(ratios.recall), floor.floor)
+            text = f"Recall{self._of_class} is {recall} over {over}, under the floor of {level}"
+            if floor.breached:
+                yield finding(c.BELOW_FLOOR, text)
+            elif is_main and counts.weighted_rows:
+                yield finding(c.WEIGHTED_BELOW_FLOOR, f"{text}; with weights, that may be chance")
+        if not is_main:
+            return
+        auc = ratio(ratios.unless_skewed(ranking(counts.ranked_bins)[0]))
+        if warning := ranking_warning(counts, auc):
+            yield finding(c.RANKING_REVERSED, f"Over {over}{self._of_class}, {warning}")
+        if fall := self._ppv_fall(ratios, window):
+            yield finding(
+                c.PPV_DRIFT,
+                f"Over {over}, the classifier's own errors have taken precision{self._of_class} "
+                f"{100 * fall:.1f} points under its baseline",
+            )
+        if skew := _coverage_skew(window, ratios, self.model.predictions):
+            yield finding(
+                c.COVERAGE_SKEWED,
+                f"Over {over}{self._of_class}, {skew}, so recall is biased; label a random "
+                "sample and give its rows a weight, or set labels.assume_negative_after",
+            )
+
+    def _ppv_fall(self, ratios: Ratios, window: WindowView) -> float | None:
+        """Precision also moves with prevalence, as on a quiet weekend, and that is no fault."""
+        baseline, counts = self.model.baseline, (window.settled or window).counts
+        if not baseline.ready or not (
+            parts := drift_parts(ratios, Ratios(baseline.counts.operating_cells))
+        ):
+            return None
+        _, at_best = wilson(ratios.precision, counts.rows[1, :WAITING].sum())
+        by_chance = float(at_best - ratios.precision)
+        allowed = c.WEIGHTED_PPV_FALL if counts.weighted_rows else c.PPV_FALL + by_chance
+        return -parts.classifier if parts.classifier < -allowed else None
+
+
+def _coverage_skew(window: WindowView, ratios: Ratios, traffic: tuple[int, int]) -> str | None:
+    """An audit with weights is skewed on purpose."""
+    counts = (window.settled or window).counts
+    if counts.weighted_rows or (ratio(ratios.recall), ratio(ratios.precision)) == (None, None):
+        return None
+    labelled = counts.rows[:, :WAITING].sum(axis=1)
+    coverage = divide(labelled, counts.rows.sum(axis=1)).tolist()
+    for thin, other, side in ((0, 1, "unflagged"), (1, 0, "flagged")):
+        promised = labelled[other] * traffic[thin] / max(traffic[other], 1)
+        if coverage[thin] * c.COVERAGE_SKEW < coverage[other] and promised >= c.LABELS_TO_SHOW_SKEW:
+            few, many = wording.percents(coverage[thin], coverage[other])
+            return f"{few} of {side} predictions are labelled, against {many} of the others"
+    return None

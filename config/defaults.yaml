@@ -2,7 +2,7 @@
 # Durations are a number and a unit: ms, s, m, h, d, w or y.
 
 threshold: 0.5              # the classifier flags scores from here up
-                            # or `served`, to go by each row's own decision; or `served`, if rows say
+                            # or `served`, to go by each row's own decision
 thresholds: null            # others to export; null is 19 even steps across a finite score_range
 windows: [1h, 24h, 7d]
 score_range: [0, 1]         # [-.inf, .inf] for logits; any other range needs its own threshold
@@ -48,7 +48,7 @@ advice:                     # which threshold to use
   prevalence: null          # also give PPV and NPV for a population with this share of positives
 
 models: {}                  # settings for one model, such as {fraud: {threshold: 0.8}}
-sources: []                 # files to follow, or Kafka topics: see docs/sources.md and docs/kafka.md
+sources: []                 # files, SQL queries or Kafka topics: see sources.md, sql.md and kafka.md in docs/
 
 data_dir: threshold-monitor-data
 server:

@@ -32,8 +32,13 @@ def run(args: Namespace) -> int:
             f"({len(own.exported_thresholds)} exported), "
             f"windows {' '.join(map(str, own.windows))}, horizon {own.labels.horizon}"
         )
-    for source in () if config.kafka else config.sources:
-        for pattern in filter(None, (source.predictions, source.labels)):
+    for number, source in enumerate(() if config.kafka else config.sources):
+        if sql := source.sql:
+            print(
+                f"  sources[{number}]: a database, read every {sql.every} by "
+                f"{printable(sql.cursor)}. No connection was tried."
+            )
+        for pattern in filter(None, (source.location("prediction"), source.location("label"))):
             if not next(glob.iglob(pattern, recursive=True), None):  # noqa: PTH207 (it may be absolute)
                 print(f"  No file matches {printable(pattern)} yet.")
     return _size(config, args.rate) if args.rate else 0

@@ -7,7 +7,11 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from monitor.clock import MINUTE
 from monitor.config.schema import LABEL_ROLES, Config, ModelSettings, SourceSettings
-from monitor.config.values import spell_label, spell_number
+from monitor.config.values import is_query, is_url, spell_label, spell_number
+
+_SQL_EXAMPLE = (
+    '{sql: {url: ..., cursor: updated_at}, labels: "select id, label, updated_at from outcomes"}'
+)
 
 
 class SettingError(Exception):
@@ -46,6 +50,8 @@ def check_model(settings: ModelSettings, given: Mapping[str, Any]) -> None:
     ):
         if len(set(items)) < len(items):
             raise SettingError(key, "lists the same one twice; remove the repeat")
+    if is_url(settings.baseline.file or ""):
+        raise SettingError("baseline.file", "is a URL; export the rows, and name that file")
     _check_timing(settings)
 
 
@@ -105,6 +111,7 @@ def _check_source(config: Config, source: SourceSettings, key: str) -> None:
         raise SettingError(
             f"{key}.label", "is for files of labels, in an entry without predictions"
         )
+    _check_sql(source, key)
     if source.kafka is None:
         if source.schema_registry is not None:
             raise SettingError(f"{key}.schema_registry", "is only for a source with `kafka`")
@@ -122,3 +129,20 @@ def _check_source(config: Config, source: SourceSettings, key: str) -> None:
             "must be a duration with a Kafka source, so that every partition's windows cover the "
             "same period; set it to the time within which 95% of misses are labelled",
         )
+
+
+def _check_sql(source: SourceSettings, key: str) -> None:
+    # No message quotes the text, since a URL can hold a password.
+    for name, text in (("predictions", source.predictions), ("labels", source.labels)):
+        if text and (is_url(text) or (is_query(text) and not source.sql)):
+            found, wanted = "URL" if is_url(text) else "query", "query" if source.sql else "file"
+            raise SettingError(
+                f"{key}.{name}",
+                f"is a {found}, where a {wanted} is expected. For a database, write {_SQL_EXAMPLE}",
+            )
+    if not source.sql:
+        return
+    if source.kafka is not None or source.format:
+        raise SettingError(key, "with `sql`, takes neither `kafka` nor `format`")
+    if source.sql.every <= 0:
+        raise SettingError(f"{key}.sql.every", "must be longer than 0s")

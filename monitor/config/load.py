@@ -13,6 +13,7 @@ import yaml
 
 from monitor.config.checks import SettingError, check_model, check_shared
 from monitor.config.schema import Config, LabelTiming, ModelSettings
+from monitor.config.values import is_query, is_url
 from monitor.errors import ConfigError
 
 Tree = dict[str, Any]
@@ -185,15 +186,28 @@ def _index_keys(node: yaml.Node | None, key: str, lines: dict[str, int]) -> None
 def _anchor_paths(tree: Tree, folder: Path) -> None:
     """Files named in the configuration are found from its folder, as Prometheus does it."""
     for key, value in tree.items():
-        if key in _PATH_KEYS and isinstance(value, str) and value:
+        if key in _PATH_KEYS and _is_path(value):
             tree[key] = str(folder / Path(value).expanduser())
         elif isinstance(value, dict):
             _anchor_paths(value, folder)
         elif key == "sources" and isinstance(value, list):
             for source in (each for each in value if isinstance(each, dict)):
                 _anchor_paths(source, folder)
-                for kind in ("predictions", "labels"):
-                    if "kafka" not in source and isinstance(source.get(kind), str):
-                        source[kind] = str(
-                            Path(glob.escape(str(folder)), Path(source[kind]).expanduser())
-                        )
+                _anchor_source(source, folder)
+
+
+def _anchor_source(source: Tree, folder: Path) -> None:
+    match source:
+        case {"sql": {"url": str(url)}} if found := re.fullmatch(r"(sqlite[+\w]*:///)(.+)", url):
+            source["sql"]["url"] = f"{found[1]}{folder.resolve() / Path(found[2]).expanduser()}"
+        case {"sql": _} | {"kafka": _}:
+            pass
+        case _:
+            for kind in ("predictions", "labels"):
+                if _is_path(pattern := source.get(kind, "")):
+                    source[kind] = str(Path(glob.escape(str(folder)), Path(pattern).expanduser()))
+
+
+def _is_path(value: object) -> bool:
+    """A URL or a query is left as it is, for the checks to refuse."""
+    return isinstance(value, str) and bool(value) and not is_url(value) and not is_query(value)

@@ -111,8 +111,23 @@ class Server(Section, frozen=True):
     tls: Tls | None = None
 
 
+class Secret(Section, frozen=True):
+    """Where a value is kept."""
+
+    file: Name | None = None
+    env: Name | None = None
+
+
+class Sql(Section, frozen=True):
+    url: Name | Secret
+    cursor: Name
+    password: str | Secret | None = None
+    every: Duration = Duration("1m")
+    overlap: Duration = Duration("1h")
+
+
 class SourceSettings(Section, frozen=True):
-    # Patterns of files or, with `kafka`, topics.
+    # Patterns of files; with `kafka`, topics; with `sql`, queries.
     predictions: Name | None = None
     labels: Name | None = None
     fields: Fields | None = None
@@ -121,9 +136,14 @@ class SourceSettings(Section, frozen=True):
     format: Literal["sagemaker"] | None = None
     kafka: dict[str, Any] | None = None
     schema_registry: dict[str, Any] | None = None
+    sql: Sql | None = None
+
+    def given(self, kind: Kind) -> str | None:
+        return self.predictions if kind == "prediction" else self.labels
 
     def location(self, kind: Kind) -> str | None:
-        return self.predictions if kind == "prediction" else self.labels
+        """A pattern of files, or a topic."""
+        return None if self.sql else self.given(kind)
 
 
 class Limits(Section, frozen=True):

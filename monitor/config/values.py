@@ -72,6 +72,14 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def is_url(text: str) -> bool:
+    return bool(re.match(r"\s*[A-Za-z][\w+.:-]+://", text))
+
+
+def is_query(text: str) -> bool:
+    return bool(re.match(r"(?is)\s*(select|with)\s.*\bfrom\s", text))
+
+
 def tidy_threshold(threshold: float) -> float:
     """Undo arithmetic noise (0.1 + 0.2), but keep a threshold that needs all its digits."""
     short = float(f"{threshold:.10g}")

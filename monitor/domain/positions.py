@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
+
+from monitor.domain.arrays import Array
 
 
 class Stamp(NamedTuple):
@@ -57,9 +60,32 @@ class Bookmark(Struct, frozen=True):
     clock: int
 
 
+class Cursor(Struct, frozen=True):
+    """How far one SQL query was read."""
+
+    # Every row that was committed by this time has been read.
+    read_through: int
+    # Rows under this value of the cursor column are never read again. Its type, and its text.
+    floor: tuple[str, str] | None = None
+    # A hash of each row from the floor up that was counted.
+    seen: tuple[Array, ...] = ()
+    # Whether `seen` holds only the rows since the cursor before this one.
+    is_step: bool = False
+    has_caught_up: bool = False
+    # The latest time that an event took from the cursor column.
+    latest_time: int = 0
+
+    def after(self, earlier: "Cursor | None") -> "Cursor":
+        if not earlier or not self.is_step:
+            return self
+        return replace(self, seen=earlier.seen + self.seen, is_step=False)
+
+
 class Positions(Struct):
     # By key.
     marks: dict[str, Mark] = field(default_factory=dict)
     dropped_marks: list[str] = field(default_factory=list)
     # By kind of event, since a topic for both kinds can have one committed without the other.
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
+    # By query. None drops one.
+    cursors: dict[str, Cursor | None] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.clock import HOUR, LONG_AGO, MINUTE, SECOND, Clock, iso_time
+from monitor.clock import FAR_AHEAD, HOUR, LONG_AGO, MINUTE, SECOND, Clock, iso_time
 from monitor.config import Config
 from monitor.config.schema import Kind
 from monitor.domain.arrays import Array
@@ -51,6 +51,11 @@ class Engine:
         self.now = self._checkpointed_at = clock()
         # While followed files lag, the time that they have reached.
         self.input_reached: int | None = None
+        # The time through which databases have been read, and whether that is overdue. What they
+        # hold from later is unknown, so nothing expires or is assumed negative by a later clock.
+        self.polled_through, self.is_polling_behind = FAR_AHEAD, False
+        # The time that expiry has reached, and whether the ledger is too full for it to wait.
+        self._aged_through, self._needs_room = LONG_AGO, False
         self._judging, self._holds_expiry = Judging(), False
         self._expired_at = LONG_AGO
         # While set, memory holds something that the journal cannot replay.
@@ -61,7 +66,8 @@ class Engine:
     @property
     def counted_through(self) -> int:
         """Windows end no later than this."""
-        return min(self.now, self.input_reached or self.now)
+        polled = self.polled_through if self.is_polling_behind else self.now
+        return min(self.now, self.input_reached or self.now, polled)
 
     def hold_expiry(self, hold: bool) -> None:
         """For while the clock is in doubt. Neither expiry nor an assumed negative can be undone."""
@@ -92,7 +98,7 @@ class Engine:
         plan = self._admission.plan(batch, now, room)
         delta = plan.delta
         if len(plan.refused):
-            batch.refused = np.unique(batch.rows[plan.refused])
+            batch.refused, self._needs_room = np.unique(batch.rows[plan.refused]), True
         if len(plan.overruled) and batch.kind == "label":
             batch.overruled = np.unique(batch.rows[plan.overruled])
         if not positions or not len(batch.refused):
@@ -120,7 +126,7 @@ class Engine:
         self.now = self.clock()
         self._expire(self.now)
         if not self._holds_expiry:
-            self.models.assume_negatives(self.now)
+            self.models.assume_negatives(min(self.now, self.polled_through))
         if self._live:
             self._checkpoint_owed |= self._judging.take_turn(
                 self.models.configured(), self.counted_through
@@ -139,7 +145,7 @@ class Engine:
         self._expire(now := self.clock())
         if self._live and not self._holds_expiry:
             self.state.last_active = now
-            self._forget_old_rows(now)
+            self._forget_old_rows(self._aged_through)
         archives = {each.state.baseline.archive_name for each in self.models.by_code().values()}
         self.store.save(self.state, archives)
         self._checkpointed_at, self._checkpoint_owed = now, False
@@ -169,14 +175,16 @@ class Engine:
         """At most once a second, since every batch needs it."""
         if self._holds_expiry or now // SECOND == self._expired_at // SECOND:
             return
-        self._expired_at, assumed_through = now, self.models.assume_negatives(now)
+        known = min(now, self.polled_through)
+        self._expired_at, assumed_through = now, self.models.assume_negatives(known)
+        self._aged_through, self._needs_room = now if self._needs_room else known, False
         if self._live:
             keeping = self.state.keeping
             keeping.advance(now)
             horizons = np.full(len(assumed_through), keeping.longest_horizon)
             for key, code in self.ledger.state.models.codes.items():
                 horizons[code] = keeping.horizon(key.name)
-            expired, unmatched = self.ledger.expire(now - horizons, assumed_through)
+            expired, unmatched = self.ledger.expire(self._aged_through - horizons, assumed_through)
             self.state.count({"prediction/expired": expired, "label/unmatched": unmatched})
 
     def _forget_old_rows(self, now: int) -> None:

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from monitor.clock import Clock
 from monitor.config import Config
 from monitor.domain.batch import Batch
-from monitor.domain.positions import Bookmark, Mark, Positions
+from monitor.domain.positions import Bookmark, Cursor, Mark, Positions
 from monitor.engine.engine import Engine
 from monitor.engine.shards import Shard, Shards
 from monitor.errors import StorageError
@@ -36,6 +36,12 @@ class Intake:
     def marks(self) -> list[Mark]:
         return self._on_engine(lambda: list(self._engine.state.marks.values()))
 
+    def cursors(self) -> dict[str, Cursor]:
+        return self._on_engine(self._engine.state.cursors.copy)
+
+    def has_models(self) -> bool:
+        return bool(self._on_engine(self._shards.model_names))
+
     def ingest(self, batch: Batch, positions: Positions) -> None:
         """Commits both, or only the rows that had room, which `batch.refused` then shows."""
         self._on_engine(lambda: self._shards.ingest(batch, positions, self._engine))
@@ -46,6 +52,10 @@ class Intake:
     def note_reached(self, time: int | None) -> None:
         """The time that the source has reached while it lags, or None once it has caught up."""
         self._engine.input_reached = time
+
+    def note_polled(self, through: int, is_behind: bool) -> None:
+        """The time through which databases have been read, and whether that is overdue."""
+        self._engine.polled_through, self._engine.is_polling_behind = through, is_behind
 
     def open_partition(self, path: Path, partitions: int) -> "PartitionIntake":
         return PartitionIntake(self._shards, self._on_engine, path, partitions)

@@ -1,10 +1,13 @@
 from importlib.util import find_spec
 
+from monitor.clock import FAR_AHEAD
 from monitor.config import Config
 from monitor.engine.intake import Intake
 from monitor.errors import ConfigError
 from monitor.inputs.follow.files import FollowedFiles
-from monitor.inputs.runner import Source
+from monitor.inputs.runner import Source, Together
+from monitor.inputs.sql.query import open_database
+from monitor.inputs.sql.source import SqlSource
 
 
 def check_sources(config: Config) -> None:
@@ -16,6 +19,9 @@ def check_sources(config: Config) -> None:
 
         with_secrets(consumer_settings(config.kafka.kafka or {}), "kafka")
         with_secrets(config.kafka.schema_registry or {}, "schema_registry")
+    for number, source in enumerate(config.sources):
+        if source.sql:
+            open_database(source.sql, f"sources[{number}].sql")
 
 
 def open_source(intake: Intake) -> Source | None:
@@ -24,4 +30,11 @@ def open_source(intake: Intake) -> Source | None:
         from monitor.inputs.kafka.source import KafkaSource
 
         return KafkaSource(config.kafka, intake)
-    return FollowedFiles(intake) if config.sources else None
+    sources: list[Source] = []
+    if any(each.sql for each in config.sources):
+        sources.append(SqlSource(intake))
+    else:
+        intake.note_polled(FAR_AHEAD, False)
+    if not all(each.sql for each in config.sources):
+        sources.append(FollowedFiles(intake))
+    return Together(sources) if sources else None

@@ -1,7 +1,7 @@
-"""Runs each source in a thread of its own, which hands its batches to the engine's thread."""
+"""Runs the sources in a thread of their own, which hands their batches to the engine's thread."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from monitor.domain.health import Health
@@ -18,6 +18,23 @@ class Source(Protocol):
     def health(self) -> Health: ...
 
     def close(self) -> None: ...
+
+
+class Together:
+    """Sources that take turns, as one."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._sources = sources
+
+    def poll(self) -> float:
+        return min(each.poll() for each in self._sources)
+
+    def health(self) -> Health:
+        return Health([one for each in self._sources for one in each.health().sources])
+
+    def close(self) -> None:
+        for each in self._sources:
+            each.close()
 
 
 class Runner:

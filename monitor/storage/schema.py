@@ -70,6 +70,17 @@ class Bookmark(Stored):
     clock: int
 
 
+class Cursor(Stored):
+    read_through: int
+    # The type and the text of a value of the cursor column.
+    floor: tuple[str, str] | None
+    # Half of the MurmurHash3 of each row's cursor and fields, but for segments, as a JSON array.
+    seen: list[Array]
+    is_step: bool
+    has_caught_up: bool
+    latest_time: int
+
+
 class Layout(Stored):
     block_bits: int
     columns: list[str]
@@ -186,6 +197,7 @@ class Checkpoint(Stored):
     counts: dict[str, int]
     marks: dict[str, Mark]
     bookmarks: dict[str, Bookmark]
+    cursors: dict[str, Cursor]
     resets: dict[str, int]
     keeping: Keeping
     last_active: int
@@ -202,6 +214,7 @@ class Positions(Stored):
     marks: dict[str, Mark]
     dropped_marks: list[str]
     bookmarks: dict[str, Bookmark]
+    cursors: dict[str, Cursor | None]
 
 
 class Delta(Stored):

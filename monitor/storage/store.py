@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from monitor.clock import LONG_AGO
 from monitor.domain.model_key import ModelKey
-from monitor.domain.positions import Bookmark, Mark, Positions
+from monitor.domain.positions import Bookmark, Cursor, Mark, Positions
 from monitor.domain.scores import Scores
 from monitor.errors import StorageError
 from monitor.ledger.delta import Delta
@@ -24,6 +24,7 @@ class Checkpoint(Struct):
     counts: dict[str, int] = field(default_factory=dict)
     marks: dict[str, Mark] = field(default_factory=dict)
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
+    cursors: dict[str, Cursor] = field(default_factory=dict)
     resets: dict[str, int] = field(default_factory=dict)
     keeping: Keeping = field(default_factory=Keeping)
     last_active: int = LONG_AGO
@@ -33,6 +34,10 @@ class Checkpoint(Struct):
         self.bookmarks |= positions.bookmarks
         for key in positions.dropped_marks:
             self.marks.pop(key, None)
+        for key, cursor in positions.cursors.items():
+            earlier = self.cursors.pop(key, None)
+            if cursor:
+                self.cursors[key] = cursor.after(earlier)
 
     def count(self, amounts: Mapping[str, int]) -> None:
         for key, amount in amounts.items():

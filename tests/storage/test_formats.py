@@ -12,6 +12,7 @@ import pytest
 from monitor.clock import HOUR, SECOND
 from monitor.engine.intake import Intake
 from monitor.inputs.follow.files import FollowedFiles
+from monitor.inputs.sql.source import SqlSource
 from monitor.storage import codec, schema
 from tests.storage.fixtures import VERSIONS, summary_of, unpack
 from tests.support.inprocess import Monitor
@@ -75,6 +76,18 @@ def test_a_kafka_partition_keeps_its_counts_and_offsets(version, tmp_path):
     assert found == {kind: (topic, 2000) for kind, topic in expected["topics"].items()}
 
 
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_query_without_ids_is_read_on_and_not_again(version, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCORES_URL", "sqlite:///scores.db")
+    expected = unpack(f"{version}-sql", tmp_path)
+    with chdir(tmp_path), closing(sqlite3.connect("scores.db", isolation_level=None)) as db:
+        db.execute("insert into scores select 0.9, 0, max(written) from scores")
+        monitor = Monitor(tmp_path, now=expected["now"], **expected["settings"])
+        source = SqlSource(Intake(monitor.shards, lambda work: work()))
+        source.read(*source.queries)
+    assert monitor.report("7d")["confusion"] == cells(tp=12_010, fp=1)
+
+
 def test_reused_blocks_and_weighted_rows_open_from_version_1(tmp_path):
     expected = unpack("1", tmp_path)
     settings = {
@@ -115,7 +128,7 @@ def fields_with_values(value):
 
 def test_the_current_fixtures_give_every_stored_field_a_value(tmp_path):
     """So a field that is renamed, added or dropped without a migration fails to open them."""
-    for name in ("killed", "kafka"):
+    for name in ("killed", "kafka", "sql"):
         unpack(f"{schema.FORMAT_VERSION}-{name}", tmp_path / name)
     seen = set()
     for path in tmp_path.rglob("monitor.db"):

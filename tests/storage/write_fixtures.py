@@ -7,6 +7,8 @@ Every directory is left by `kill -9`, and between them they give every stored fi
 """
 
 import json
+import os
+import sqlite3
 import sys
 import tarfile
 import tempfile
@@ -16,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.clock import DAY, HOUR, MINUTE, wall_clock
+from monitor.clock import DAY, HOUR, MINUTE, iso_time, wall_clock
 from tests.kafka.cluster import MockCluster, Topics
 from tests.support.rows import TEXTBOOK, cells, labelled
 from tests.support.served import Served, eventually
@@ -33,6 +35,15 @@ SETTINGS = {
         "reset": {"baseline": {"file": "validation.csv"}},
         "quick": {"labels": {"delay": "auto"}},
     },
+}
+SQL_SETTINGS = {
+    "data_dir": ".",
+    "sources": [
+        {
+            "sql": {"url": {"env": "SCORES_URL"}, "cursor": "written", "every": "1s"},
+            "predictions": "select * from scores",
+        }
+    ],
 }
 # Under a day, so that no start takes the clock to be wrong.
 SHIFT, SHIFTS = 20 * HOUR, 40
@@ -168,6 +179,28 @@ def write_kafka(python):
     Path("expected.json").write_text(json.dumps({"now": wall_clock(), "topics": topic_names}))
 
 
+def write_sql(python):
+    """A query whose rows have no ids, with its cursor in the checkpoint and in the journal."""
+    now, os.environ["SCORES_URL"] = wall_clock(), "sqlite:///scores.db"
+    with closing(sqlite3.connect("scores.db", isolation_level=None)) as db:
+        db.execute("create table scores (score, label, written)")
+
+        def add(rows, written):
+            db.execute("begin")
+            db.executemany("insert into scores values (0.9, 1, ?)", [[iso_time(written)]] * rows)
+            db.execute("commit")
+            return db.execute("select count(*) from scores").fetchone()[0]
+
+        add(6000, now - 5 * HOUR)
+        add(6000, now - 4 * HOUR)
+        with serve_at(python, now, SQL_SETTINGS) as served:
+            for written in (now - 2 * MINUTE, now - MINUTE):
+                served.reload(SQL_SETTINGS)
+                rows = add(5, written)
+                eventually(lambda n=rows: served.scrape().events("prediction", "accepted") == n)
+    Path("expected.json").write_text(json.dumps({"now": wall_clock(), "settings": SQL_SETTINGS}))
+
+
 def pack(target):
     with tarfile.open(target, "x:xz") as archive:
         for path in sorted(Path().rglob("*")):
@@ -180,7 +213,7 @@ def pack(target):
 
 
 def main(version, python=sys.executable):
-    for name, write in (("killed", write_killed), ("kafka", write_kafka)):
+    for name, write in (("killed", write_killed), ("kafka", write_kafka), ("sql", write_sql)):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             write(python)
             pack(FIXTURES / f"{version}-{name}.tar.xz")

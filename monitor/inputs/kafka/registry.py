@@ -6,7 +6,6 @@ failed fetch must be tried again and a failed decoding must be skipped.
 
 import json
 from collections.abc import Callable, Mapping
-from datetime import date
 from functools import lru_cache
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,7 @@ from fastavro import parse_schema, schemaless_reader
 
 from monitor.inputs.decode.json_rows import parse_or_error
 from monitor.inputs.kafka.settings import configured
+from monitor.inputs.typed import plain
 
 if TYPE_CHECKING:
     from confluent_kafka.schema_registry import Schema
@@ -79,7 +79,7 @@ class Registry:
         if schema.schema_type == "JSON":
             return _read_json
         parsed = self._parse(schema, {})
-        return lambda payload: _plain(schemaless_reader(BytesIO(payload), parsed, None))
+        return lambda payload: plain(schemaless_reader(BytesIO(payload), parsed, None))
 
     def _parse(self, schema: "Schema", named: dict[str, Any]) -> Any:
         for each in schema.references or ():
@@ -108,16 +108,3 @@ def _fetched(call: Callable[..., Any], *arguments: object) -> Any:
 
 def _read_json(value: bytes) -> Any:
     return parse_or_error(value.decode(errors="surrogateescape"))
-
-
-def _plain(value: Any) -> Any:
-    """Avro's logical types, such as times, UUIDs and decimals, as text."""
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_plain(each) for each in value]
-    if isinstance(value, bytes):
-        return value.decode(errors="surrogateescape")
-    if isinstance(value, date):
-        return value.isoformat()
-    return value if isinstance(value, str | int | float | None) else str(value)

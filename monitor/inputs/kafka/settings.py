@@ -1,13 +1,12 @@
 """librdkafka's settings: the user's, with secrets filled in, and those that the join relies on."""
 
-import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 from confluent_kafka import KafkaException
 
 from monitor.errors import ConfigError
+from monitor.inputs.secrets import read_secret
 
 T = TypeVar("T")
 
@@ -57,20 +56,4 @@ def configured(client: Callable[[dict[str, Any]], T], given: Mapping[str, Any], 
 
 def with_secrets(given: Mapping[str, Any], section: str) -> dict[str, Any]:
     """A value may be {file: PATH} or {env: NAME}."""
-    return {key: _secret(value, f"sources[0].{section}.{key}") for key, value in given.items()}
-
-
-def _secret(value: Any, key: str) -> Any:
-    match value:
-        case {"file": str(path)}:
-            try:
-                return Path(path).read_text().strip()
-            except (OSError, UnicodeDecodeError):
-                raise ConfigError(f"{key}: cannot read {path} as text") from None
-        case {"env": str(name)}:
-            if name not in os.environ:
-                raise ConfigError(f"{key}: the environment variable {name} is not set")
-            return os.environ[name]
-        case dict() | list():
-            raise ConfigError(f"{key}: write a single value, {{file: PATH}} or {{env: NAME}}")
-    return value
+    return {key: read_secret(value, f"sources[0].{section}.{key}") for key, value in given.items()}

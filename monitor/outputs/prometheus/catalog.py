@@ -232,7 +232,9 @@ JOURNAL_WRITES = _own("journal_writes_total", "", "Batches committed to disk sin
 JOURNAL_TIME = _own(
     "journal_write_seconds_total", "", "Time spent committing batches since the start."
 )
-SOURCE_UP = _own("source_up", "source", "0 while a followed file or Kafka source cannot be read.")
+SOURCE_UP = _own(
+    "source_up", "source", "0 while a followed file, SQL query or Kafka source cannot be read."
+)
 SOURCE_LAG = _own(
     "source_lag_seconds", "source", "How far a source is behind the clock; 0 when it has caught up."
 )

@@ -87,6 +87,7 @@ def _checkpoint(
     checkpoint |= {
         "marks": positions["marks"],
         "bookmarks": positions["bookmarks"],
+        "cursors": {},
         "models": _by_model_key(checkpoint["models"]),
         "keeping": {"in_force": horizons, "configured": {}, "shortens_at": None},
     }
@@ -114,7 +115,7 @@ def _by_model_key(by_text: Record) -> dict[tuple[str, ...], Any]:
 
 def _positions(blobs: dict[str, bytes | None]) -> Record:
     """Version 1 left it to each source to encode its own."""
-    positions: Record = {"marks": {}, "dropped_marks": [], "bookmarks": {}}
+    positions: Record = {"marks": {}, "dropped_marks": [], "bookmarks": {}, "cursors": {}}
     for key, blob in blobs.items():
         if blob is None:
             positions["dropped_marks"].append(key)

@@ -1,5 +1,6 @@
 """Binary-mode CloudEvents from KServe's and Seldon's loggers."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -19,6 +20,8 @@ _COUNTED: dict[str, tuple[Kind, _Converter]] = {
     "io.seldon.serving.feedback": ("label", seldon.convert_feedback),
 }
 _KNOWN_FAMILIES = ("org.kubeflow.serving.inference.", "io.seldon.serving.")
+# A model server's other replies are logged too: an empty health check, metrics, or a web page.
+_NO_ANSWER = re.compile(rb"\s*(\Z|# (HELP|TYPE) |<!doctype html)", re.IGNORECASE)
 
 
 def event_kind(headers: Mapping[str, str]) -> Kind | None:
@@ -31,8 +34,7 @@ def convert(headers: Mapping[str, str], body: bytes, config: Config) -> Converte
     """Raises InputError if the whole event is unusable."""
     headers = _event_headers(headers)
     counted = _counted_as(headers)
-    # Some model servers answer a health check with no body, and that is logged too.
-    if not counted or not body.strip():
+    if not counted or _NO_ANSWER.match(body):
         return []
     remedy = "call the model over REST with JSON outputs, not gRPC or binary tensors"
     value = parse_json(body.decode("utf-8-sig", "surrogateescape"), "the body", remedy)

@@ -18,14 +18,15 @@ from monitor.inputs.platforms.payload import (
     tensor_rows,
 )
 
-_HEALTH_KEYS = {"name", "live", "ready", "status"}
-_LISTING_KEYS = {"models", "name", "version", "extensions"}
+# A reply with no other keys is about the server or a model: its health, its state, or a listing.
+_SERVER_KEYS = {"name", "version", "extensions", "models", "live", "ready", "status"}
+_REPOSITORY_KEYS = {"name", "version", "state", "reason", "load", "unload"}
 
 
 def convert_response(headers: Mapping[str, str], body: Any, config: Config) -> Converted:
-    fields = as_object(body)
-    if _answers_another_route(fields):
+    if _answers_another_route(body):
         return []
+    fields = as_object(body)
     attributes = Attributes({"model_version": fields.get("model_version")}, _kept(headers), headers)
     service, served = headers.get("ce-inferenceservicename"), fields.get("model_name")
     # One service can hold several models, and models in different services can share a name.
@@ -50,13 +51,14 @@ def _is_v2(body: dict[str, Any]) -> bool:
     )
 
 
-def _answers_another_route(body: dict[str, Any]) -> bool:
+def _answers_another_route(body: Any) -> bool:
     """The logger sends every 200 reply: health, metadata and explanations too."""
-    keys = body.keys()
+    # The repository's index is a list of models.
+    keys = as_object(body[0] if isinstance(body, list) and body else body).keys()
     if not keys or "predictions" in keys:
         return False
-    is_metadata = keys >= {"name", "platform"}
-    return is_metadata or "explanations" in keys or keys <= _HEALTH_KEYS or keys <= _LISTING_KEYS
+    is_metadata = keys >= {"name", "platform"} or "openapi" in keys
+    return is_metadata or "explanations" in keys or keys <= _SERVER_KEYS or keys <= _REPOSITORY_KEYS
 
 
 def _kept(headers: Mapping[str, str]) -> dict[str, Any]:

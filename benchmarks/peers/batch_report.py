@@ -1,8 +1,12 @@
-"""Joins two CSV files with pandas, runs NannyML or Evidently, and prints the confusion matrix."""
+"""Joins two files with pandas, runs NannyML or Evidently, and prints the confusion matrix.
+
+Given one Parquet file of joined rows, it times the tool alone, with the frame already in memory.
+"""
 
 import json
 import os
 import sys
+import time
 
 # Neither tool may report its use.
 os.environ |= {
@@ -50,8 +54,32 @@ def with_evidently(rows):
     return {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
 
 
-tool, predictions, labels = sys.argv[1:]
-joined = pd.read_csv(predictions).merge(pd.read_csv(labels, usecols=["id", "label"]), on="id")
-joined["time"] = pd.to_datetime(joined["time"], unit="s")
-joined["flagged"] = (joined["score"] >= 0.5).astype(int)
-print(json.dumps({"NannyML": with_nannyml, "Evidently": with_evidently}[tool](joined)))
+def confusion(tool, rows):
+    rows = rows.assign(flagged=(rows["score"] >= 0.5).astype(int))
+    return {"NannyML": with_nannyml, "Evidently": with_evidently}[tool](rows)
+
+
+def from_files(tool, predictions, labels):
+    wanted = ["id", "label"]
+    if predictions.endswith(".csv"):
+        sides = pd.read_csv(predictions), pd.read_csv(labels, usecols=wanted)
+    else:
+        sides = pd.read_parquet(predictions), pd.read_parquet(labels, columns=wanted)
+    joined = pd.merge(*sides, on="id")
+    joined["time"] = pd.to_datetime(joined["time"], unit="s")
+    return confusion(tool, joined)
+
+
+def in_memory(tool, path):
+    """The least of three runs, so that the imports are left out."""
+    rows, walls, cpus = pd.read_parquet(path), [], []
+    for _ in range(3):
+        wall, cpu = time.perf_counter(), time.process_time()
+        found = confusion(tool, rows)
+        walls.append(time.perf_counter() - wall)
+        cpus.append(time.process_time() - cpu)
+    return min(walls), min(cpus), found
+
+
+tool, *paths = sys.argv[1:]
+print(json.dumps((from_files if len(paths) == 2 else in_memory)(tool, *paths)))

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -12,6 +13,6 @@ def tune_for_batches() -> None:
     gc.freeze()
     gc.set_threshold(200_000)
     # glibc would hand each batch's memory back to the kernel, and fault it in again for the next.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_TRIM_THRESHOLD, 16 << 20)
         mallopt(_M_MMAP_THRESHOLD, 4 << 20)

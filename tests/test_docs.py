@@ -14,27 +14,42 @@ README = (PROJECT / "README.md").read_text()
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 
 
-def test_the_examples_run_and_print_what_the_readme_shows(serve, tmp_path):
-    program("curl")
-    # tests/install covers the commands that come before this heading.
-    blocks = re.findall(r"```(\w+)\n(.*?)```", README.partition("## Monitor a")[2], re.DOTALL)
-    assert blocks.pop(0) == ("sh", "threshold-monitor serve &\n")
-    served, printed = serve(), ""
+def examples(page):
+    return re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
+
+
+def run_examples(blocks, folder):
+    """What each printed. A block of text is what the one before it must have printed."""
+    printed = []
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for language, text in blocks:
         if language == "text":
-            assert printed == text
+            assert printed[-1] == text
             continue
         command = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}[language]
-        script = text.replace("127.0.0.1:19464", served.address)
-        printed = subprocess.check_output(
-            [*command, script], cwd=tmp_path, env=environment, text=True
+        printed.append(
+            subprocess.check_output([*command, text], cwd=folder, env=environment, text=True)
         )
+    return printed
+
+
+def test_the_examples_run_and_print_what_the_readme_shows(serve, tmp_path):
+    program("curl")
+    served = serve()
+    # tests/install covers the commands that come before this heading.
+    text = README.partition("## Monitor a")[2].replace("127.0.0.1:19464", served.address)
+    blocks = examples(text)
+    assert blocks.pop(0) == ("sh", "threshold-monitor serve &\n")
+    printed = run_examples(blocks, tmp_path)
     assert served.get("/v1/report")["models"]["spam"]["recall"] == 1
-    assert "TP 1" in printed
+    assert any("TP 1" in each for each in printed)
     assert all(
         (tmp_path / name).stat().st_size for name in ("rules.yaml", "dashboard.json", "report.html")
     )
+
+
+def test_the_python_example_prints_what_its_page_shows(tmp_path):
+    assert run_examples(examples((PROJECT / "docs/python.md").read_text()), tmp_path)
 
 
 def anchors(page):

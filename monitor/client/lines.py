@@ -1,6 +1,7 @@
 """Writes one row as JSON. Done during the call, so the caller may then change what it passed."""
 
 import os
+import sys
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import count
@@ -40,7 +41,8 @@ class _SpareIds:
 
     def __init__(self) -> None:
         self.renew()
-        os.register_at_fork(after_in_child=self.renew)
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=self.renew)
 
     def renew(self) -> None:
         self.prefix, self.numbers = os.urandom(12).hex(), count()

@@ -1,6 +1,7 @@
 """Resets senders after a fork, and flushes them before a process ends."""
 
 import os
+import sys
 import time
 import weakref
 from multiprocessing import util
@@ -17,7 +18,8 @@ _senders: "weakref.WeakSet[Sender]" = weakref.WeakSet()
 def watch(sender: Sender) -> None:
     _senders.add(sender)
     if sender.exit_timeout > 0:
-        _sigterm.catch_if_unhandled()
+        if sys.platform != "win32":
+            _sigterm.catch_if_unhandled()
         run_after_uvicorn_stops(_flush_all)
 
 
@@ -45,8 +47,10 @@ def _after_fork() -> None:
 
 
 _close_all_at_exit()
-os.register_at_fork(after_in_child=_after_fork)
-# multiprocessing clears its finalizers in a new worker, after the hook above has run.
+# multiprocessing clears its finalizers in a new worker, after the hook below has run.
 util.register_after_fork(_senders, _close_all_at_exit)
-# Made last, so that a forked child has dropped its parent's rows before it handles a signal.
-_sigterm = Sigterm(_close_all)
+# Windows neither forks nor sends SIGTERM.
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)
+    # Made last, so that a forked child has dropped its parent's rows before it handles a signal.
+    _sigterm = Sigterm(_close_all)

@@ -1,9 +1,9 @@
-"""Progress and rejections for commands that read files. Both go to stderr."""
+"""Progress and rejections while files are read. A command's go to stderr."""
 
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
@@ -15,12 +15,42 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 0.5
 
 
-class FileProgress:
+class FileNotes:
+    """Counts the rejected rows, and hands `say` a line for each of a file's first few."""
+
+    def __init__(self, say: Callable[[str], object]) -> None:
+        self.rejected, self._say = 0, say
+        self._listed = Counter[str]()
+
+    def show(self, task: str, done: float) -> None:
+        pass
+
+    def note_roles(self, name: str, roles: str) -> None:
+        pass
+
+    def warn(self, name: str, problem: str) -> None:
+        self._say(f"{name}: {problem}")
+
+    def note_problems(
+        self, name: str, count: int, problems: Iterable[tuple[int, str]], unit: str = "line"
+    ) -> None:
+        self.rejected += count
+        for line, problem in islice(problems, PROBLEMS_KEPT - self._listed[name]):
+            self._listed[name] += 1
+            self.warn(f"{name}, {unit} {line}", problem)
+
+    def rejected_in_all(self) -> str:
+        total = self.rejected
+        unlisted = total - self._listed.total()
+        more = f", {unlisted:,} of them not listed above" if unlisted else ""
+        return f"Rejected {total:,} row{'s' * (total > 1)}{more}."
+
+
+class FileProgress(FileNotes):
     """A bar appears only on a terminal, and only once the work has proved long."""
 
     def __init__(self) -> None:
-        self.rejected = 0
-        self._listed = Counter[str]()
+        super().__init__(lambda line: print(line, file=sys.stderr))
         self._roles = set[str]()
         self._began = time.monotonic()
         self._bar: tuple[Progress, TaskID] | None = None
@@ -31,10 +61,8 @@ class FileProgress:
     def __exit__(self, *_: object) -> None:
         if self._bar:
             self._bar[0].stop()
-        if total := self.rejected:
-            unlisted = total - self._listed.total()
-            more = f", {unlisted:,} of them not listed above" if unlisted else ""
-            print(f"Rejected {total:,} row{'s' * (total > 1)}{more}.", file=sys.stderr)
+        if self.rejected:
+            self._say(self.rejected_in_all())
 
     def show(self, task: str, done: float) -> None:
         if (
@@ -57,10 +85,4 @@ class FileProgress:
         """Once for all the files that agree."""
         if roles not in self._roles:
             self._roles.add(roles)
-            print(f"{name}: {roles}", file=sys.stderr)
-
-    def note_problems(self, name: str, count: int, problems: Iterable[tuple[int, str]]) -> None:
-        self.rejected += count
-        for line, problem in islice(problems, PROBLEMS_KEPT - self._listed[name]):
-            self._listed[name] += 1
-            print(f"{name}, line {line}: {problem}", file=sys.stderr)
+            self._say(f"{name}: {roles}")

@@ -1,30 +1,48 @@
-"""Gives `report` and `backfill` an engine that has seen their files."""
+"""Gives `report`, `backfill` and `evaluate` an engine that has seen their files."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
 from monitor.clock import wall_clock
 from monitor.commands.progress import FileProgress
-from monitor.commands.shortcuts import reading_of
+from monitor.commands.shortcuts import NamedFields, field_shortcuts, reading_of
 from monitor.config import Config
+from monitor.config.schema import Kind
 from monitor.domain.events import NO_LABEL
 from monitor.engine.replay import Replay
 from monitor.errors import InputError
 from monitor.inputs.decode.decode import CLOCK_SKEW
 from monitor.inputs.decode.raw import quoted
 from monitor.inputs.files.baseline import BaselineFiles
-from monitor.inputs.files.whole import WholeFiles
+from monitor.inputs.files.blocks import usable_cores
+from monitor.inputs.files.whole import Input, Observer, WholeFiles, name_of
 from monitor.tuning import tune_for_batches
 
 
 def replay_files(args: Namespace, config: Config, progress: FileProgress) -> Replay:
+    """For a command, which has the process and the machine's cores to itself."""
     tune_for_batches()
+    named = field_shortcuts(args)
+    return replay_inputs(args.predictions, args.labels, named, config, progress, usable_cores())
+
+
+def replay_inputs(
+    scored: Sequence[Input],
+    truth: Sequence[Input],
+    named: NamedFields,
+    config: Config,
+    progress: Observer,
+    cores: int = 1,
+) -> Replay:
     replay = Replay(config, BaselineFiles(config), wall_clock() + CLOCK_SKEW)
-    predictions = WholeFiles(
-        args.predictions, reading_of(args, "prediction", True), config, progress
-    )
-    labels = WholeFiles(args.labels, reading_of(args, "label", True), config, progress)
+
+    def files(inputs: Sequence[Input], kind: Kind) -> WholeFiles:
+        reading = reading_of(named, kind, has_labels=bool(truth), needs_labels=True)
+        return WholeFiles(inputs, reading, config, progress, cores)
+
+    predictions, labels = files(scored, "prediction"), files(truth, "label")
     has_labels = False
     for batch, on_rejected in chain(predictions.batches(), labels.batches()):
         has_labels |= batch.kind == "label" and bool((batch.events.label != NO_LABEL).any())
@@ -33,9 +51,10 @@ def replay_files(args: Namespace, config: Config, progress: FileProgress) -> Rep
     if predictions.first_id is not None:
         if has_labels and not replay.has_joined:
             raise nothing_joins(predictions.first_id, labels.first_id, "model" in labels.seen)
-        if not args.labels and "label" not in predictions.seen and config.fields.label:
+        if not truth and "label" not in predictions.seen and config.fields.label:
             raise InputError(
-                f"{', '.join(args.predictions)}: no column is named {config.fields.label!r} (found "
+                f"{', '.join(map(name_of, scored))}: no column is named "
+                f"{config.fields.label!r} (found "
                 f"{', '.join(map(quoted, predictions.names[:20])) or 'none'}), and there is no "
                 "--labels. Name the column that holds the truth with --field label=COLUMN, or give "
                 "--labels; to go without, pass --field label="

@@ -49,7 +49,7 @@ def run(args: Namespace) -> int:
     with FileProgress() as progress:
         sending = _Sending(config, remote, progress, inputs)
         for kind, paths in inputs.items():
-            reading = reading_of(args, kind, needs_labels=False)
+            reading = reading_of(field_shortcuts(args), kind, bool(args.labels), needs_labels=False)
             for path in chain(*map(files_in, paths)):
                 accepted[f"{kind}s"] += sending.send(path, reading)
     sent = " and ".join(f"{count:,} {kind}" for kind, count in accepted.items())

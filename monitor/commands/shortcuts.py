@@ -1,13 +1,28 @@
 """The configuration that a command's --config and shortcut options add up to."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from monitor.config import Config, load_config
 from monitor.config.schema import Kind
 from monitor.errors import ConfigError
 from monitor.inputs.files.reader import Reading
+
+# The `fields` and `label_fields` that were given for these files, and not in a configuration.
+NamedFields = Mapping[str, Mapping[str, Any]]
+
+# The shortcuts for settings within a section.
+NESTED_SHORTCUTS = {
+    "positive": ("labels", "positive"),
+    "negative": ("labels", "negative"),
+    "label_delay": ("labels", "delay"),
+    "miss_cost": ("advice", "miss_cost"),
+    "false_positive_cost": ("advice", "false_positive_cost"),
+    "min_recall": ("advice", "min_recall"),
+    "prevalence": ("advice", "prevalence"),
+    "recall_floor": ("alerts", "recall_floor"),
+}
 
 
 def field_shortcuts(args: Namespace) -> dict[str, dict[str, Any]]:
@@ -30,38 +45,39 @@ def _by_role(option: str, pairs: Sequence[str]) -> dict[str, Any]:
     return fields | ({"id": ids} if len(ids) > 1 else {})
 
 
-def reading_of(args: Namespace, kind: Kind, needs_labels: bool) -> Reading:
+def reading_of(named: NamedFields, kind: Kind, has_labels: bool, needs_labels: bool) -> Reading:
     """How to read the command's files. `needs_labels` holds if none can come later."""
-    named = field_shortcuts(args)
     if kind == "label":
         return Reading(kind, expected=named["label_fields"].keys())
     # The label's column need not be in the predictions, unless the option can mean nothing else.
-    insists = "label" in named["fields"] and not args.labels
+    insists = "label" in named["fields"] and not has_labels
     return Reading(
         kind,
-        ids_optional=needs_labels and not args.labels,
-        has_other_kind=bool(args.labels),
+        ids_optional=needs_labels and not has_labels,
+        has_other_kind=has_labels,
         expected=named["fields"].keys(),
         optional=() if insists else ("label",),
     )
 
 
+def in_sections(given: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """The settings that the nested shortcuts among these stand for."""
+    sections: dict[str, dict[str, Any]] = {}
+    for name, (section, key) in NESTED_SHORTCUTS.items():
+        if given.get(name) is not None:
+            sections.setdefault(section, {})[key] = given[name]
+    return sections
+
+
 def config_from(args: Namespace) -> Config:
-    labels = {"positive": args.positive, "negative": args.negative, "delay": args.label_delay}
-    advice = {
-        key: getattr(args, key)
-        for key in ("miss_cost", "false_positive_cost", "min_recall", "prevalence")
-    }
     shortcuts: dict[str, Any] = {
-        "advice": {key: value for key, value in advice.items() if value is not None},
-        "alerts": {} if args.recall_floor is None else {"recall_floor": args.recall_floor},
         "threshold": args.threshold,
         "score_range": args.score_range,
         "segments": args.segment,
         "positive_scores": args.positive_scores,
         **field_shortcuts(args),
         "classes": args.classes,
-        "labels": {side: listed for side, listed in labels.items() if listed},
+        **in_sections(vars(args)),
     }
     return load_config(args.config, {k: v for k, v in shortcuts.items() if v not in (None, {})})
 

@@ -1,6 +1,5 @@
 """The lock file. It also holds the number of the last commit and, after a clean stop, a mark."""
 
-import fcntl
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,9 @@ _STOPPED = b"stopped"
 
 class LockFile:
     def __init__(self, folder: Path) -> None:
+        # Windows lacks it, and `report` loads this module without needing a lock.
+        import fcntl
+
         self._file = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from monitor.inputs.files.forked import forked_map
+from monitor.inputs.files.forked import WorkerFailed, forked_map
 from tests.support.rows import cells, json_lines
 from tests.support.served import eventually
 
@@ -49,13 +49,19 @@ def on_cores(cli, monkeypatch):
     monkeypatch.setattr("monitor.inputs.files.text._CSV_BLOCK", 2000)
     monkeypatch.setattr("monitor.inputs.files.text._JSON_BLOCK", 5000)
 
-    def run(cores, content, command=REPORT):
+    def run(cores, content, command=REPORT, mishap=lambda: None):
         def counted(work, items, workers):
             run.forked = len(items)
-            return forked_map(work, items, workers)
+
+            def with_mishap(item):
+                if item == items[5]:
+                    mishap()
+                return work(item)
+
+            return forked_map(with_mishap, items, workers)
 
         run.forked = 0
-        monkeypatch.setattr("monitor.inputs.files.forked.worker_count", lambda: cores)
+        monkeypatch.setattr("monitor.commands.replaying.usable_cores", lambda: cores)
         monkeypatch.setattr("monitor.inputs.files.forked.forked_map", counted)
         return cli(command, {"p": content})
 
@@ -94,12 +100,26 @@ def test_a_fault_that_a_worker_meets_is_reported_as_usual(on_cores):
     assert "is ambiguous" in shared.err
 
 
-def test_results_stop_short_of_a_worker_that_is_killed():
-    def work(item):
-        return item if item != 5 else os.kill(os.getpid(), signal.SIGKILL)
+@pytest.mark.parametrize(
+    ("mishap", "said"),
+    [
+        (lambda: os.kill(os.getpid(), signal.SIGKILL), "was ended by signal 9"),
+        (lambda: bytes(1 << 62), "raised MemoryError()"),
+    ],
+)
+def test_a_worker_that_fails_is_reported_and_no_row_is_lost(on_cores, mishap, said):
+    done = on_cores(2, as_csv(rows()), mishap=mishap)
+    assert f"p: a worker {said}, so the rest is read on one core" in done.err
+    assert done.models["default"]["confusion"] == confusion(rows())
 
-    with forked_map(work, range(10), 2) as results:
-        assert list(results) == [0, 1, 2, 3, 4]
+
+def test_a_worker_that_cannot_start_is_reported(monkeypatch):
+    def refuse():
+        raise BlockingIOError(11, "Resource temporarily unavailable")
+
+    monkeypatch.setattr(os, "fork", refuse)
+    with pytest.raises(WorkerFailed, match="could not start"), forked_map(str, [1], 2):
+        pass
 
 
 def test_workers_end_when_their_parent_is_killed():

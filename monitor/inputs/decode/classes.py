@@ -54,7 +54,7 @@ def class_scores(
 
     listed, single, predicted = column(SCORES), column("score"), column("predicted")
     separate, bare = by_row(class_key), by_row(bare_class_key)
-    values: Column = []
+    values: list[object] = []
     for row in rows.tolist():
         if not is_blank(listed[row]):
             values += in_order(listed[row])

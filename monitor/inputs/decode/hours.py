@@ -8,6 +8,7 @@ import numpy as np
 from monitor.domain.arrays import Array
 from monitor.domain.events import hash_ids
 from monitor.inputs.decode.raw import Column
+from monitor.inputs.decode.typed import Typed
 
 _ZERO = ord("0")
 # In 2026-03-05T14:30:15.250Z, each digit of the minutes and seconds: its place, limit and worth.
@@ -20,6 +21,12 @@ _MIXERS = hash_ids(map(str, range(_WIDEST // 8))) | 1
 
 def looks_iso(value: object) -> bool:
     return isinstance(value, str) and value[13:14] == ":"
+
+
+def split_typed_hours(times: Array) -> tuple[Column, Array, Array]:
+    """As `split_hours`, for numpy's times."""
+    hour = times.astype("M8[h]").astype("M8[s]")
+    return *Typed(hour).distinct(), (times - hour).astype("m8[ms]").view(np.int64)
 
 
 def split_hours(values: Column) -> tuple[Column, Array, Array] | None:

@@ -49,7 +49,7 @@ def id_column(raw: RawRows, parts: int) -> Column | None:
 def read_ids(values: Column) -> Ids:
     try:
         if type(values[0]) is int:
-            listed = msgspec.json.encode(msgspec.convert(values, list[int]))
+            listed = msgspec.json.encode(msgspec.convert(list(values), list[int]))
             return Ids(values, hash_ids(listed[1:-1].split(b",")))
         text, keys = "".join(values), hash_ids(values)
     except (TypeError, ValueError):

@@ -13,6 +13,7 @@ import numpy as np
 from monitor.config.values import DIGITS_OF_32_BITS, SHORTENED_SIZES
 from monitor.domain.arrays import Array
 from monitor.inputs.decode.raw import Column, quoted
+from monitor.inputs.decode.typed import Typed
 
 _NEIGHBOURS = 100
 _POWERS_OF_TEN = np.array([float(10**n) for n in range(23)])
@@ -23,6 +24,8 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
 
 def to_floats(values: Column, interpret: Callable[[object], float]) -> Array:
     """Numbers and plain numerals convert themselves. `interpret` sees the rest, and a few more."""
+    if isinstance(values, Typed) and values.array.dtype.kind in "fiu":
+        return values.array.astype(np.float64)
     if (floats := _converted(values)) is None:
         floats = list(chain.from_iterable(_in_runs(values, interpret)))
     return np.frombuffer(struct.Struct(f"{len(floats)}d").pack(*floats))

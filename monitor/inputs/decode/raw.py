@@ -11,7 +11,7 @@ from monitor.domain.ids import NULL_MARK
 
 # A field that a row does not have at all, as opposed to one that is null or empty.
 ABSENT = UNSET
-Column = list[Any]
+Column = Sequence[Any]
 # What programs write for a missing value. As a name or an id, each could be meant.
 NOT_GIVEN = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none")
 
@@ -26,7 +26,9 @@ class RawRows:
     unreadable: dict[int, str] = field(default_factory=dict)
 
     def take(self, rows: list[int]) -> "RawRows":
-        columns = {name: [column[row] for row in rows] for name, column in self.columns.items()}
+        columns: dict[str, Column] = {
+            name: [column[row] for row in rows] for name, column in self.columns.items()
+        }
         unreadable = {
             n: self.unreadable[row] for n, row in enumerate(rows) if row in self.unreadable
         }
@@ -37,14 +39,15 @@ def concatenate(parts: Sequence[RawRows]) -> RawRows:
     """One batch from several. Lines are still to be looked up in the parts."""
     if len(parts) == 1:
         return parts[0]
-    whole = RawRows(0, {name: [] for part in parts for name in part.columns}, lambda row: row + 1)
+    columns: dict[str, list[Any]] = {name: [] for part in parts for name in part.columns}
+    size, unreadable = 0, {}
     for part in parts:
-        for name, column in whole.columns.items():
+        for name, column in columns.items():
             column += part.columns.get(name) or [ABSENT] * part.size
         for row, why in part.unreadable.items():
-            whole.unreadable[whole.size + row] = why
-        whole.size += part.size
-    return whole
+            unreadable[size + row] = why
+        size += part.size
+    return RawRows(size, dict[str, Column](columns), lambda row: row + 1, unreadable)
 
 
 def is_blank(value: object) -> bool:

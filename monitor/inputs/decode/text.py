@@ -9,6 +9,7 @@ import numpy as np
 
 from monitor.domain.arrays import Array
 from monitor.inputs.decode.raw import Column
+from monitor.inputs.decode.typed import Typed
 
 _EXACT_INTEGERS = 2**53
 
@@ -38,6 +39,8 @@ def _is_unicode(text: str) -> bool:
 
 def end_to_end(cells: Column) -> str:
     """Searching a whole column's text at once spares plain cells a look each."""
+    if isinstance(cells, Typed):
+        return ""
     try:
         return "".join(cells)
     except TypeError:
@@ -46,6 +49,8 @@ def end_to_end(cells: Column) -> str:
 
 def distinct(values: Column) -> tuple[Column, Array]:
     """The distinct values, and each row's position among them."""
+    if isinstance(values, Typed):
+        return values.distinct()
     # Small whole numbers, as most labels are, serve as their own positions.
     with suppress(TypeError, ValueError):
         codes = np.frombuffer(bytearray(values), np.uint8)

@@ -10,9 +10,10 @@ from functools import lru_cache
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.inputs.decode.hours import looks_iso, split_hours
+from monitor.inputs.decode.hours import looks_iso, split_hours, split_typed_hours
 from monitor.inputs.decode.numbers import read_number, to_floats
 from monitor.inputs.decode.raw import Column, is_missing, quoted
+from monitor.inputs.decode.typed import Typed
 
 MISSING = -math.inf
 # Whether 03/04/2026 has its day first, or None if nothing settles it.
@@ -52,7 +53,11 @@ class TimeReader:
 
     def milliseconds(self, values: Column) -> Array:
         """As floats: NaN for a value that is no time, and MISSING for a blank one."""
-        given = list(filter(None, values)) if looks_iso(next(filter(None, values), "")) else None
+        if isinstance(values, Typed) and values.holds_times:
+            hours, position, past = split_typed_hours(values.array)
+            return np.asarray(self._each(hours).take(position) + past)
+        is_iso = not isinstance(values, Typed) and looks_iso(next(filter(None, values), ""))
+        given = list(filter(None, values)) if is_iso else None
         if not given or not (split := split_hours(given)):
             return self._each(values)
         hours, position, past = split

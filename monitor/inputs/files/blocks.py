@@ -1,7 +1,9 @@
 """Reads a whole file as checked events, with a large text file's blocks on several cores."""
 
+import os
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -17,6 +19,8 @@ from monitor.inputs.files.text import TextTable
 
 PROBLEMS_KEPT = 20
 _WORTH_FORKING = 8
+# Past this, the one process that takes the results in is the slowest part.
+_MOST_WORKERS = 8
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,14 @@ class Block:
         return replace(self, lines=self.lines + lines, end=end)
 
 
-def read_blocks(reader: FileReader, now: int) -> Iterator[Block]:
+def usable_cores() -> int:
+    """For forked workers. Windows cannot fork, and macOS's own libraries do not survive it."""
+    return min(len(os.sched_getaffinity(0)), _MOST_WORKERS) if sys.platform == "linux" else 1
+
+
+def read_blocks(
+    reader: FileReader, now: int, cores: int, warn: Callable[[str], object]
+) -> Iterator[Block]:
     """The blocks are the same on any number of cores."""
 
     def blocks_from(start: Position | None) -> Iterator[Block]:
@@ -53,18 +64,25 @@ def read_blocks(reader: FileReader, now: int) -> Iterator[Block]:
     yield first
     position, table = first.end, reader.table
     starts = table.likely_block_starts(position.offset) if isinstance(table, TextTable) else []
-    if len(starts) >= _WORTH_FORKING:
-        from monitor.inputs.files.forked import forked_map, worker_count
+    if cores > 1 and len(starts) >= _WORTH_FORKING:
+        from monitor.inputs.files.forked import WorkerFailed, forked_map
 
-        if (workers := worker_count()) > 1:
-            with forked_map(lambda at: next(blocks_from(Position(at, 0))), starts, workers) as read:
-                for start, block in zip(starts, read, strict=False):
+        failure = None
+        try:
+            with forked_map(lambda at: next(blocks_from(Position(at, 0))), starts, cores) as read:
+                for start in starts:
                     # The guess fails when a line break turns out to lie within a quoted cell.
                     if start != position.offset:
                         break
-                    yield (block := block.moved_down(position.line))
+                    yield (block := next(read).moved_down(position.line))
                     position = block.end
-            blocks = blocks_from(position)
+        except WorkerFailed as error:
+            failure = error
+        blocks = blocks_from(position)
+        if failure:
+            # A fault in the file is met again here, where its line is known.
+            yield from islice(blocks, 1)
+            warn(f"a worker {failure}, so the rest is read on one core")
     yield from blocks
 
 
@@ -72,8 +90,8 @@ def _block(batch: Batch, raw: RawRows, first_line: int, end: Position) -> Block:
     """Slimmed down, since it may go through a pipe and then wait in memory."""
     events = batch.events
     # Only a positive's id is ever shown again, and the first as an example.
-    ids = {n: events.id_of(n) for n in np.flatnonzero(events.label == 1).tolist()}
-    ids |= {0: events.id_of(0)} if len(events) else {}
+    shown = [0, *np.flatnonzero(events.label == 1).tolist()] if len(events) else []
+    ids = zip(shown, map(events.id_of, shown), strict=True)
     lines: Array | int = first_line
     if end.line - first_line != raw.size:
         lines = np.fromiter(map(raw.line_of, range(raw.size)), np.int64)

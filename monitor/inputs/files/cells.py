@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 
 from monitor.domain.ids import ROUNDED_FROM, spell_id
 from monitor.inputs.decode.numbers import read_number
-from monitor.inputs.decode.raw import RawRows, is_blank, quoted
+from monitor.inputs.decode.raw import Column, RawRows, is_blank, quoted
 from monitor.inputs.decode.selection import role_of
 from monitor.inputs.decode.text import end_to_end
+from monitor.inputs.decode.typed import Typed
 
 _WITH_EXPONENT = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 _WITH_ZERO_DECIMALS = re.compile(r"(-?\d+)[.,]0+")
@@ -46,10 +47,14 @@ def _tidy_ids(raw: RawRows, key: str, name: str, all_text: bool) -> None:
             _WITH_ZERO_DECIMALS.sub(r"\1", id) if isinstance(id, str) else id for id in ids
         ]
         reject_rounded(lambda id: abs(read_number(id)) >= ROUNDED_FROM)
-    elif not all_text:
+    elif not all_text and _may_hold_floats(ids):
         reject_rounded(lambda id: type(id) is float and id >= ROUNDED_FROM)
     if _SUMMARY.fullmatch(str(ids[-1])):
         raw.unreadable[raw.size - 1] = f"{quoted(ids[-1])} looks like a totals row; remove it"
+
+
+def _may_hold_floats(cells: Column) -> bool:
+    return cells.array.dtype.kind == "f" if isinstance(cells, Typed) else float in map(type, cells)
 
 
 def _bare(id: str) -> str:

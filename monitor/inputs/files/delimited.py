@@ -1,9 +1,9 @@
 """CSV with any usual separator."""
 
-import csv
 import io
 import re
 from collections.abc import Callable, Iterable
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,11 @@ from monitor.inputs.decode.selection import FieldSelection
 from monitor.inputs.files.header import ROWS_SEARCHED, Header, header_rank, no_header
 
 if TYPE_CHECKING:
-    from _csv import Reader
+    import _csv as csv
+else:
+    # A copy of the csv module's core. Its limit on a cell would otherwise be the whole process's.
+    csv = module_from_spec(_spec := find_spec("_csv"))
+    _spec.loader.exec_module(csv)
 
 _SEPARATORS = ",;\t|"
 _SPACE_AFTER_QUOTE = re.compile(r'" +([,;\t|]|$)')
@@ -126,7 +130,7 @@ class Delimited:
         except csv.Error:
             return []
 
-    def _reader(self, lines: Iterable[str]) -> "Reader":
+    def _reader(self, lines: Iterable[str]) -> "csv.Reader":
         return csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
 
     def _without_fillers(self, raw: RawRows, cells: list[str]) -> RawRows:

@@ -1,30 +1,25 @@
 """Spreads work over the processor's cores, in processes that inherit the caller's open files."""
 
 import multiprocessing
-import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import cycle, islice
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Past this, the one process that takes the results in is the slowest part.
-_MOST_WORKERS = 8
 
-
-def worker_count() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, _MOST_WORKERS)
+class WorkerFailed(Exception):
+    """Says how, in words that follow "a worker"."""
 
 
 @contextmanager
 def forked_map(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterator[Iterator[R]]:
-    """The results in order. They stop short if a worker fails, and leave the rest to the caller.
+    """The results in order, with WorkerFailed raised in place of one that did not come.
 
     Unlike a pool's, these workers never outlive a parent that is killed, nor run far ahead of it.
     """
@@ -35,25 +30,41 @@ def forked_map(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iter
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         for parents in pipes:
             parents.close()
-        with suppress(Exception):
-            for item in own:
-                pipe.send(work(item))
+        with suppress(BrokenPipeError):
+            try:
+                for item in own:
+                    pipe.send(work(item))
+            except Exception as error:
+                pipe.send(WorkerFailed(f"raised {error!r}"))
 
-    def results() -> Iterator[Any]:
-        with suppress(EOFError, OSError):
-            for pipe in islice(cycle(pipes), len(items) if len(started) == workers else 0):
-                yield pipe.recv()
+    def start(number: int) -> None:
+        ours, theirs = context.Pipe()
+        pipes.append(ours)
+        with theirs:
+            own = items[number::workers]
+            process = context.Process(target=serve, args=(own, theirs), daemon=True)
+            process.start()
+        started.append(process)
+
+    def results() -> Iterator[R]:
+        for pipe, process in islice(cycle(zip(pipes, started, strict=True)), len(items)):
+            try:
+                result = pipe.recv()
+            except (EOFError, OSError):
+                process.join()
+                code = process.exitcode or 0
+                how = f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
+                raise WorkerFailed(how) from None
+            if isinstance(result, WorkerFailed):
+                raise result
+            yield result
 
     try:
-        with suppress(OSError):
+        try:
             for number in range(workers):
-                ours, theirs = context.Pipe()
-                pipes.append(ours)
-                with theirs:
-                    own = items[number::workers]
-                    process = context.Process(target=serve, args=(own, theirs), daemon=True)
-                    process.start()
-                started.append(process)
+                start(number)
+        except OSError as error:
+            raise WorkerFailed(f"could not start ({error.strerror})") from None
         yield results()
     finally:
         for worker in started:

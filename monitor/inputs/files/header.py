@@ -13,7 +13,7 @@ from monitor.inputs.decode.text import as_text
 
 # A title, notes and empty rows may come first.
 ROWS_SEARCHED = 100
-_UNNAMED_INDEX = "Unnamed: 0"
+UNNAMED_INDEX = "Unnamed: 0"
 
 
 class NoColumnError(InputError):
@@ -28,8 +28,8 @@ def column_names(cells: Sequence[Any]) -> list[str]:
     """An index without a name, as pandas and R save it, gets the name that pandas reads it by."""
     names = [as_text(cell) or "" for cell in cells]
     if any(names[1:]) and not names[0].strip():
-        names[0] = _UNNAMED_INDEX
-    return [_UNNAMED_INDEX if name == "__index_level_0__" else name for name in names]
+        names[0] = UNNAMED_INDEX
+    return [UNNAMED_INDEX if name == "__index_level_0__" else name for name in names]
 
 
 class Header:
@@ -80,8 +80,8 @@ def no_column(key: str, names: Collection[str], selection: FieldSelection) -> In
     role, name, cells = role_of(key), selection.sources[key], list(filter(None, names))
     unread = [cell for cell in cells if cell not in selection.names]
     close = get_close_matches(name, unread, 1, 0.5)
-    if role == "id" and not close and _UNNAMED_INDEX in cells:
-        close = [_UNNAMED_INDEX]
+    if role == "id" and not close and UNNAMED_INDEX in cells:
+        close = [UNNAMED_INDEX]
     is_label = "label" in selection.required or "score" not in selection.sources
     option, setting = ("--label-field", "label_fields") if is_label else ("--field", "fields")
     pair = shlex.quote(f"{role}={close[0] if close and close[0].isprintable() else 'COLUMN'}")

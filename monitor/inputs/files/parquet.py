@@ -1,6 +1,10 @@
 """Parquet files. A row's line is its number."""
 
+import glob
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 from monitor.errors import InputError
@@ -11,12 +15,18 @@ from monitor.inputs.files.position import Position, size_of
 
 PARQUET_MARK = b"PAR1"
 
-_ROWS_AT_A_TIME = 10_000
 _LISTS = ("list", "array")
-
-
-def _numbered(first: int, size: int, columns: dict[str, list[Any]]) -> RawRows:
-    return RawRows(size, columns, lambda row: first + row)
+_AS_IT_IS = (
+    "double",
+    "float",
+    "boolean",
+    "bigint",
+    "integer",
+    "timestamp",
+    "struct",
+    "map",
+    *_LISTS,
+)
 
 
 class ParquetTable:
@@ -27,26 +37,24 @@ class ParquetTable:
 
     def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:
         import duckdb
+        from arro3.core import RecordBatchReader
+
+        from monitor.inputs.files.arrow import from_arrow, in_blocks
 
         settings: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 1}
-        try:
-            with duckdb.connect(config=settings) as db:
-                # By descriptor, since DuckDB would take a name for a glob or a URL.
-                source = f"read_parquet('/dev/fd/{self._file.fileno()}')"
-                table = db.sql(f"FROM {source}")
-                selected = self._select(dict(zip(table.columns, table.types, strict=True)))
-                listed = ", ".join(selected.values())
-                rows = db.execute(f"SELECT {listed} FROM {source} OFFSET {position.line - 1}")
-                line = position.line
-                while found := rows.fetchmany(_ROWS_AT_A_TIME):
-                    columns = dict(zip(selected, map(list, zip(*found, strict=True)), strict=True))
-                    yield (
-                        _numbered(line, len(found), columns),
-                        Position(position.offset, line + len(found)),
-                    )
-                    line += len(found)
-        except duckdb.Error as error:
-            raise InputError(f"is not a whole Parquet file: {str(error).splitlines()[0]}") from None
+        with _explained(), duckdb.connect(config=settings) as db:
+            table = db.read_parquet(_path_for_duckdb(self._file), hive_partitioning=False)
+            selected = self._select(dict(zip(table.columns, table.types, strict=True)))
+            listed = ", ".join(f"{each} AS c{n}" for n, each in enumerate(selected.values()))
+            line = position.line
+            rows: Any = table.query("file", f"SELECT {listed} FROM file OFFSET {line - 1}")
+            for block in in_blocks(RecordBatchReader.from_arrow(rows)):
+                columns = dict(zip(selected, map(from_arrow, block.columns), strict=True))
+                lines = range(line, line := line + block.num_rows)
+                yield (
+                    RawRows(len(lines), columns, lines.__getitem__),
+                    Position(position.offset, line),
+                )
 
     def _select(self, types: dict[str, Any]) -> dict[str, str]:
         """An SQL expression for each wanted field. Nested values go by their dotted paths."""
@@ -80,10 +88,21 @@ def _identifier(name: str) -> str:
 
 
 def _as_plain(expression: str, kind: Any) -> str:
-    if kind.id == "timestamp with time zone":
-        return f"epoch_us({expression}) / 1e6"
-    # By way of its digits, as a CSV of the same table has it.
-    if kind.id == "float":
-        return f"{expression}::VARCHAR::DOUBLE"
-    as_it_is = ("double", "boolean", "bigint", "integer", "struct", "map", *_LISTS)
-    return expression if kind.id in as_it_is else f"CAST({expression} AS VARCHAR)"
+    return expression if kind.id.startswith(_AS_IT_IS) else f"CAST({expression} AS VARCHAR)"
+
+
+def _path_for_duckdb(file: IO[bytes]) -> str:
+    """DuckDB would take a bare name for a glob or a URL, and a followed file may be renamed."""
+    if sys.platform == "linux":
+        return f"/dev/fd/{file.fileno()}"
+    return glob.escape(str(Path(file.name).resolve()))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        raise InputError(f"is not a whole Parquet file: {str(error).splitlines()[0]}") from None

@@ -1,4 +1,5 @@
 import os
+import sys
 from dataclasses import dataclass
 from typing import IO
 
@@ -12,7 +13,10 @@ class Position:
 
 
 def read_at(file: IO[bytes], offset: int, size: int) -> bytes:
-    """Leaves the file's own offset alone, since forked readers share it."""
+    if sys.platform == "win32":
+        file.seek(offset)
+        return file.read(size)
+    # This leaves the file's own offset alone, which forked readers share.
     return os.pread(file.fileno(), size, offset)
 
 

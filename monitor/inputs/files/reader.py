@@ -18,7 +18,7 @@ from monitor.inputs.files.folders import files_in, path_columns
 from monitor.inputs.files.header import no_column, plain_name, spelled_among
 from monitor.inputs.files.position import Position
 from monitor.inputs.files.roles import check_own_labels, check_weight
-from monitor.inputs.files.table import STANDARD_INPUT, explained, open_plain, open_table
+from monitor.inputs.files.table import STANDARD_INPUT, Frame, explained, open_plain, open_table
 from monitor.inputs.files.text import TextTable
 from monitor.inputs.platforms.sagemaker import convert_line
 
@@ -49,7 +49,7 @@ class Reading:
 class FileReader:
     def __init__(
         self,
-        file: IO[bytes],
+        file: IO[bytes] | Frame,
         reading: Reading,
         config: Config,
         path: str = "",

@@ -11,7 +11,7 @@ from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 from monitor.errors import InputError, TooLargeError
-from monitor.inputs.decode.raw import RawRows
+from monitor.inputs.decode.raw import Column, RawRows
 from monitor.inputs.decode.selection import FieldSelection
 from monitor.inputs.files.header import ROWS_SEARCHED, Header, header_rank, no_header
 from monitor.inputs.files.position import Position, size_of
@@ -58,7 +58,7 @@ class SheetTable:
         for first in range(position.line, len(self._rows) + 1, _ROWS_AT_A_TIME):
             block = self._rows[first - 1 : first - 1 + _ROWS_AT_A_TIME]
             filled = {n: row for n, row in enumerate(block, first) if any(c != "" for c in row)}
-            columns = {
+            columns: dict[str, Column] = {
                 name: [str(cell) if isinstance(cell, date | datetime) else cell for cell in cells]
                 for name, cells in self._header.columns([*chain(*filled.values())]).items()
             }

@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -53,6 +54,16 @@ class TableFile(Protocol):
         """The rows from a position on, in chunks, each with the position that follows it."""
 
 
+class Frame(ABC):
+    """A table in memory, which stands where a file would."""
+
+    name: str
+    size: int
+
+    @abstractmethod
+    def open(self, selection: FieldSelection) -> TableFile: ...
+
+
 @contextmanager
 def explained(name: str) -> Iterator[None]:
     """Put the file's name in front of whatever goes wrong while reading it."""
@@ -89,7 +100,8 @@ def as_plain(file: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
 
 @contextmanager
 def _spooled(source: IO[bytes] | gzip.GzipFile) -> Iterator[IO[bytes]]:
-    with tempfile.NamedTemporaryFile() as copy:
+    # In a folder, since Windows lets no other reader open a temporary file by its name.
+    with tempfile.TemporaryDirectory() as own, Path(own, "plain").open("w+b") as copy:
         # The data directory may be on the same disk.
         room = shutil.disk_usage(folder := tempfile.gettempdir()).free // 2
         while block := source.read(_COPIED_AT_A_TIME):
@@ -110,12 +122,14 @@ def is_appendable(file: IO[bytes]) -> bool:
 
 
 def open_table(
-    file: IO[bytes],
+    file: IO[bytes] | Frame,
     selection: FieldSelection,
     convert: ConvertLine | None = None,
     forced: bool = False,
 ) -> TableFile:
     """`convert` is for SageMaker's lines, which are recognised unless it is `forced`."""
+    if isinstance(file, Frame):
+        return file.open(selection)
     start = _start_of(file)
     if start.startswith(PARQUET_MARK):
         return ParquetTable(file, selection)

@@ -1,0 +1,149 @@
+"""`monitor.evaluate`: what `report` works out, for a program or a notebook."""
+
+import html
+import os
+import re
+import shlex
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from monitor.commands.progress import FileNotes
+from monitor.commands.replaying import replay_inputs
+from monitor.commands.shortcuts import NESTED_SHORTCUTS, in_sections
+from monitor.config import load_config
+from monitor.config.load import merge
+from monitor.engine.reading import cases_of
+from monitor.errors import ConfigError, InputError
+from monitor.inputs.files.arrow import plain
+from monitor.inputs.files.frames import as_frame
+from monitor.inputs.files.whole import Input, name_of
+from monitor.outputs.page.document import offline_page
+from monitor.report.build import build_report
+from monitor.report.schema import Report
+
+_FIELD_OPTION = re.compile(r"--(label-)?field ('\w+=(?:[^']|'\"'\"')*'|\w+=(?:[\w.:/@%+-]*\w)?)")
+_OTHER_OPTION = re.compile(r"(?<= )--(label-field|field|labels|classes)\b")
+_KEYWORDS = {"label-field": "label_fields", "field": "fields"}
+# Its own document keeps the page's styles and scripts apart from the notebook's.
+_FRAME = (
+    '<iframe title="threshold-monitor" sandbox="allow-scripts allow-downloads" srcdoc="{}" '
+    'style="width: 100%; height: 900px; border: 0"></iframe>'
+)
+
+
+class InputWarning(UserWarning):
+    """Some rows were rejected, and the numbers leave them out."""
+
+
+class Evaluation(Report, kw_only=True, dict=True):
+    """The report, with a field for each key of `report --json`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `report --json` prints."""
+        return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])
+
+    def to_html(self) -> str:
+        """What `report --html` writes: the page, as one document that needs no network."""
+        page: Callable[[Report], str] = self.__dict__["page"]
+        return page(self)
+
+    def _repr_html_(self) -> str:
+        return _FRAME.format(html.escape(self.to_html()))
+
+    def __repr__(self) -> str:
+        def ratio(value: float | None) -> str:
+            return "unknown" if value is None else f"{value:.3f}"
+
+        models = "; ".join(
+            f"{key.title!r}: recall {ratio(each.recall)}, precision {ratio(each.precision)}"
+            for key, each in self.each_class()
+        )
+        return f"<Evaluation of {models}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # msgspec would keep only the fields.
+        return partial(Evaluation, **msgspec.structs.asdict(self)), (), self.__dict__
+
+
+def evaluate(
+    predictions: Any,
+    labels: Any = None,
+    *,
+    config: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Evaluation:
+    """Join predictions to their labels, and report on them as `threshold-monitor report` does.
+
+    `predictions` and `labels` are each a pandas, polars or Arrow table, a path, or a list of those.
+    Without `labels`, the predictions carry their own. `config` is a YAML file or the same as a
+    mapping, and each keyword is a setting to lay on top of it:
+
+        evaluate(scored, outcomes, threshold=0.8, fields={"score": "p"}, segments=["region"])
+
+    It raises InputError or ConfigError, from monitor.errors, for input that it cannot use. Bad rows
+    are left out, with an InputWarning that lists them.
+    """
+    scored = _inputs(predictions, "predictions")
+    truth = [] if labels is None else _inputs(labels, "labels")
+    given = {name: plain(value) for name, value in settings.items() if value is not None}
+    tree = merge({k: v for k, v in given.items() if k not in NESTED_SHORTCUTS}, in_sections(given))
+    if isinstance(config, Mapping):
+        loaded = load_config(None, merge(plain(dict(config)), tree))
+    else:
+        loaded = load_config(None if config is None else Path(config).expanduser(), tree)
+    named = {
+        key: {role: name for role, name in given.get(key, {}).items() if name}
+        for key in ("fields", "label_fields")
+    }
+    problems = list[str]()
+    notes = FileNotes(problems.append)
+    try:
+        replay = replay_inputs(scored, truth, named, loaded, notes)
+    except (InputError, ConfigError) as error:
+        raise type(error)(_with_keywords(str(error))) from None
+    report = build_report(replay.totals(), replay.timed)
+    report.rejected = notes.rejected
+    rejections = _with_keywords("\n".join([*problems, notes.rejected_in_all()]))
+    if not report.models:
+        empty = f"{', '.join(map(name_of, scored))}: there are no predictions in it"
+        raise InputError(rejections if notes.rejected else empty)
+    if notes.rejected:
+        warnings.warn(rejections, InputWarning, stacklevel=2)
+    evaluation = Evaluation(**msgspec.structs.asdict(report))
+    misses = cases_of(replay.engine).latest_misses(None)
+    evaluation.__dict__["page"] = partial(offline_page, misses=misses, timezone=loaded.timezone)
+    return evaluation
+
+
+def _inputs(given: Any, argument: str) -> list[Input]:
+    def read(each: Any, name: str) -> Input:
+        if isinstance(each, str | os.PathLike):
+            return os.path.expanduser(each)  # noqa: PTH111 (Path would make ./- standard input)
+        if (frame := as_frame(each, name)) is None:
+            raise TypeError(
+                f"{name} is of type {type(each).__name__}, and not a pandas, polars or Arrow table "
+                'or a path; put columns in a table, as in DataFrame({"score": p, "label": y})'
+            )
+        return frame
+
+    if isinstance(given, list | tuple):
+        if not given:
+            raise InputError(f"{argument} is an empty list; give a table or a path")
+        return [read(each, f"{argument}[{n}]") for n, each in enumerate(given)]
+    return [read(given, argument)]
+
+
+def _with_keywords(message: str) -> str:
+    """Remedies are worded for the command line."""
+
+    def field(found: re.Match[str]) -> str:
+        role, _, column = shlex.split(found[2])[0].partition("=")
+        return f"{'label_' if found[1] else ''}fields={ {role: column} }"
+
+    message = _FIELD_OPTION.sub(field, message)
+    return _OTHER_OPTION.sub(lambda found: f"`{_KEYWORDS.get(found[1], found[1])}`", message)

@@ -4,10 +4,12 @@
 threshold: 0.5              # the classifier flags scores from here up
                             # or `served`, to go by each row's own decision
 thresholds: null            # others to export; null is 19 even steps across a finite score_range
-windows: [1h, 24h, 7d]
+windows: [1h, 24h, 7d]      # or by count, as in 200 labels
 score_range: [0, 1]         # [-.inf, .inf] for logits; any other range needs its own threshold
 positive_scores: high       # low flags scores from the threshold down, as for a distance
 classes: null               # the class names of a multiclass model
+compare_to: null            # another model, to be compared on the ids that both scored
+sample: 1                   # the share of ids to keep, chosen by their hash
 timezone: UTC               # for times without an offset, and for the days in a report
 
 fields:                     # where each value is in a row; a.b.0 reaches into nested JSON
@@ -20,7 +22,9 @@ fields:                     # where each value is in a row; a.b.0 reaches into n
   predicted: ""             # the predicted class, where the score is the confidence in it
   flagged: flagged          # these two are for `threshold: served`
   threshold: threshold
-label_fields: {}            # the labels' id, label, time or model, where named otherwise
+  amount: ""                # the money at stake, to count it beside the cases
+  retract: retract          # in a label, true takes the truth back
+label_fields: {}            # the labels' own names for fields, where they differ
 segments: []                # fields to break the results down by
 
 labels:
@@ -41,7 +45,7 @@ alerts:
   notify: null              # a file of Apprise URLs, which are told when a finding starts and ends
 
 advice:                     # which threshold to use
-  miss_cost: 1
+  miss_cost: 1              # or `amount`, to cost each miss at its own
   false_positive_cost: 1
   beta: 1                   # how many times more recall matters than precision
   min_recall: null          # find the best precision whose lower bound on recall is at least this

@@ -115,6 +115,11 @@ def _parser() -> argparse.ArgumentParser:
     baseline.add_argument("--model", metavar="M", help="default: every model")
     baseline.add_argument("--json", action="store_true", help="print JSON rather than text")
     _add_remote(baseline)
+
+    forget = command("forget", "remove a model from a running monitor, with its rows and alarms")
+    forget.add_argument("--model", action="append", default=[], metavar="M", help="repeatable")
+    forget.add_argument("--match", metavar="PATTERN", help="every model like this, as in 'user-*'")
+    _add_remote(forget)
     return parser
 
 
@@ -197,9 +202,16 @@ def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
         ("--segment", "COLUMN", "break the results down by this"),
     ):
         group.add_argument(name, action="append", metavar=value, help=f"{meaning}; repeatable")
+    group.add_argument(
+        "--compare", nargs=2, metavar=("NEW", "OLD"), help="two models, on the ids that both scored"
+    )
+    group.add_argument(
+        "--miss-cost",
+        metavar="C",
+        help="for the cheapest threshold: a number or amount; default: 1",
+    )
     for name, value, meaning in (
-        ("--miss-cost", "C", "for the cheapest threshold; default: 1"),
-        ("--false-positive-cost", "C", "likewise"),
+        ("--false-positive-cost", "C", "likewise; default: 1"),
         ("--min-recall", "R", "find the best threshold that keeps this recall"),
         ("--recall-floor", "R", "the least recall that --check accepts"),
         ("--prevalence", "P", "also give PPV and NPV at this share of positives"),

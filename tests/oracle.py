@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
 
+import mmh3
+
 
 @dataclass
 class Row:
@@ -21,6 +23,13 @@ class Row:
     # The model that a lone label is for, and whether the row's label named its model.
     scope: str | None = None
     own_label: bool = False
+    amount: Fraction | None = None
+    id: str = ""
+
+    @property
+    def has_news(self):
+        """A label, or a retraction."""
+        return self.label_time >= 0
 
 
 class Oracle:
@@ -30,6 +39,32 @@ class Oracle:
         self.rows = defaultdict(list)
         self.fates = Counter()
         self.latest_label = defaultdict(lambda: -1)
+        self.taken = Counter()
+        self.removed_ends = Counter()
+        self.sample = 1
+
+    def _is_left_out(self, event, kind, now):
+        leading_bits = mmh3.hash64(str(event["id"]), signed=False)[0] >> 32
+        has_news = event.get("label") is not None or event.get("retract")
+        if leading_bits < self.sample * 2**32 or (has_news and self._tracked(event["id"], now)):
+            return False
+        self.fates[kind, "sampled_out"] += 1
+        return True
+
+    def remove(self, goes, now):
+        """What had expired or gone unmatched stays counted as such."""
+        before = self.ended(now)
+        for rows in self.rows.values():
+            rows[:] = [row for row in rows if not goes(row)]
+        self.removed_ends.update({n: before[n] - self.ended(now)[n] for n in (0, 1)})
+
+    def erase(self, id, now):
+        own = self.rows[str(id)].copy()
+        self.remove(lambda row: any(row is each for each in own), now)
+
+    def forget(self, model, now):
+        self.remove(lambda row: model in (row.model, row.scope), now)
+        self.taken[model], self.latest_label[model] = 0, -1
 
     def _tracked(self, id, now):
         return [row for row in self.rows[str(id)] if row.time > now - self.horizon]
@@ -38,6 +73,8 @@ class Oracle:
         time = event.get("time", now)
         if time <= now - self.horizon:
             self.fates["prediction", "rejected"] += 1
+            return
+        if self._is_left_out(event, "prediction", now):
             return
         tracked = self._tracked(event["id"], now)
         standing = next((row for row in tracked if row.model == event["model"]), None)
@@ -53,15 +90,17 @@ class Oracle:
             self.fates["prediction", "accepted"] += 1
             weight = Fraction(str(event.get("weight", 1)))
             new = Row(event["model"], time, event["score"], weight, event["region"])
+            new.id, self.taken[new.model] = str(event["id"]), self.taken[new.model] + 1
+            new.amount = None if event.get("amount") is None else Fraction(str(event["amount"]))
             givers = [
                 row
                 for row in tracked
-                if row.label is not None and (not row.own_label or row.scope == new.model)
+                if row.has_news and (not row.own_label or row.scope == new.model)
             ]
             for row in givers:
                 row.matched |= row.scope in (None, new.model)
             if givers:
-                last = max(givers, key=lambda row: (row.label_time, row.own_label, row.label))
+                last = max(givers, key=_precedence)
                 self._set(new, last.label, last.label_time, now)
                 new.own_label = last.own_label
             self.rows[str(event["id"])].append(new)
@@ -69,7 +108,10 @@ class Oracle:
             self.label(event, now)
 
     def label(self, event, now):
-        time, label, model = event.get("time", now), event["label"], event.get("model")
+        if self._is_left_out(event, "label", now):
+            return
+        time, model = event.get("time", now), event.get("model")
+        label = None if event.get("retract") else event["label"]
         tracked = self._tracked(event["id"], now)
         reached = [row for row in tracked if model in (None, row.model, row.scope)]
         if not any(model or row.scope is None for row in reached):
@@ -83,7 +125,7 @@ class Oracle:
             row.own_label = model is not None
 
     def _set(self, row, label, time, now):
-        if row.label != label and row.weight:
+        if label not in (None, row.label) and row.weight:
             self.latest_label[row.model] = max(self.latest_label[row.model], min(time, now))
         row.label, row.label_time = label, time
 
@@ -96,22 +138,40 @@ class Oracle:
 
     def settled(self, model, now):
         rows = self.predictions(model)
-        if len(rows) < 100 or not self.delay:
+        if self.taken[model] < 100 or not self.delay:
             return now
         due = max(self.latest_label[model] - self.delay, now - self.horizon)
         waiting = [r.time for r in rows if r.weight and r.time > due and self.truth(r, now) is None]
         return min([now, *(time - 1 for time in waiting)])
 
     def window(self, model, length, now):
+        """`length` is in milliseconds, or as in "20 labels"."""
         end = self.settled(model, now)
-        return [r for r in self.predictions(model) if r.weight and end - length < r.time <= end]
+        rows = [r for r in self.predictions(model) if r.weight and r.time <= end]
+        if isinstance(length, int):
+            return [r for r in rows if end - length < r.time]
+        times = sorted((r.time for r in rows if self.truth(r, now) is not None), reverse=True)
+        wanted = int(length.split()[0])
+        return [r for r in rows if len(times) < wanted or r.time >= times[wanted - 1]]
 
-    def confusion(self, rows, threshold, now):
+    def pairs(self, rows, versus):
+        """Each of the rows that the other model scored too, with that model's row."""
+        for row in rows:
+            near = [
+                other
+                for other in self.rows[row.id]
+                if other.model == versus and abs(other.time - row.time) < self.horizon
+            ]
+            if near:
+                yield row, min(near, key=lambda other: other.time)
+
+    def confusion(self, rows, threshold, now, by_amount=False):
         cells = dict.fromkeys(("tp", "fp", "fn", "tn"), Fraction(0))
         for row in rows:
             if (truth := self.truth(row, now)) is not None:
                 flagged = row.score >= threshold
-                cells[("t" if flagged == truth else "f") + ("p" if flagged else "n")] += row.weight
+                cell = ("t" if flagged == truth else "f") + ("p" if flagged else "n")
+                cells[cell] += row.weight * ((row.amount or 0) if by_amount else 1)
         return {cell: float(weight) for cell, weight in cells.items()}
 
     def ended(self, now):
@@ -119,5 +179,13 @@ class Oracle:
         rows = [row for rows in self.rows.values() for row in rows]
         old = [row for row in rows if row.time <= now - self.horizon]
         expired = sum(bool(r.model and r.weight and self.truth(r, now) is None) for r in old)
-        unmatched = sum(not row.model and not row.matched for row in old)
-        return expired, unmatched, len(rows) - len(old)
+        unmatched = sum(not row.model and not row.matched and row.label is not None for row in old)
+        return (
+            expired + self.removed_ends[0],
+            unmatched + self.removed_ends[1],
+            len(rows) - len(old),
+        )
+
+
+def _precedence(row):
+    return row.label_time, row.label is None, row.own_label, row.label or 0

@@ -1,6 +1,7 @@
 """Seeded streams of awkward events, checked against the oracle and scikit-learn."""
 
 import random
+from dataclasses import replace
 
 import pytest
 from sklearn import metrics
@@ -37,6 +38,8 @@ class Stream:
             ) * pick.randrange(3)
         if kind == "label" or pick.random() < 0.15:
             event["label"] = pick.randrange(2)
+        if kind == "label" and pick.random() < 0.1:
+            event = {"id": event["id"], "time": event.get("time", now), "retract": True}
         if kind == "label" and pick.random() < 0.3:
             event["model"] = pick.choice(MODELS)
         if kind == "prediction":
@@ -44,6 +47,7 @@ class Stream:
             # So that a repeat often has the same score.
             score = int(event["id"]) * 7 % 21 / 20 if pick.random() < 0.5 else score
             event |= {"score": score, "model": pick.choice(MODELS), "region": pick.choice("xyz")}
+            event["amount"] = pick.choice([None, 0, 0.07, 19.99, 4_000_000_000.25])
             if self.weighted:
                 event["weight"] = pick.choice([0, 0.1, 1, 1, 50])
         return event
@@ -57,11 +61,34 @@ class Stream:
         return kind, events
 
 
+def assert_amounts_agree(report, oracle, rows, now):
+    if all(row.amount is None for row in rows):
+        assert report["amount"] is None
+    else:
+        expected = oracle.confusion(rows, report["threshold"], now, by_amount=True)
+        assert report["amount"]["confusion"] == pytest.approx(expected, abs=1e-3, rel=0)
+
+
+def assert_comparisons_agree(report, oracle, rows, now):
+    compared, threshold = report["comparison"], report["threshold"]
+    pairs = list(oracle.pairs(rows, "a"))
+    own = [row for row, _ in pairs]
+    as_other_scored = [replace(row, score=other.score) for row, other in pairs]
+    missed_by_other = [row for row, other in pairs if other.score < threshold]
+    assert compared["cases"] == sum(oracle.truth(row, now) is not None for row in own)
+    assert compared["this_model"]["confusion"] == oracle.confusion(own, threshold, now)
+    assert compared["other_model"]["confusion"] == oracle.confusion(as_other_scored, threshold, now)
+    assert compared["only_this_catches"] == oracle.confusion(missed_by_other, threshold, now)["tp"]
+
+
 def assert_agree(monitor, oracle):
     now = monitor.now
     for window in monitor.settings["windows"]:
         for name, report in monitor.models(window).items():
-            rows = oracle.window(name, WINDOWS[window], now)
+            rows = oracle.window(name, WINDOWS.get(window, window), now)
+            assert_amounts_agree(report, oracle, rows, now)
+            if name == "b":
+                assert_comparisons_agree(report, oracle, rows, now)
             assert report["settled"] == iso_time(oracle.settled(name, now))
             assert report["predictions"] == len(rows)
             for point in report["thresholds"]:
@@ -95,7 +122,9 @@ def test_counts_equal_the_oracles_through_restarts_and_reloads(seed, tmp_path):
     monitor = Monitor(
         tmp_path,
         5,
-        windows=["20m", "3h"],
+        windows=["20m", "3h", "12 labels"],
+        fields={"amount": "amount"},
+        models={"b": {"compare_to": "a"}},
         thresholds=[0, 0.3, 1],
         segments=["region"],
         labels=labels,
@@ -118,8 +147,17 @@ def test_counts_equal_the_oracles_through_restarts_and_reloads(seed, tmp_path):
             monitor.reload(
                 threshold=pick.choice([0.5, 0.35, 0.6789]),
                 thresholds=[pick.random(), 0.05],
-                windows=[pick.choice(["20m", "90m"]), "3h"],
+                windows=[pick.choice(["20m", "90m"]), "3h", pick.choice(["12 labels", "1 label"])],
             )
+        elif chance < 0.09 and seed % 2:
+            oracle.sample = pick.choice([0.4, 0.8, 1])
+            monitor.reload(sample=oracle.sample)
+        elif chance > 0.99:
+            monitor.shards.forget([model := pick.choice(MODELS)])
+            oracle.forget(model, monitor.now)
+        elif chance > 0.9:
+            monitor.shards.erase([str(id := pick.choice(events)["id"])])
+            oracle.erase(id, monitor.now)
         elif chance < 0.2:
             monitor.wait(pick.choice([1, 30, 90]) * MINUTE)
         elif chance < 0.7:

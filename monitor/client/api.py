@@ -8,7 +8,7 @@ from typing import Any, Self, SupportsFloat, SupportsInt
 from monitor.client import processes
 from monitor.client.columns import Rows, UnevenColumns, class_scores, rows_of
 from monitor.client.connection import Endpoint, File
-from monitor.client.lines import decision, label_line, prediction_line
+from monitor.client.lines import decision, label_line, prediction_line, retraction_line
 from monitor.client.outbox import Outbox
 from monitor.client.sender import Sender
 from monitor.client.tally import Stats
@@ -56,6 +56,7 @@ class Client:
         """Report one prediction. With a `label`, it needs no id.
 
         Under `threshold: served`, give what was decided as `flagged`, or the `threshold` used.
+        With `fields.amount` set, give the money at stake as `amount`.
         """
         sender = self._sender
         try:
@@ -78,6 +79,16 @@ class Client:
         sender = self._sender
         try:
             line = label_line(time_ns() // 1_000_000, id, label, time, model)
+        except Exception as error:
+            sender.unusable(error)
+        else:
+            sender.add(sender.labels, [line])
+
+    def retract(self, id: Any, *, time: Any = None, model: Any = None) -> None:
+        """Take back an id's label, so that it waits for one again."""
+        sender = self._sender
+        try:
+            line = retraction_line(time_ns() // 1_000_000, id, time, model)
         except Exception as error:
             sender.unusable(error)
         else:

@@ -98,6 +98,11 @@ def label_line(now: int, id: Any, label: Any, time: Any, model: Any = None) -> b
     return _encode(row)
 
 
+def retraction_line(now: int, id: Any, time: Any, model: Any) -> bytes:
+    """It starts as a label's line does, so that the two keep their order on a tie."""
+    return label_line(now, id, None, time, model)[:-1] + b',"retract":true}'
+
+
 def id_and_time(line: bytes) -> bytes:
     """The part of a label's line that it shares with any label it ties with."""
     return line.rpartition(b',"label":')[0]

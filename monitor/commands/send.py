@@ -45,6 +45,8 @@ def run(args: Namespace) -> int:
     # To pass on a role that is at its default would be to choose it.
     given = {role: settings["fields"][role] for role in settings.pop("given_fields")}
     config = load_config(None, merge(settings | {"fields": given}, field_shortcuts(args)))
+    if config.fields.amount and not given.get("amount"):
+        raise ConfigError(f"--field amount: {remote.url} takes none until its fields.amount is set")
     accepted = Counter[str]()
     with FileProgress() as progress:
         sending = _Sending(config, remote, progress, inputs)

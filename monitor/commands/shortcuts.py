@@ -77,6 +77,7 @@ def config_from(args: Namespace) -> Config:
         "positive_scores": args.positive_scores,
         **field_shortcuts(args),
         "classes": args.classes,
+        "models": args.compare and {args.compare[0]: {"compare_to": args.compare[1]}},
         **in_sections(vars(args)),
     }
     return load_config(args.config, {k: v for k, v in shortcuts.items() if v not in (None, {})})

@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from monitor.clock import MINUTE
-from monitor.config.schema import LABEL_ROLES, Config, ModelSettings, SourceSettings
+from monitor.config.schema import AT_AMOUNT, LABEL_ROLES, Config, ModelSettings, SourceSettings
 from monitor.config.values import is_query, is_url, spell_label, spell_number
 
 _SQL_EXAMPLE = (
@@ -44,7 +44,7 @@ def check_model(settings: ModelSettings, given: Mapping[str, Any]) -> None:
         raise SettingError("windows", "a window must be longer than 0s")
     classes = [spell_label(name) for name in settings.classes or ()]
     for key, items in (
-        ("windows", settings.windows),
+        ("windows", [(each, each.labels) for each in settings.windows]),
         ("segments", settings.segments),
         ("classes", classes),
     ):
@@ -97,8 +97,32 @@ def check_shared(config: Config) -> None:
             )
         if not name and role in ("id", "label"):
             raise SettingError(f"label_fields.{role}", "cannot be turned off; name its field")
+    for name, own in [("", config), *config.models.items()]:
+        _check_against_shared(config, own, name)
     for number, source in enumerate(config.sources):
         _check_source(config, source, f"sources[{number}]")
+
+
+def _check_against_shared(config: Config, own: ModelSettings, name: str) -> None:
+    under = f"models.{name}." if name else ""
+    if own.advice.miss_cost == AT_AMOUNT and not config.takes_amounts:
+        raise SettingError(
+            f"{under}advice.miss_cost",
+            "is amount, so name the field that holds it in fields.amount",
+        )
+    if config.kafka and any(each.labels for each in own.windows):
+        raise SettingError(
+            f"{under}windows",
+            "cannot go by a count of labels with a Kafka source, since each partition would cover "
+            "another period; give a duration",
+        )
+    if name and own.compare_to and own.compare_to != config.compare_to:
+        if own.compare_to == name:
+            raise SettingError(f"{under}compare_to", "is the model itself; name the other one")
+        if set(own.classes or ()) != set(config.model(own.compare_to).classes or ()):
+            raise SettingError(
+                f"{under}compare_to", f"{own.compare_to!r} has other classes; give both the same"
+            )
 
 
 def _check_source(config: Config, source: SourceSettings, key: str) -> None:

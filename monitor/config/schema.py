@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Final, Literal, Self
 
-from msgspec import Meta, Struct, field
-from msgspec.structs import asdict, replace
+from msgspec import Meta, Struct, convert, field
+from msgspec.structs import asdict, force_setattr, replace
 
 from monitor.config.values import (
     Address,
     Delay,
     Duration,
+    Window,
     shortest_if_32_bit,
     spell_label,
     tidy_threshold,
@@ -30,6 +31,8 @@ DEFAULT_LISTEN = "127.0.0.1:19464"
 EVEN_STEPS = 20
 # In place of a threshold: each prediction says how it was decided.
 SERVED: Final = "served"
+# In place of a cost: each miss costs its own amount.
+AT_AMOUNT: Final = "amount"
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -52,6 +55,8 @@ class Fields(Section, frozen=True):
     predicted: str = _Usual("")
     flagged: str = _Usual("flagged")
     threshold: str = _Usual("threshold")
+    amount: str = _Usual("")
+    retract: str = _Usual("retract")
 
     @property
     def id_parts(self) -> tuple[str, ...]:
@@ -63,7 +68,7 @@ class Fields(Section, frozen=True):
         return {role: name for role, name in asdict(self).items() if not isinstance(name, _Usual)}
 
 
-LABEL_ROLES = ("id", "label", "time", "model")
+LABEL_ROLES = ("id", "label", "time", "model", "retract")
 
 
 class LabelTiming(Section, frozen=True):
@@ -91,11 +96,19 @@ class Alerts(Section, frozen=True):
 
 
 class Advice(Section, frozen=True):
-    miss_cost: Positive = 1
+    miss_cost: Positive | str = 1
     false_positive_cost: Positive = 1
     beta: Annotated[float, Meta(gt=0, le=1000)] = 1
     min_recall: Share | None = None
     prevalence: Share | None = None
+
+    def __post_init__(self) -> None:
+        # YAML does not take 1e3 for a number.
+        if isinstance(self.miss_cost, str) and self.miss_cost != AT_AMOUNT:
+            try:
+                force_setattr(self, "miss_cost", convert(self.miss_cost, Positive, strict=False))
+            except ValueError:
+                raise ValueError("miss_cost must be a number above 0, or amount") from None
 
 
 class Tls(Section, frozen=True):
@@ -165,10 +178,10 @@ class ModelSettings(Section, frozen=True, dict=True):
     # Any other text is a number that YAML did not take for one, such as 1e-3.
     threshold: float | str = 0.5
     thresholds: Annotated[tuple[float, ...], Meta(max_length=1001)] | None = None
-    windows: Annotated[tuple[Duration, ...], Meta(min_length=1, max_length=20)] = (
-        Duration("1h"),
-        Duration("24h"),
-        Duration("7d"),
+    windows: Annotated[tuple[Window, ...], Meta(min_length=1, max_length=20)] = (
+        Window("1h"),
+        Window("24h"),
+        Window("7d"),
     )
     score_range: tuple[float, float] = (0.0, 1.0)
     positive_scores: Literal["high", "low"] = "high"
@@ -178,6 +191,7 @@ class ModelSettings(Section, frozen=True, dict=True):
     baseline: BaselineSettings = BaselineSettings()
     alerts: Alerts = Alerts()
     advice: Advice = Advice()
+    compare_to: Name | None = None
 
     @cached_property
     def operating_threshold(self) -> Threshold:
@@ -188,7 +202,7 @@ class ModelSettings(Section, frozen=True, dict=True):
         return self.positive_scores == "low"
 
     @property
-    def main_length(self) -> Duration:
+    def main_length(self) -> Window:
         """The middle window, which is the one to show and alert on when none is named."""
         return sorted(self.windows)[len(self.windows) // 2]
 
@@ -218,6 +232,7 @@ class Config(ModelSettings, frozen=True, dict=True):
     fields: Fields = Fields()
     label_fields: Fields = Fields()
     labels: Labels = Labels()
+    sample: Annotated[float, Meta(gt=0, le=1)] = 1
     models: dict[str, ModelSettings] = field(default_factory=dict)
     sources: tuple[SourceSettings, ...] = ()
     data_dir: Name = "threshold-monitor-data"
@@ -264,6 +279,12 @@ class Config(ModelSettings, frozen=True, dict=True):
     @property
     def takes_decisions(self) -> bool:
         return any(each.threshold == SERVED for each in self.all_settings)
+
+    @property
+    def takes_amounts(self) -> bool:
+        return any(
+            each and each.amount for each in (self.fields, *(s.fields for s in self.sources))
+        )
 
     @cached_property
     def all_classes(self) -> tuple[str, ...]:

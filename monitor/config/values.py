@@ -39,6 +39,24 @@ class Duration(int):
         return self.text
 
 
+class Window(Duration):
+    """A length of time, or a number of labelled rows, as in `200 labels`.
+
+    For the second kind, a week stands in where a length is needed, as for the early estimates.
+    """
+
+    labels: int | None
+
+    def __new__(cls, text: object) -> Self:
+        counted = re.fullmatch(r"([1-9]\d{0,6}) *labels?", str(text))
+        try:
+            window = super().__new__(cls, "7d" if counted else text)
+        except ValueError as error:
+            raise ValueError(f"{error}, or a count under 10 million, as in 200 labels") from None
+        window.text, window.labels = str(text), counted and int(counted[1])
+        return window
+
+
 class Delay:
     """A fixed label delay, or `auto`."""
 

@@ -19,6 +19,7 @@ REASONS = (
     "time",
     "too_old",
     "weight",
+    "amount",
     "model",
     "segment",
     "decision",
@@ -59,7 +60,10 @@ class Batch:
                 lambda row: describe(events, int(rows.searchsorted(row))),
             )
         )
-        self.events, self.rows = events.take(np.flatnonzero(~bad)), rows[~bad]
+        self.keep(~bad)
+
+    def keep(self, wanted: Array) -> None:
+        self.events, self.rows = self.events.take(np.flatnonzero(wanted)), self.rows[wanted]
 
     def rejected_by_reason(self, start: int = 0, stop: int = 1 << 62) -> Counter[str]:
         counts = Counter[str]()

@@ -10,12 +10,15 @@ import numpy as np
 
 from monitor.config.values import spell_name
 from monitor.domain.arrays import Array, narrowed
+from monitor.domain.cells import WAITING
 from monitor.domain.model_key import ModelKey
 
 Name = TypeVar("Name", str, ModelKey)
 
 NO_TIME = -1
 NO_LABEL = -1
+# In place of a label: the row goes back to waiting for one.
+RETRACTION = WAITING
 # The scope of a label that names no model.
 EVERY_MODEL = 0.0
 # Weights are whole millionths, so that adding and removing them returns to exactly 0.
@@ -27,6 +30,11 @@ IdOf = Callable[[int], str | int]
 def hash_ids(ids: Iterable[str | bytes]) -> Array:
     """Half of each id's 128-bit MurmurHash3, which unlike xxhash takes text with no copy."""
     return np.frombuffer(b"".join(map(mmh3.hash_bytes, ids)), "<u8")[::2].copy()
+
+
+def outside_sample(keys: Array, share: float) -> Array:
+    """By a key's leading bits, since the index goes by its trailing ones."""
+    return np.asarray(keys >> np.uint64(32) >= share * 2**32)
 
 
 def class_salts(classes: Sequence[str]) -> Array:
@@ -72,6 +80,10 @@ class Events:
     scope: Array | None = None
     # The hash of each id's exact text, by which format 1 stored it. None if that is `key`.
     exact_key: Array | None = None
+    # NaN where a row has none.
+    amount: Array | None = None
+    # Whether `sample` leaves each id out. None if it keeps them all.
+    is_left_out: Array | None = None
 
     def __len__(self) -> int:
         return len(self.key)
@@ -89,4 +101,6 @@ class Events:
             None if self.threshold is None else self.threshold[rows],
             None if self.scope is None else self.scope[rows],
             None if self.exact_key is None else self.exact_key[rows],
+            None if self.amount is None else self.amount[rows],
+            None if self.is_left_out is None else self.is_left_out[rows],
         )

@@ -5,12 +5,12 @@ in their store and clock. Stored state changes in two ways only: events come, or
 """
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from monitor.clock import FAR_AHEAD, HOUR, LONG_AGO, MINUTE, SECOND, Clock, iso_time
+from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO, MINUTE, SECOND, Clock, iso_time
 from monitor.config import Config
 from monitor.config.schema import Kind
 from monitor.domain.arrays import Array
@@ -18,8 +18,9 @@ from monitor.domain.batch import Batch
 from monitor.domain.positions import Positions
 from monitor.domain.scores import FindBaselineFile
 from monitor.ledger.admission import Admission
-from monitor.ledger.delta import Delta
+from monitor.ledger.delta import Delta, Removal
 from monitor.ledger.ledger import Ledger
+from monitor.ledger.removing import plan_erasing, plan_forgetting
 from monitor.logs import log
 from monitor.models.judging import Judging
 from monitor.models.model import ModelContext
@@ -29,6 +30,8 @@ from monitor.storage.store import Store
 _ADVANCE_EVERY = 30 * SECOND
 _CHECKPOINT_EVERY = 10 * MINUTE
 _CHECKPOINT_BYTES = 64 << 20
+# How far a window by count may hold rows past their retention.
+_LONGEST_BY_COUNT, _MOST_ROWS_KEPT_LONGER = 365 * DAY, 10_000_000
 
 
 class Engine:
@@ -60,6 +63,8 @@ class Engine:
         self._expired_at = LONG_AGO
         # While set, memory holds something that the journal cannot replay.
         self._checkpoint_owed = False
+        # While set, the files may hold copies of something that was removed.
+        self._scrub_owed = False
         self._replay_journal()
         self.configure(config, baseline_files)
 
@@ -121,6 +126,15 @@ class Engine:
         if self.models.reset(times):
             self.checkpoint()
 
+    def erase(self, keys: Array) -> None:
+        self.checkpoint()
+        self.ledger.rows.blank_stale(keys)
+        self._remove(plan_erasing(self.ledger, keys), self.ledger.find_held(keys))
+
+    def forget(self, names: Collection[str]) -> None:
+        self.checkpoint()
+        self._remove(plan_forgetting(self.ledger, names), np.zeros(0, np.intp))
+
     def advance(self) -> None:
         """The one step by which time passes: ids expire, baselines close and alarms are judged."""
         self.now = self.clock()
@@ -148,7 +162,16 @@ class Engine:
             self._forget_old_rows(self._aged_through)
         archives = {each.state.baseline.archive_name for each in self.models.by_code().values()}
         self.store.save(self.state, archives)
-        self._checkpointed_at, self._checkpoint_owed = now, False
+        if self._scrub_owed:
+            self.store.scrub()
+        self._checkpointed_at, self._checkpoint_owed, self._scrub_owed = now, False, False
+
+    def _remove(self, removal: Removal, counted: Array) -> None:
+        """Call it on an empty journal: replaying an earlier delta would read the blanked rows."""
+        self.store.commit(delta := Delta(self.clock(), removal=removal))
+        self.models.uncount(counted)
+        self._absorb(self.ledger.apply(delta), delta)
+        self.checkpoint()
 
     def _replay_journal(self) -> None:
         # The rows are written and checked first, since the models read them. The journal is
@@ -168,6 +191,7 @@ class Engine:
         self.state.note_positions(delta.positions)
         self.state.count(delta.counts)
         self.models.absorb(addresses, delta)
+        self._scrub_owed |= delta.removal is not None
         if delta.new_models:
             self._expired_at = LONG_AGO
 
@@ -191,7 +215,11 @@ class Engine:
         # In steps, so that a quiet model's baseline is archived in few parts.
         retention = self.state.keeping.retention
         through, step = now - retention, min(HOUR, retention // 10)
-        if through >= self.ledger.state.forgotten_through + step:
+        due = self.ledger.state.forgotten_through + step
+        if through >= due and len(self.ledger.rows) < _MOST_ROWS_KEPT_LONGER:
+            needed = self.models.oldest_needed(now, retention)
+            through = max(min(through, needed), through - _LONGEST_BY_COUNT)
+        if through >= due:
             self.models.close_baselines(now)
             self.models.forget(through, now)
 

@@ -100,6 +100,7 @@ def _window(views: Sequence[WindowView]) -> WindowView:
         views[0],
         counts=reduce(ScoreCounts.plus, (each.counts for each in views)),
         segments=sum_segments([each.segments for each in views]),
+        tallies=sum_tables(each.tallies for each in views),
         periods=sum_tables(each.periods for each in views),
         doubt=next(filter(None, (each.doubt for each in views)), None),
         late_share=max(each.late_share for each in views),

@@ -1,6 +1,6 @@
 """A process's engines, seen as one: its own, and one for each Kafka partition that it holds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from monitor.clock import Clock
@@ -11,7 +11,7 @@ from monitor.domain.scores import FindBaselineFile
 from monitor.engine.engine import Engine
 from monitor.engine.merge import merge_snapshots
 from monitor.engine.reading import Viewer, cases_of, snapshot_of
-from monitor.models.cases import Case, LoneLabel
+from monitor.models.cases import Case, LoneLabel, keys_of
 from monitor.models.misses import MISSES_KEPT
 from monitor.models.viewing import view_windows
 from monitor.models.views import Snapshot
@@ -68,6 +68,22 @@ class Shards:
         times = dict.fromkeys([model] if model else self.model_names(), self.main.clock())
         for engine in self._all():
             engine.reset_baselines(times)
+
+    def forget(self, names: Collection[str]) -> None:
+        for engine in self._all():
+            engine.forget(names)
+        self.note_classes()
+
+    def erase(self, ids: Collection[str]) -> dict[str, int]:
+        """Returns how many rows each id had."""
+        classes, engines = self.config.all_classes, self._all()
+        rows = {
+            id: sum(len(each.ledger.find_held(keys_of([id], classes))) for each in engines)
+            for id in ids
+        }
+        for engine in engines:
+            engine.erase(keys_of(ids, classes))
+        return rows
 
     def snapshot(self, windows: Sequence[str] | None = None) -> Snapshot:
         """The named windows, or all of them."""

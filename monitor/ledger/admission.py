@@ -9,10 +9,10 @@ from monitor.config import Config, ModelSettings
 from monitor.config.schema import SERVED
 from monitor.domain.arrays import Array, spread
 from monitor.domain.batch import Batch
-from monitor.domain.events import NO_TIME, Coded, Events, scope_of
+from monitor.domain.events import NO_LABEL, NO_TIME, Coded, Events, scope_of
 from monitor.domain.model_key import ModelKey
 from monitor.ledger.codes import NO_ROOM
-from monitor.ledger.join import Join, Plan, Rules
+from monitor.ledger.join import Join, Plan, Rules, keys_in
 from monitor.ledger.keeping import Keeping
 from monitor.ledger.ledger import Ledger
 
@@ -29,13 +29,44 @@ class Admission:
         self._ledger, self._state, self._config, self._live = ledger, ledger.state, config, live
 
     def plan(self, batch: Batch, now: int, room: int) -> Plan:
-        if batch.events.score is None or batch.events.model is None:
-            return Join(self._ledger, batch.events, now, self._rules({}, room)).plan_labels()
+        if batch.events.model is None:
+            left_out = int(self._leave_out(batch).sum())
+            plan = Join(self._ledger, batch.events, now, self._rules({}, room)).plan_labels()
+            plan.delta.counts |= {"label/sampled_out": left_out} if left_out else {}
+            return plan
         if self._live:
             self._reject_too_old(batch, batch.events.model, now)
         codes, added = self._name_models(batch, batch.events.model)
-        rules, conflicts = self._rules(added, room), 0
+        rules, every_event = self._rules(added, room), batch.events
+        is_out = self._leave_out(batch)
+        plan = self._plan_predictions(batch, codes[~is_out] if is_out.any() else codes, now, rules)
+        delta = plan.delta
+        if is_out.any() and not len(plan.refused):
+            out = is_out.nonzero()[0]
+            delta.counts["prediction/sampled_out"] = len(out)
+            delta.left_out = _traffic(every_event.take(out), codes[out], rules)
+        if added:
+            used = {*np.unique(delta.new_rows.get("model", [])).tolist(), *delta.left_out}
+            delta.new_models = {key: code for key, code in added.items() if code in used}
+        return plan
+
+    def _leave_out(self, batch: Batch) -> Array:
+        """Takes out the events that are not in the sample, and returns where they were."""
+        events = batch.events
+        if events.is_left_out is None:
+            return np.zeros(len(events), bool)
+        is_out = events.is_left_out.copy()
+        # An id that a larger sample took in still gets its label, or its miss would be lost.
+        labelled = (is_out & (events.label != NO_LABEL)).nonzero()[0]
+        held = self._ledger.find_tracked(keys_in(self._ledger, events.take(labelled)))[0]
+        is_out[labelled[held]] = False
+        batch.keep(~is_out)
+        return is_out
+
+    def _plan_predictions(self, batch: Batch, codes: Array, now: int, rules: Rules) -> Plan:
+        conflicts = 0
         while True:
+            assert batch.events.score is not None
             plan = Join(self._ledger, batch.events, now, rules).plan_predictions(
                 codes, batch.events.score
             )
@@ -47,8 +78,6 @@ class Admission:
             codes, conflicts = codes[~differs], conflicts + int(differs.sum())
         if conflicts:
             plan.delta.counts["prediction/conflict"] = conflicts
-            added = {key: code for key, code in added.items() if code in codes}
-        plan.delta.new_models = added if plan.delta.new_rows else {}
         return plan
 
     def _settings_by_code(self, added: Mapping[ModelKey, int]) -> list[ModelSettings]:
@@ -91,10 +120,12 @@ class Admission:
             return codes, added
         # A multiclass row is taken for all its classes or for none.
         surplus = np.isin(batch.rows, batch.rows[surplus])
-        message = f"a new model would pass limits.models ({limit}); raise it, or fix the field"
+        message = (
+            f"a new model would pass limits.models ({limit}); raise it, or fix the field and "
+            "`forget` the models that it made"
+        )
         batch.reject("model", surplus, lambda *_: message)
-        used = set(np.unique(codes[~surplus]).tolist())
-        return codes[~surplus], {key: code for key, code in added.items() if code in used}
+        return codes[~surplus], added
 
     def _rules(self, added: Mapping[ModelKey, int], room: int) -> Rules:
         settings = self._settings_by_code(added)
@@ -120,3 +151,11 @@ class Admission:
             room,
             self._config.limits.segment_values,
         )
+
+
+def _traffic(events: Events, models: Array, rules: Rules) -> dict[int, tuple[int, int]]:
+    assert events.score is not None
+    flagged = rules.flags(models, events.score, events.threshold)
+    table = np.bincount(2 * models.astype(np.intp) + flagged, minlength=2 * len(rules.scope))
+    pairs = table.reshape(-1, 2).tolist()
+    return {code: (pair[0], pair[1]) for code, pair in enumerate(pairs) if any(pair)}

@@ -27,7 +27,7 @@ class Codebook(Struct, Generic[Name]):
     latest: Array = field(default_factory=lambda: np.full(FIRST_NAME, LONG_AGO))
 
     def propose(self, column: Coded[Name], limit: int) -> tuple[Array, dict[Name, int]]:
-        """Each row's code, and the names that it would add. Codebook past the limit get NO_ROOM."""
+        """Each row's code, and the names that it would add. Names past the limit get NO_ROOM."""
         added: dict[Name, int] = {}
         if not self.codes.keys() >= set(column.names):
             taken = set(self.codes.values())
@@ -43,6 +43,11 @@ class Codebook(Struct, Generic[Name]):
         if added:
             self.codes.update(added)
             self.latest = grown(self.latest, (max(added.values()) + 1,), LONG_AGO)
+
+    def drop(self, codes: list[int]) -> None:
+        gone = set(codes)
+        self.codes = {name: code for name, code in self.codes.items() if code not in gone}
+        self.latest[codes] = LONG_AGO
 
     def note_use(self, codes: Array, times: Array) -> None:
         np.maximum.at(self.latest, codes.astype(np.intp), times)

@@ -28,6 +28,19 @@ class Changes(Struct):
     wait: Array = field(default_factory=_empty)
 
 
+class Removal(Struct):
+    """Rows that are blanked where they lie, with the names that no other row has."""
+
+    # By block, a bit for each of its rows.
+    rows: dict[int, Array]
+    checksum_changes: dict[str, int]
+    tracked: int
+    models: list[ModelKey]
+    values: dict[str, list[int]]
+    # By column, what the rows held, for models that stay and must take them out of their counts.
+    erased: dict[str, Array]
+
+
 class Delta(Struct):
     now: int
     new_rows: dict[str, Array] = field(default_factory=dict)
@@ -43,3 +56,6 @@ class Delta(Struct):
     miss_ids: list[str] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
     positions: Positions = field(default_factory=Positions)
+    # By model code, the unflagged and the flagged predictions that `sample` left out.
+    left_out: dict[int, tuple[int, int]] = field(default_factory=dict)
+    removal: Removal | None = None

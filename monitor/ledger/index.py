@@ -49,15 +49,15 @@ class Index:
             size *= _GROWTH
         self._heads = np.full(size, _END, np.int32)
         for block in self._rows.blocks_between(LONG_AGO, FAR_AHEAD):
-            span = self._rows.span(block)
-            self._link(np.arange(span.start, span.stop))
+            self._link(self._rows.addresses(block))
 
-    def remove(self, span: slice) -> None:
+    def remove(self, addresses: Array) -> None:
+        """The addresses lie in one block."""
         link = self._rows["link"]
-        table, at = self._heads, np.unique(self._bucket(self._rows["key"][span]))
+        table, at = self._heads, np.unique(self._bucket(self._rows["key"].take(addresses)))
         while len(at):
             row = table[at]
-            while len(doomed := np.flatnonzero((row >= span.start) & (row < span.stop))):
+            while len(doomed := np.flatnonzero(np.isin(row, addresses, kind="table"))):
                 row[doomed] = table[at[doomed]] = link[row[doomed]]
             table, at = link, row[row != _END]
 

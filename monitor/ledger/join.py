@@ -18,13 +18,13 @@ from monitor.domain.arrays import (
     spread,
 )
 from monitor.domain.cells import POSITIVE, WAITING, is_flagged
-from monitor.domain.events import EVERY_MODEL, NO_LABEL, NO_TIME, UNIT_WEIGHT, Events
+from monitor.domain.events import EVERY_MODEL, NO_LABEL, NO_TIME, RETRACTION, UNIT_WEIGHT, Events
 from monitor.ledger import outcomes
 from monitor.ledger.codes import FIRST_NAME, LONE_LABEL, POOLED, Codebook
 from monitor.ledger.deciding import decide, pair_up
 from monitor.ledger.delta import UNKNOWN_WAIT, Changes, Delta
 from monitor.ledger.ledger import Ledger
-from monitor.ledger.rows import EXTRA_WEIGHT, SEGMENT, checksum
+from monitor.ledger.rows import AMOUNT, EXTRA_WEIGHT, SEGMENT, checksum
 
 _LONGEST_KEPT_ID = 1000
 _32_BIT_STEP = 2.0**-23
@@ -47,6 +47,12 @@ class Rules:
     watched_since: Array
     room: int
     segment_values: int
+
+    def flags(self, models: Array, score: Array, own_threshold: Array | None) -> Array:
+        threshold = spread(self.threshold, models)
+        if own_threshold is not None:
+            threshold = np.where(np.isnan(threshold), own_threshold, threshold)
+        return is_flagged(score, threshold, spread(self.flags_low, models))
 
 
 @dataclass
@@ -88,7 +94,7 @@ class Join:
         # Not copy(): an unpickled array's dtype takes ufunc.at down its slow path.
         self._time = events.time.astype(np.int64)
         self._time[~is_timed] = now
-        self._key = _keys_in(ledger, events)
+        self._key = keys_in(ledger, events)
         self._group = first_seen(self._key)
         leaders = select(self._group == np.arange(len(events)))
         found, rows, models, times = ledger.find_tracked(self._key[leaders])
@@ -209,11 +215,11 @@ class Join:
         events, delta = self._events, self._plan.delta
         state = WAITING + spread(self._rules.assumes_negative, models).astype(np.uint8)
         if len(score):
-            threshold = spread(self._rules.threshold, models)
-            if events.threshold is not None:
-                threshold = np.where(np.isnan(threshold), events.threshold[new], threshold)
-            flagged = is_flagged(score, threshold, spread(self._rules.flags_low, models))
-            delta.new_rows.update(score=score, flagged=flagged)
+            own = None if events.threshold is None else events.threshold[new]
+            delta.new_rows.update(score=score, flagged=self._rules.flags(models, score, own))
+            if events.amount is not None:
+                amount = events.amount[new]
+                delta.new_rows[AMOUNT] = np.nan_to_num(np.where(amount == 0, -0.0, amount))
             if events.weight is not None and ((weight := events.weight[new]) != UNIT_WEIGHT).any():
                 delta.new_rows[EXTRA_WEIGHT] = weight - UNIT_WEIGHT
                 state[weight == 0] = outcomes.UNWEIGHTED
@@ -238,6 +244,8 @@ class Join:
             self._time[labels], events.label[labels], self._has_label_time[labels]
         )
         who, which = pair_up(members.group, self._group[labels], len(events))
+        if (events.label == RETRACTION).any():
+            offered = outcomes.marking_retractions(offered)
         if events.scope is not None:
             scope = events.scope[labels]
             offered, scope = outcomes.as_own(offered, scope != EVERY_MODEL), scope.take(which)
@@ -251,14 +259,18 @@ class Join:
         self._count("label", **decision.fates)
         self._plan.overruled = given.nonzero()[0].take(decision.overruled)
         who, outcome, before = decision.who, decision.outcome, decision.before
-        if len(heirs):
+        if len(heirs := heirs[outcomes.state_of(standing[heirs]) != WAITING]):
             who, outcome = np.concatenate([heirs, who]), np.concatenate([standing[heirs], outcome])
             before = np.concatenate([np.full(len(heirs), WAITING, np.uint8), before])
         counted = select(self._counts_in_cells(members).take(who))
-        who, outcome = who[counted], outcome[counted]
-        self._record_changes(members, who, outcome, before[counted])
+        who, outcome, wanted = who[counted], outcome[counted], decision.final
+        unlabelled = self._unlabelled_states(members)
+        for each, rows in ((outcome, who), (wanted, np.arange(len(wanted)))):
+            if len(back := outcomes.is_retracted(each).nonzero()[0]):
+                each[back] = outcomes.with_state(each[back], unlabelled[rows[back]])
+        self._record_changes(members, who, outcome, before[counted], unlabelled.take(who))
 
-        written, wanted = members.outcome.copy(), decision.final
+        written = members.outcome.copy()
         written[who] = outcome
         np.copyto(wanted, members.outcome, where=wanted == outcomes.NO_OUTCOME)
         self._plan.delta.outcome_checksum_change = checksum(wanted - members.outcome)
@@ -274,10 +286,21 @@ class Join:
         counted[: len(held)] &= self._ledger.rows.has_weight(held)
         return np.asarray(counted)
 
-    def _record_changes(self, members: _Members, who: Array, outcome: Array, before: Array) -> None:
+    def _unlabelled_states(self, members: _Members) -> Array:
+        """Each member's state while it has no label: now, or after a retraction."""
+        state = outcomes.state_of(members.outcome)
+        if len(labelled := (state <= POSITIVE).nonzero()[0]):
+            waiting = WAITING + self._rules.assumes_negative.take(members.model[labelled])
+            counts = self._counts_in_cells(members)[labelled]
+            state[labelled] = np.where(counts, waiting, outcomes.UNWEIGHTED)
+        return state
+
+    def _record_changes(
+        self, members: _Members, who: Array, outcome: Array, before: Array, unlabelled: Array
+    ) -> None:
         own_outcome, now = members.outcome.take(who), self._plan.delta.now
         is_first, time = before == WAITING, members.time.take(who)
-        np.copyto(before, outcomes.state_of(own_outcome), where=is_first)
+        np.copyto(before, unlabelled, where=is_first)
         wait = np.maximum(outcomes.time_of(outcome) - time, 0)
         if len(untimed := np.flatnonzero(~outcomes.is_timed(outcome))):
             # Such a label became known on arrival, unless it came with history that was loaded.
@@ -311,10 +334,13 @@ class Join:
 
 def _labels_of(members: _Members) -> Array:
     is_labelled = outcomes.state_of(members.outcome) <= POSITIVE
-    return np.where(is_labelled, members.outcome, outcomes.NO_OUTCOME)
+    standing = np.where(is_labelled, members.outcome, outcomes.NO_OUTCOME)
+    retracted = outcomes.is_retracted(members.outcome).nonzero()[0]
+    standing[retracted] = outcomes.with_state(members.outcome[retracted], WAITING)
+    return standing
 
 
-def _keys_in(ledger: Ledger, events: Events) -> Array:
+def keys_in(ledger: Ledger, events: Events) -> Array:
     """An id that is held under its exact text keeps that key."""
     if events.exact_key is None:
         return events.key

@@ -10,8 +10,9 @@ from monitor.domain.arrays import Array, grown, select, spread
 from monitor.domain.cells import WAITING
 from monitor.domain.model_key import ModelKey
 from monitor.ledger import outcomes
+from monitor.ledger.blanks import blank_rows, marked
 from monitor.ledger.codes import CLAIMED_LABEL, FIRST_NAME, LONE_LABEL, Codebook
-from monitor.ledger.delta import Delta
+from monitor.ledger.delta import Delta, Removal
 from monitor.ledger.index import Index
 from monitor.ledger.rows import SEGMENT, Layout, Rows, Storage
 
@@ -69,10 +70,19 @@ class Ledger:
         rows["model"][delta.claimed] = CLAIMED_LABEL
         rows.adjust_checksum("outcome", delta.outcome_checksum_change)
         rows.adjust_checksum("model", len(delta.claimed) * (CLAIMED_LABEL - LONE_LABEL))
+        if delta.left_out:
+            state.models.note_use(np.array(list(delta.left_out)), np.array(delta.now))
+        if delta.removal:
+            self._write_removal(delta.removal)
         return addresses
 
     def apply(self, delta: Delta) -> Array:
+        removed = delta.removal.rows if delta.removal else {}
+        for block, bits in removed.items():
+            self.index.remove(marked(self.rows, block, bits))
         addresses = self.write(delta)
+        for block in removed:
+            self._recount(block)
         self.index.add(addresses)
         if len(addresses):
             new = delta.new_rows
@@ -87,9 +97,12 @@ class Ledger:
         """Derive the index and the blocks' counts from the rows, after deltas were only written."""
         self.index.rebuild()
         for block in self.rows.blocks_between(LONG_AGO, FAR_AHEAD):
-            span = self.rows.span(block)
-            states = outcomes.state_of(self.rows["outcome"][span])
-            self._count(np.full(1, span.start), self.rows["model"][span], None, states)
+            self._recount(block)
+
+    def find_held(self, keys: Array) -> Array:
+        """The addresses of the rows with one of the keys, tracked or not."""
+        held = np.sort(self.index.find(keys)[1])
+        return held[self.rows["time"].take(held) > self.state.forgotten_through]
 
     def find_tracked(self, keys: Array) -> tuple[Array, Array, Array, Array]:
         """Each tracked row with one of the keys: its key's position, address, model and time."""
@@ -136,7 +149,8 @@ class Ledger:
 
     def lone_labels(self) -> int:
         """How many held labels have met no prediction."""
-        return sum(map(len, self.scan(LONE_LABEL, [(LONG_AGO, FAR_AHEAD)])))
+        lone = self.scan(LONE_LABEL, [(LONG_AGO, FAR_AHEAD)])
+        return sum(int((~outcomes.is_retracted(self.rows["outcome"][each])).sum()) for each in lone)
 
     def value_names(self, segment: str) -> list[str]:
         """By code."""
@@ -158,7 +172,7 @@ class Ledger:
             passing = (times > before[models]) & (times <= after[models])
             assumable = (states == outcomes.ASSUMABLE) & (times > assumed_through[models])
             expired += int((passing & ((states == WAITING) | assumable)).sum())
-            unmatched += int((passing & (models == LONE_LABEL)).sum())
+            unmatched += int((passing & (models == LONE_LABEL) & (states < WAITING)).sum())
             self.state.tracked -= int(passing.sum())
             np.maximum.at(self.state.last_expired, models[passing].astype(np.intp), times[passing])
         self.state.expired_through = after
@@ -178,13 +192,33 @@ class Ledger:
         self.state.forgotten_through = through
         layout = self.state.layout
         for block in np.flatnonzero((layout.filled > 0) & (layout.latest <= through)).tolist():
-            self.index.remove(self.rows.span(block))
+            self.index.remove(self.rows.addresses(block))
             self.rows.release(block)
             self._block_counts[block] = 0
         return {
             segment: [values.codes.pop(name) for name in values.unused_since(through)]
             for segment, values in self.state.values.items()
         }
+
+    def _write_removal(self, removal: Removal) -> None:
+        state, rows = self.state, self.rows
+        for block, bits in removal.rows.items():
+            addresses = marked(rows, block, bits)
+            for name, values in blank_rows(rows, addresses).items():
+                rows[name][addresses] = values
+        for name, change in removal.checksum_changes.items():
+            rows.adjust_checksum(name, change)
+        state.tracked -= removal.tracked
+        for key in removal.models:
+            state.models.drop([state.models.codes[key]])
+        for segment, codes in removal.values.items():
+            state.values[segment].drop(codes)
+
+    def _recount(self, block: int) -> None:
+        span = self.rows.span(block)
+        self._block_counts[block : block + 1] = 0
+        states = outcomes.state_of(self.rows["outcome"][span])
+        self._count(np.full(1, span.start), self.rows["model"][span], None, states)
 
     def _rows_in(self, block: int, model: int) -> tuple[Array, Array]:
         """A model's rows in one block, and their times."""

@@ -1,7 +1,7 @@
 """A row's outcome: its label state and that label's time, packed into 64 bits.
 
 One write changes both, so a crash cannot leave half of it. While a row is unlabelled, the time is
-the prediction's arrival.
+the prediction's arrival, or that of the retraction.
 """
 
 import numpy as np
@@ -17,6 +17,7 @@ _STATE_MASK = 0b111
 _TIMED = 0b1000  # the label gave its own time, rather than taking its arrival's
 _TIME_SHIFT = 4
 _OWN = 1 << 52  # the label named its model, so no other model takes it
+_RETRACTED = 1 << 53  # unlabelled again, and no label from before its time counts
 
 # Unlabelled, and earlier than any label.
 NO_OUTCOME = WAITING
@@ -40,7 +41,19 @@ def as_own(outcomes: Array, own: Array) -> Array:
 
 
 def is_own(outcomes: Array) -> Array:
-    return outcomes >= _OWN
+    return np.asarray(outcomes & _OWN != 0)
+
+
+def marking_retractions(offered: Array) -> Array:
+    return np.asarray(offered | (state_of(offered) == WAITING) * _RETRACTED)
+
+
+def is_retracted(outcomes: Array) -> Array:
+    return outcomes >= _RETRACTED
+
+
+def with_state(outcomes: Array, state: Array | int) -> Array:
+    return np.asarray(outcomes & ~_STATE_MASK | state)
 
 
 def is_timed(outcomes: Array) -> Array:

@@ -63,6 +63,10 @@ class RowSet:
     def weight(self) -> Array:
         return self.rows.weights(self.address)
 
+    @cached_property
+    def amount(self) -> Array:
+        return self.rows.amounts(self.address)
+
     def segment(self, name: str) -> Array:
         if SEGMENT + name not in self.rows:
             return np.zeros(len(self), np.intp)

@@ -22,7 +22,9 @@ COLUMN_TYPES = {
 }
 # These exist only once a row needs them. Zero is each one's default.
 EXTRA_WEIGHT = "extra_weight"
+AMOUNT = "amount"  # so 0.0 is no amount, and an amount of 0 is kept as -0.0
 SEGMENT = "segment:"
+_OPTIONAL_TYPES = {EXTRA_WEIGHT: "<i8", AMOUNT: "<f8"}
 
 
 def checksum(values: Array) -> int:
@@ -90,10 +92,20 @@ class Rows:
         start = block * self.block_size
         return slice(start, start + int(self.layout.filled[block]))
 
+    def addresses(self, block: int) -> Array:
+        return _addresses([self.span(block)])
+
     def weights(self, addresses: Array) -> Array:
         if EXTRA_WEIGHT not in self:
             return np.full(len(addresses), UNIT_WEIGHT)
         return self[EXTRA_WEIGHT].take(addresses) + UNIT_WEIGHT
+
+    def amounts(self, addresses: Array) -> Array:
+        """NaN where a row has none."""
+        if AMOUNT not in self:
+            return np.full(len(addresses), np.nan)
+        stored = self[AMOUNT].take(addresses)
+        return np.where(stored.view(np.int64), np.abs(stored), np.nan)
 
     def has_weight(self, addresses: Array) -> Array:
         """A row of weight 0 counts only as traffic."""
@@ -144,6 +156,12 @@ class Rows:
             done = part.stop
         return _addresses(spans)
 
+    def blank_stale(self, keys: Array) -> None:
+        """Released rows keep their keys until they are reused."""
+        for block in np.flatnonzero(self.layout.filled < self.block_size).tolist():
+            stale = self["key"][self.span(block).stop : (block + 1) * self.block_size]
+            stale[np.isin(stale, keys)] = 0
+
     def adjust_checksum(self, name: str, change: int) -> None:
         self.layout.checksums[name] = (self.layout.checksums.get(name, 0) + change) % (1 << 64)
 
@@ -178,7 +196,7 @@ class Rows:
         names = self.layout.columns
         self._columns[name] = self._storage.extend(
             names.index(name) if name in names else len(names),
-            COLUMN_TYPES.get(name, "<i8" if name == EXTRA_WEIGHT else "<u2"),
+            (COLUMN_TYPES | _OPTIONAL_TYPES).get(name, "<u2"),
             held_blocks * self.block_size,
             wanted_blocks * self.block_size,
         )

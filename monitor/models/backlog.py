@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import astuple
 
 from monitor.domain.arrays import Array, split_by
+from monitor.domain.model_key import ModelKey
 from monitor.ledger import outcomes
 from monitor.ledger.codes import FIRST_NAME
 from monitor.ledger.delta import Changes, Delta
@@ -40,6 +41,7 @@ class Backlog:
             return
         held, self._held, self._size = self._held, [], 0
         rows, now = self._rows, held[-1][1].now
+        by_key: dict[ModelKey, Array] = {}
         if added := [
             (address, delta.new_rows["outcome"]) for address, delta in held if len(address)
         ]:
@@ -49,6 +51,7 @@ class Backlog:
                     time = rows["time"].take(address[own])
                     new = RowSet(rows, address[own], outcomes.state_of(outcome[own]), time)
                     self._models[code].note_predictions(new, now)
+                    by_key[self._models[code].key] = new.address
         parts = zip(*(astuple(delta.changes) for _, delta in held), strict=True)
         row, before, outcome, wait = map(np.concatenate, parts)
         for code, own in split_by(rows["model"].take(row)):
@@ -59,3 +62,18 @@ class Backlog:
         ids = np.array([each for _, delta in held for each in delta.miss_ids], object)
         for code, own in split_by(rows["model"].take(missed)):
             self._models[code].state.latest_misses.add(missed[own], ids[own].tolist())
+        for _, delta in held:
+            for code, by_side in delta.left_out.items():
+                self._models[code].note_left_out(by_side, now)
+        for model in self._models.values() if by_key else ():
+            _note_related_rows(model, by_key)
+
+
+def _note_related_rows(model: Model, added: Mapping[ModelKey, Array]) -> None:
+    """Some tallies of a model's rows depend on other rows with the same ids."""
+    if model.pairing and model.pairing.versus in added:
+        model.note_other_models_rows(added[model.pairing.versus])
+    keys = (ModelKey(model.key.name, each) for each in model.settings.classes or ())
+    # A case's classes come together, unless it is sent again after a class was added.
+    if len({len(added.get(key, ())) for key in keys}) > 1:
+        model.windows.tally_spans.clear()

@@ -1,11 +1,12 @@
 """Single predictions, for whoever is on call: the latest misses, and the fate of one id."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import iso_time
+from monitor.domain.arrays import Array
 from monitor.domain.cells import FN, FP, POSITIVE, TN, TP, cell_of
 from monitor.domain.events import UNIT_WEIGHT, class_salts, hash_ids
 from monitor.domain.ids import spell_id
@@ -38,6 +39,14 @@ class Case(Struct, kw_only=True, omit_defaults=True):
     label_time: str | None
     fate: str
     segments: dict[str, str]
+    amount: float | None = None
+
+
+def keys_of(ids: Iterable[str], classes: Sequence[str]) -> Array:
+    """Every key that the ids may be held under."""
+    spellings = {spelled for id in ids for spelled in (id, spell_id(id))}
+    salts = np.append(class_salts(classes), np.uint64(0))
+    return np.asarray(np.bitwise_xor.outer(hash_ids(spellings), salts).ravel())
 
 
 class Cases:
@@ -56,10 +65,7 @@ class Cases:
 
     def find(self, id: str) -> list[Case | LoneLabel]:
         """Every row that is held for an id."""
-        salts = np.append(class_salts(self._classes), np.uint64(0))
-        keys = np.bitwise_xor.outer(hash_ids({id, spell_id(id)}), salts).ravel()
-        held = np.sort(self._ledger.index.find(keys)[1])
-        held = held[self._rows["time"][held] > self._state.forgotten_through]
+        held = self._ledger.find_held(keys_of([id], self._classes))
         return [
             self._case(row) for row in held[self._rows["model"][held] != CLAIMED_LABEL].tolist()
         ]
@@ -75,7 +81,7 @@ class Cases:
         score, time = float(rows["score"][row]), int(rows["time"][row])
         weight = int(rows.weights(np.array([row]))[0]) / UNIT_WEIGHT
         label, label_time = self._label(row)
-        flagged = rows["flagged"][row]
+        flagged, (amount,) = rows["flagged"][row], rows.amounts(np.array([row]))
         if not weight:
             fate = "traffic_only"
         elif label is not None:
@@ -100,6 +106,7 @@ class Cases:
                 for name, values in self._values.items()
                 if (code := int(rows[SEGMENT + name][row]))
             },
+            amount=None if np.isnan(amount) else float(amount),
         )
 
     def _label(self, row: int) -> tuple[int | None, str | None]:

@@ -100,6 +100,9 @@ class ScoreCounts:
         heaviest = typical[:, labelled].max(initial=0, where=cells[:, labelled] > 0)
         return np.asarray(cells[:, POSITIVE].sum() / max(heaviest, 1))
 
+    def bin_of(self, score: Array) -> Array:
+        return self._grid.bins(score, self.flags_low)
+
     def add(self, rows: RowSet, sign: int) -> None:
         cell = self.add_scores(
             rows.score,
@@ -117,7 +120,7 @@ class ScoreCounts:
         self, score: Array, state: Array, flagged: Array, weight: Array, sign: int = 1
     ) -> Array:
         """Returns each row's cell."""
-        place, signed = self._grid.bins(score, self.flags_low) * STATES + state, sign * weight
+        place, signed = self.bin_of(score) * STATES + state, sign * weight
         np.add.at(self.bins.reshape(-1), place, signed)
         self._below = None
         cell = cell_of(flagged, state).astype(np.intp)

@@ -119,6 +119,18 @@ class History(Struct):
             np.add.at(extra, distinct.searchsorted(keys), weight - UNIT_WEIGHT)
         self._merge(distinct, sign * rows, sign * extra)
 
+    def take_back(self, key: int, weight: int) -> None:
+        """Remove a row that was counted, from the bucket nearest to the key's that has one.
+
+        A row does not keep its wait, and a repeated label moves the time that it is told from.
+        """
+        bucket_bits = KNOWN << _BUCKET_SHIFT
+        at = np.arange(*self.keys.searchsorted([key & ~bucket_bits, key | bucket_bits]))
+        bucket = self.keys[at] >> _BUCKET_SHIFT & KNOWN
+        at = at[((self.keys[at] ^ key) & ~bucket_bits == 0) & (bucket < RECEIVED)]
+        if len(held := self.keys[at[self.rows[at] > 0]]):
+            self.add(held[[np.abs(held - key).argmin()]], -1, np.array([weight]))
+
     def add_counts(self, bucket: int, cohort: int, by_cell: Array) -> None:
         cells = np.flatnonzero(by_cell)
         keys = key_of(np.array(cohort), 0, bucket, cells)

@@ -20,6 +20,7 @@ class LatestMisses(Struct):
         self.ids = (self.ids + ids)[-MISSES_KEPT:]
 
     def drop_through(self, rows: Rows, time: int) -> None:
+        """A row that was removed is older than any other."""
         kept = np.flatnonzero(rows["time"].take(self.rows) > time)
         self.rows, self.ids = self.rows[kept], [self.ids[n] for n in kept.tolist()]
 

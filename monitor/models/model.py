@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO
 from monitor.config import Config
+from monitor.domain.arrays import Array
 from monitor.domain.grid import score_grid
 from monitor.domain.model_key import ModelKey
 from monitor.domain.scores import FindBaselineFile
@@ -18,13 +21,18 @@ from monitor.ledger.row_set import RowSet
 from monitor.logs import log
 from monitor.models.alarm.alarms import Alarms
 from monitor.models.baseline import MINIMUM_PER_CLASS, Archive, Baseline
+from monitor.models.by_count import nth_labelled
 from monitor.models.counts import ScoreCounts
 from monitor.models.early import Early
 from monitor.models.history import SHORTEST_STEP
 from monitor.models.labelling import Labelling
-from monitor.models.recording import record_labels, record_predictions
+from monitor.models.money import tally_money
+from monitor.models.pairing import Pairing
+from monitor.models.recording import record_erasure, record_labels, record_predictions
 from monitor.models.span import Span
 from monitor.models.state import ModelState
+from monitor.models.tallies import Tally
+from monitor.models.top_class import tally_top_class
 from monitor.models.windows import Windows
 
 _FALSE_ALARMS_IN_A_FILE = 0.05
@@ -72,7 +80,15 @@ class Model:
         empty = ScoreCounts(
             grid, settings.operating_threshold, settings.segments, settings.flags_low
         )
-        self.windows = Windows(ledger, self.code, state, empty, context.config.timezone)
+        self.pairing, kinds = None, list[Tally]()
+        if settings.compare_to and settings.compare_to != key.name:
+            self.pairing = Pairing(ledger, context.config, key, settings.compare_to, empty)
+            kinds.append(self.pairing.tally)
+        if context.config.takes_amounts:
+            kinds.append(partial(tally_money, empty))
+        if key.class_name in (settings.classes or ()):
+            kinds.append(partial(tally_top_class, ledger, key, settings))
+        self.windows = Windows(ledger, self.code, state, empty, context.config.timezone, kinds)
         self.baseline = Baseline(
             state.baseline,
             Span(ledger, self.code, empty.emptied()),
@@ -136,21 +152,55 @@ class Model:
         state.latest_arrival = now
         self.baseline.note_predictions(rows.time)
         record_predictions(state, rows, self.settings.segments)
-        counted = rows.where(rows.state != outcomes.UNWEIGHTED)
+        if self.pairing:
+            self.pairing.clear(rows.address)
+        self.count(rows.where(rows.state != outcomes.UNWEIGHTED), 1)
+
+    def note_left_out(self, by_side: tuple[int, int], now: int) -> None:
+        self.state.left_out = list(map(add, self.state.left_out, by_side))
+        self.state.latest_arrival = now
+
+    def note_other_models_rows(self, addresses: Array) -> None:
+        """New rows of the model that this one is compared to."""
+        assert self.pairing
+        waiting = self.pairing.unpaired_with(addresses)
+        rows, spans = RowSet.as_stored(self.context.ledger.rows, waiting), self.windows.tally_spans
+        for span in spans.values():
+            span.count(rows, -1)
+        self.pairing.clear(waiting)
+        for span in spans.values():
+            span.count(rows, 1)
+
+    def note_erasure(self, rows: RowSet) -> None:
+        """Given a copy of the rows, which the ledger has blanked."""
+        self._labelling = None
+        record_erasure(self.state, rows)
+        self.state.latest_misses.drop_through(self.context.ledger.rows, LONG_AGO)
+
+    def count(self, rows: RowSet, sign: int) -> None:
         for span in self._spans():
-            span.count(counted, 1)
+            span.count(rows, sign)
 
     def note_labels(self, changes: Changes, now: int) -> None:
         rows, self._labelling = self.context.ledger.rows, None
         time = rows["time"].take(changes.row)
         after = RowSet(rows, changes.row, outcomes.state_of(changes.outcome), time)
         before = RowSet(rows, changes.row, changes.before, time)
-        for span in self._spans():
-            span.count(before, -1)
-            span.count(after, 1)
+        self.count(before, -1)
+        self.count(after, 1)
         if self.context.untimed_rows:
             changes.wait = np.zeros_like(changes.wait)
         record_labels(self.state, after, changes, self.settings.segments, now)
+
+    def oldest_needed(self, now: int) -> int:
+        """The time after which its windows by count may need rows, however late they settle."""
+        most = max(each.labels or 0 for each in self.settings.windows)
+        if not most:
+            return FAR_AHEAD
+        ledger, final = self.context.ledger, now - self.settings.labels.horizon
+        oldest = min(max(ledger.state.forgotten_through, self.state.first_time - 1), final)
+        first = nth_labelled(ledger, self.code, self.state.assumed_through, final, oldest, most)
+        return oldest if first is None else first - 1
 
     def drop_through(self, time: int) -> None:
         for span in self._spans():

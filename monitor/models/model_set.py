@@ -6,10 +6,13 @@ from itertools import groupby
 
 import numpy as np
 
-from monitor.clock import LONG_AGO
-from monitor.domain.arrays import Array
+from monitor.clock import FAR_AHEAD, LONG_AGO
+from monitor.domain.arrays import Array, split_by
 from monitor.domain.model_key import ModelKey
-from monitor.ledger.delta import Delta
+from monitor.ledger.delta import Delta, Removal
+from monitor.ledger.outcomes import state_of
+from monitor.ledger.row_set import RowSet
+from monitor.ledger.rows import Layout, MemoryStorage, Rows
 from monitor.models.backlog import Backlog
 from monitor.models.baseline import BaselineState
 from monitor.models.doubts import doubt_about
@@ -44,9 +47,14 @@ class ModelSet:
         return self._by_code
 
     def configured(self) -> list[Model]:
-        """In order, and without any class that a reload has taken out of its model."""
-        models = sorted(self.by_code().values(), key=lambda model: model.key)
-        return [each for each in models if each.key.class_name in (each.settings.classes or [""])]
+        """In order, less any whose rows are all gone, or any class that a reload has taken out."""
+        ledger = self.context.ledger.state
+        return [
+            each
+            for each in sorted(self.by_code().values(), key=lambda model: model.key)
+            if each.key.class_name in (each.settings.classes or [""])
+            and ledger.models.latest[each.code] > ledger.forgotten_through
+        ]
 
     def configure(self, context: ModelContext, now: int) -> None:
         self._backlog.hand_over()
@@ -60,6 +68,21 @@ class ModelSet:
             self._apply_reset(key)
             self._build(key).adopt_settings(delta.now)
         self._backlog.add(addresses, delta)
+        if delta.removal:
+            self._note_removal(delta.removal)
+
+    def uncount(self, addresses: Array) -> None:
+        """Take rows out of the windows, while the ledger still has them."""
+        rows = self.context.ledger.rows
+        for code, own in split_by(rows["model"].take(addresses)):
+            if model := self.by_code().get(code):
+                model.count(RowSet.as_stored(rows, addresses[own]), -1)
+
+    def oldest_needed(self, now: int, retention: int) -> int:
+        """Windows by count hold rows past the retention, for as long as their models are in use."""
+        latest = self.context.ledger.state.models.latest
+        models = (each for each in self.configured() if latest[each.code] > now - retention)
+        return min((each.oldest_needed(now) for each in models), default=FAR_AHEAD)
 
     def assume_negatives(self, now: int) -> Array:
         """Returns, by model code, the time up to which no news counts as negative."""
@@ -105,15 +128,35 @@ class ModelSet:
             model.baseline.keep(parts, through, model.settings.baseline.period)
             model.drop_through(through)
             model.alarms.compact(now)
-        for segment, codes in ledger.forget(through).items():
-            for history in (each.state.segment_histories.get(segment) for each in models):
-                if history and codes:
-                    history.drop_values(codes)
+        self._drop_values(ledger.forget(through))
         codebook = ledger.state.models
-        # A silent model keeps its baseline until its place is needed.
-        if len(codebook.codes) >= self.context.config.limits.models:
-            for key in codebook.unused_since(through):
+        is_full = len(codebook.codes) >= self.context.config.limits.models
+        for key in codebook.unused_since(through):
+            # A silent model keeps a finished baseline, out of sight, until its place is needed.
+            if is_full or self._states[key].baseline.last is None:
                 del self._by_code[codebook.codes.pop(key)], self._states[key]
+
+    def _note_removal(self, removal: Removal) -> None:
+        for code, model in list(self._by_code.items()):
+            if model.key in removal.models:
+                del self._by_code[code], self._states[model.key]
+                self.resets.pop(model.key.name, None)
+            elif model.pairing and model.pairing.versus in removal.models:
+                self._build(model.key)
+        if len(removal.erased.get("key", ())):
+            copy = Rows(MemoryStorage(), Layout())
+            address, state = copy.append(removal.erased), state_of(removal.erased["outcome"])
+            for code, own in split_by(removal.erased["model"]):
+                if code in self._by_code:
+                    rows = RowSet(copy, address[own], state[own], removal.erased["time"][own])
+                    self._by_code[code].note_erasure(rows)
+        self._drop_values(removal.values)
+
+    def _drop_values(self, by_segment: Mapping[str, list[int]]) -> None:
+        for segment, codes in by_segment.items():
+            for state in self._states.values() if codes else ():
+                if history := state.segment_histories.get(segment):
+                    history.drop_values(codes)
 
     def _apply_reset(self, key: ModelKey) -> None:
         if at := self.resets.get(key.name):

@@ -4,6 +4,7 @@ import numpy as np
 
 from monitor.domain.arrays import Array, select
 from monitor.domain.cells import FN, POSITIVE, WAITING, cell_of
+from monitor.domain.events import UNIT_WEIGHT
 from monitor.ledger import outcomes
 from monitor.ledger.delta import Changes
 from monitor.ledger.row_set import RowSet
@@ -49,28 +50,63 @@ def record_labels(
     def count(wanted: Array | slice, cell: Array, sign: int) -> None:
         weights, cohorts = None if weight is None else weight[wanted], cohort[wanted]
         history.add(key_of(cohorts, 0, bucket[wanted], cell), sign, weights)
-        if values:
-            # Misses keep their own cohort, so that an alarm's evidence can count them exactly.
-            cohorts = np.where(cell == FN, cohorts, _strided(cohorts))
-            buckets = _STRIDE_BUCKET.take(bucket[wanted])
         for name, value in values.items():
             own = state.segment_histories.setdefault(name, History(step))
-            own.add(key_of(cohorts, value[wanted], buckets, cell), sign, weights)
+            own.add(_segment_key(cohorts, value[wanted], bucket[wanted], cell), sign, weights)
 
-    count(slice(None), cell, 1)
     if len(undone := np.flatnonzero(changes.before <= POSITIVE)):
         count(undone, cell_of(rows.served[undone], changes.before[undone]), -1)
-    history.add(key_of(known // step, 0, KNOWN, cell))
-    history.add_counts(RECEIVED, now // step, np.bincount(cell))
     state.alarms.note_news(int(known.min()))
-    state.longest_wait = max(state.longest_wait, int(changes.wait.max()))
-    label_time = outcomes.time_of(changes.outcome)
+    # A retraction is no sign that labels are coming.
+    given = select(rows.state <= POSITIVE)
+    if len(cell := cell[given]):
+        count(given, cell, 1)
+        label_time = outcomes.time_of(changes.outcome[given])
+        _note_arrivals(state, cell, known[given], label_time, now)
+        state.longest_wait = max(state.longest_wait, int(changes.wait[given].max()))
+
+
+def record_erasure(state: ModelState, rows: RowSet) -> None:
+    """The rows are in their stored states, with any of weight 0."""
+    step = state.history.step
+    label_time = outcomes.time_of(rows.rows["outcome"].take(rows.address))
+    cohort, wait = rows.time // step, wait_bucket(np.maximum(label_time - rows.time, 0), step)
+    waiting, cell = cell_of(rows.served, WAITING), cell_of(rows.served, rows.state)
+    has_label = (rows.state <= POSITIVE) & (rows.weight > 0)
+
+    def take_back(history: History, made: Array, labelled: Array) -> None:
+        for key in made.tolist():
+            history.take_back(key, UNIT_WEIGHT)
+        for key, weight in np.stack([labelled, rows.weight], 1)[has_label].tolist():
+            history.take_back(key, weight)
+
+    weightless = (rows.weight == 0) * WEIGHTLESS
+    take_back(state.history, key_of(cohort, 0, weightless, waiting), key_of(cohort, 0, wait, cell))
+    for name, own in state.segment_histories.items():
+        value = rows.segment(name)
+        made = key_of(_strided(cohort), value, 0, waiting)
+        take_back(own, made, _segment_key(cohort, value, wait, cell))
+    state.alarms.note_news(int(rows.time.min()))
+
+
+def _note_arrivals(
+    state: ModelState, cell: Array, known: Array, label_time: Array, now: int
+) -> None:
+    history = state.history
+    history.add(key_of(known // history.step, 0, KNOWN, cell))
+    history.add_counts(RECEIVED, now // history.step, np.bincount(cell))
     state.latest_label = max(state.latest_label, int(label_time.max()))
     known = np.maximum(known, label_time)
     for number, latest in enumerate(state.last_few_known):
         if len(own_times := known[select(cell == number)]):
             times = np.partition(np.append(latest, own_times), len(own_times))
             latest[:] = times[len(own_times) :]
+
+
+def _segment_key(cohort: Array, value: Array, bucket: Array, cell: Array) -> Array:
+    # Misses keep their own cohort, so that an alarm's evidence can count them exactly.
+    cohort = np.where(cell == FN, cohort, _strided(cohort))
+    return key_of(cohort, value, _STRIDE_BUCKET.take(bucket), cell)
 
 
 def _strided(cohort: Array) -> Array:

@@ -19,6 +19,8 @@ class ModelState(Struct):
     segment_histories: dict[str, History] = field(default_factory=dict)
     # Unflagged and flagged, as they were served.
     predictions: list[int] = field(default_factory=lambda: [0, 0])
+    # Likewise, those that `sample` left out.
+    left_out: list[int] = field(default_factory=lambda: [0, 0])
     score_range: tuple[float, ...] = ()
     first_time: int = FAR_AHEAD
     latest_arrival: int = LONG_AGO

@@ -55,7 +55,9 @@ def windows_through(
 ) -> dict[str, WindowView]:
     """The windows that end at a time, with every label that is held now."""
     return {
-        str(length): _window(model, settling, now, str(length), end - length, end)
+        str(length): _window(
+            model, settling, now, str(length), model.windows.start(length, end), end
+        )
         for length in model.settings.windows
         if names is None or str(length) in names
     }
@@ -116,9 +118,9 @@ def _window(
     _, misses, waiting = counts.operating_cells[0].tolist()
     could_hold = np.inf if model.state.assume_after is not None else waiting / max(misses, 1)
     late_share = min(_LATE_SHARE, could_hold) if settling.delay else 0
-    return WindowView(
-        counts, segments, doubt_about(model, settling, now, after, through, counts), late_share
-    )
+    doubt = doubt_about(model, settling, now, after, through, counts)
+    tallies = model.windows.tallies(name, after, through)
+    return WindowView(counts, segments, doubt, late_share, tallies)
 
 
 def _view(model: Model, now: int, settling: Settling, windows: dict[str, WindowView]) -> ModelView:
@@ -129,7 +131,7 @@ def _view(model: Model, now: int, settling: Settling, windows: dict[str, WindowV
     return ModelView(
         model.key,
         model.settings,
-        (state.predictions[0], state.predictions[1]),
+        (state.predictions[0] + state.left_out[0], state.predictions[1] + state.left_out[1]),
         None if state.latest_label == LONG_AGO else state.latest_label,
         settling,
         frozenset(labelling.stalled),

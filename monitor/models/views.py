@@ -16,6 +16,7 @@ from monitor.models.doubts import Doubt
 from monitor.models.early import Early
 from monitor.models.segments import Segments
 from monitor.models.settling import Settling
+from monitor.models.tallies import Tables
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class WindowView:
     doubt: Doubt | None
     # The misses that may still come, as a share of those that have.
     late_share: float
+    tallies: Tables
     periods: dict[int, Array] = field(default_factory=dict)
     holds_unsettled: bool = False
     # Of a window that holds unsettled rows, the settled ones. Its ratios come from these.

@@ -1,6 +1,9 @@
 """A model's counts over ranges of time. They are a cache of the ledger, and are never stored."""
 
-from collections.abc import Iterator
+from monitor.config.values import Window
+from monitor.domain.cells import WAITING
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from monitor.clock import DAY, LONG_AGO
@@ -16,18 +19,28 @@ from monitor.domain.periods import (
     runs_of_rows,
 )
 from monitor.ledger.ledger import Ledger
+from monitor.models.by_count import nth_labelled
 from monitor.models.counts import PeriodCounts, ScoreCounts
 from monitor.models.segments import Segments
 from monitor.models.span import Span
 from monitor.models.state import ModelState
+from monitor.models.tallies import Tables, Tallies, Tally
 
 
 class Windows:
     def __init__(
-        self, ledger: Ledger, code: int, state: ModelState, empty: ScoreCounts, timezone: str
+        self,
+        ledger: Ledger,
+        code: int,
+        state: ModelState,
+        empty: ScoreCounts,
+        timezone: str,
+        kinds: Sequence[Tally],
     ) -> None:
         self._ledger, self._code, self._state = ledger, code, state
         self._empty, self._timezone = empty, timezone
+        self._kinds = kinds
+        self.tally_spans: dict[str, Span[Tallies]] = {}
         self._by_name: dict[str, Span[ScoreCounts]] = {}
         self._by_period: dict[int, Span[PeriodCounts]] = {}
         self._unsettled = Span(ledger, code, empty.plus(empty))
@@ -39,6 +52,28 @@ class Windows:
         span = self._by_name[name]
         span.move(after, through, self._state.assumed_through)
         return span.counts.plus(self._empty), span.named(span.counts.segments)
+
+    def tallies(self, name: str, after: int, through: int) -> Tables:
+        if not self._kinds:
+            return {}
+        if name not in self.tally_spans:
+            self.tally_spans[name] = Span(self._ledger, self._code, Tallies(self._kinds))
+        self.tally_spans[name].move(after, through, self._state.assumed_through)
+        return dict(self.tally_spans[name].counts.tables)
+
+    def start(self, window: Window, through: int) -> int:
+        """The time after which it begins. By count, it holds every row if too few have labels."""
+        if not window.labels:
+            return through - window
+        state, span = self._state, self._by_name.get(str(window))
+        oldest = min(max(self._ledger.state.forgotten_through, state.first_time - 1), through)
+        # From where it began last time, only the difference has to be looked for.
+        after = max(span.after, oldest) if span and span.after < through else through
+        held = self.count(str(window), after, through)[0].rows[:, :WAITING].sum()
+        find = partial(nth_labelled, self._ledger, self._code, state.assumed_through, after)
+        surplus = int(held) - window.labels
+        first = find(through, surplus + 1) if surplus >= 0 else find(oldest, -surplus)
+        return oldest if first is None else first - 1
 
     def latest(self, now: int, length: int) -> ScoreCounts:
         """A window that ends now, for what can be told without labels."""
@@ -78,4 +113,5 @@ class Windows:
     def spans(self) -> Iterator[Span[Any]]:
         yield from self._by_name.values()
         yield from self._by_period.values()
+        yield from self.tally_spans.values()
         yield self._unsettled

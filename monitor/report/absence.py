@@ -6,7 +6,7 @@ from monitor.domain.ratios import Ratios, Withheld
 from monitor.models.baseline import MINIMUM_PER_CLASS, BaselineView
 from monitor.models.doubts import Doubt
 from monitor.models.state import FEW_LABELS
-from monitor.models.views import ModelView, WindowView
+from monitor.models.views import ModelView
 
 _NO_POSITIVES = "no labelled positives"
 _NO_NEGATIVES = "no labelled negatives"
@@ -93,8 +93,14 @@ def reasons(
     }
 
 
-def why_provisional(model: ModelView, window: WindowView) -> str | None:
-    unlabelled = window.counts.rows[:, WAITING].any()
+def why_provisional(model: ModelView, name: str) -> str | None:
+    window = model.windows[name]
+    unlabelled, labelled = (
+        window.counts.rows[:, WAITING].any(),
+        window.counts.rows[:, :WAITING].sum(),
+    )
+    if any(str(each) == name and labelled < (each.labels or 0) for each in model.settings.windows):
+        return f"only {labelled:,} settled rows have a label, so the window holds them all"
     if window.settled and window.settled.doubt is Doubt.NOTHING_SETTLED:
         return f"slow labels are still to come for every prediction; {_SET_DELAY}"
     if settled := window.settled:

@@ -7,21 +7,32 @@ import numpy as np
 
 from monitor.config.schema import Advice
 from monitor.domain.arrays import Array, run_starts
-from monitor.domain.cells import WAITING
+from monitor.domain.cells import POSITIVE, WAITING
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.ratios import Ratios, ppv, wilson
 from monitor.models.counts import ScoreCounts
+from monitor.models.money import MoneyCounts
 from monitor.report import schema
 from monitor.report.concerns import COVERAGE_SKEW
 from monitor.report.tables import point_columns, ratio, ratio_list
 
 
-def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> schema.Advice:
+def advise(
+    counts: ScoreCounts, at_operating: Ratios, settings: Advice, money: MoneyCounts | None
+) -> schema.Advice:
     """A goal is null if no threshold meets it, or if missing labels would skew the answer."""
     if absent := _why_absent(counts, at_operating):
         return schema.Advice(settings, absent=absent)
     thresholds, ratios, change = _choices(counts)
-    cost = _cost(ratios, settings)
+    if not isinstance(settings.miss_cost, str):
+        missed, missed_now = (
+            settings.miss_cost * each.fn / UNIT_WEIGHT for each in (ratios, at_operating)
+        )
+    elif money:
+        missed, missed_now = _amount_missed(counts, money, thresholds), money.cells[0, POSITIVE]
+    else:
+        return schema.Advice(settings, absent="a miss costs its amount, and too many have none")
+    cost = missed + settings.false_positive_cost * ratios.fp / UNIT_WEIGHT
     lowest_recall, _ = wilson(ratios.recall, counts.effective_positives)
     f_score = ratios.f_score(settings.beta)
 
@@ -46,7 +57,9 @@ def advise(counts: ScoreCounts, at_operating: Ratios, settings: Advice) -> schem
         lowest_cost=best(-cost),
         best_f_score=best(f_score),
         min_recall=best(np.where(keeps_recall, ratios.precision, np.nan)),
-        current_cost=float(_cost(at_operating, settings)),
+        current_cost=float(
+            missed_now + settings.false_positive_cost * at_operating.fp / UNIT_WEIGHT
+        ),
     )
 
 
@@ -96,8 +109,11 @@ def _decimals(edges: bytes) -> Array:
     return np.array([-int(each.as_tuple().exponent) for each in digits], float)
 
 
-def _cost(ratios: Ratios, settings: Advice) -> Array:
-    return (settings.miss_cost * ratios.fn + settings.false_positive_cost * ratios.fp) / UNIT_WEIGHT
+def _amount_missed(counts: ScoreCounts, money: MoneyCounts, thresholds: Array) -> Array:
+    below = money.amounts[..., POSITIVE].sum(axis=1).cumsum()
+    at = below.take(counts.edges.searchsorted(thresholds))
+    missed = below[-1] - at if counts.flags_low else at
+    return np.where(np.isnan(thresholds), below[-1], missed).round(6)
 
 
 def _why_absent(counts: ScoreCounts, ratios: Ratios) -> str | None:

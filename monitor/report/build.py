@@ -26,7 +26,8 @@ def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[floa
     for name, (*views,) in groupby(shown, lambda model: model.key.name):
         reports = {each.key.class_name: _model_report(each, timed, curve_at) for each in views}
         classes = views[0].settings.classes
-        models[name] = multiclass_report(reports, classes) if classes else reports[""]
+        windows = {each.key.class_name: own for each in views for own in each.windows.values()}
+        models[name] = multiclass_report(reports, classes, windows) if classes else reports[""]
     rejected = sum(n for key, n in snapshot.counts.items() if key.startswith("rejected/"))
     return Report(rejected=rejected, partitions=snapshot.partitions or UNSET, models=models)
 

@@ -1,13 +1,17 @@
 """A multiclass model's report, from those of its classes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 
+import numpy as np
 from msgspec.structs import astuple, replace
 
+from monitor.models.top_class import TOP_CLASS
+from monitor.models.views import WindowView
 from monitor.report.alarms import leading_alarm
 from monitor.report.findings import in_order
 from monitor.report.schema import (
+    Amount,
     Confusion,
     MacroAverage,
     MicroAverage,
@@ -15,9 +19,12 @@ from monitor.report.schema import (
     MulticlassReport,
     Ratio,
 )
+from monitor.report.tables import cases
 
 
-def multiclass_report(classes: dict[str, ModelReport], order: Sequence[str]) -> MulticlassReport:
+def multiclass_report(
+    classes: dict[str, ModelReport], order: Sequence[str], windows: Mapping[str, WindowView]
+) -> MulticlassReport:
     classes = {name: classes[name] for name in order if name in classes}
     reports = list(classes.values())
     alarms = [replace(each, class_name=name) for name in classes for each in classes[name].alarms]
@@ -48,7 +55,14 @@ def multiclass_report(classes: dict[str, ModelReport], order: Sequence[str]) -> 
         micro=_micro(reports),
         classes=classes,
         alarms=alarms,
+        class_matrix={name: top_classes(windows[name], order) for name in classes},
     )
+
+
+def top_classes(window: WindowView, order: Sequence[str]) -> dict[str, Amount]:
+    """The cases that truly are of the window's class, by the class that scored highest."""
+    weights = window.tallies.get(TOP_CLASS, np.zeros(len(order)))
+    return dict(zip(order, cases(weights), strict=True))
 
 
 def least_settled(classes: Iterable[ModelReport]) -> ModelReport:

@@ -20,8 +20,11 @@ def ratio_list(numbers: Array) -> list[Ratio]:
 
 
 def cases(weight: Array) -> list[Amount]:
-    amounts = (np.ravel(weight) / UNIT_WEIGHT).tolist()
-    return [int(each) if each.is_integer() else each for each in amounts]
+    return whole_if_possible(np.ravel(weight) / UNIT_WEIGHT)
+
+
+def whole_if_possible(numbers: Array) -> list[Amount]:
+    return [int(each) if each.is_integer() else each for each in numbers.tolist()]
 
 
 def confusions(ratios: Ratios) -> list[Confusion]:

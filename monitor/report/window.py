@@ -20,6 +20,8 @@ from monitor.models.views import ModelView, WindowView
 from monitor.report import absence, schema, scores
 from monitor.report.advice import advise, at_prevalence
 from monitor.report.alarms import alarm_reports, leading_alarm
+from monitor.report.comparison import compare
+from monitor.report.money import money_report, usable_money
 from monitor.report.tables import bounded_points, point_columns, ratio, ratio_list
 
 
@@ -34,12 +36,13 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         bounded_points(ratios, basis, shown),
         ranking(counts.ranked_bins),
     )
-    provisional, alarms = absence.why_provisional(model, window), alarm_reports(model.alarm, timed)
+    provisional, alarms = absence.why_provisional(model, name), alarm_reports(model.alarm, timed)
     by_side = every_row.sum(axis=1)
     unflagged, flagged = ratio_list(divide(by_side - every_row[:, WAITING], by_side))
     delay = schema.LabelDelay(
         settling.delay / SECOND, settling.delay_source, absence.describe_delay(model)
     )
+    versus = settings.compare_to
     brier_score, calibration_error, calibration = scores.calibration(counts, ratios)
     report = schema.WindowReport(
         alarm=leading_alarm(alarms),
@@ -76,7 +79,7 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         provisional_reason=provisional,
         absent={},
         coverage=schema.Coverage(flagged, unflagged),
-        advice=advise(counts, ratios, settings.advice),
+        advice=advise(counts, ratios, settings.advice, usable_money(window)),
         at_prevalence=at_prevalence(ratios, settings.advice.prevalence),
         brier_score=brier_score,
         calibration_error=calibration_error,
@@ -85,6 +88,8 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         segments={field: _segment(window, field) for field in window.segments},
         periods=_periods(model, window, window.periods, baseline),
         alarms=alarms,
+        comparison=compare(window, versus) if versus and versus != model.key.name else None,
+        amount=money_report(window, ratios),
     )
     reasons = absence.reasons(ratios, rows, window.doubt, model.baseline)
     numbers = asdict(report).items()

@@ -29,6 +29,10 @@ from monitor.server.writer import Writer
 Route = Callable[[web.BaseRequest], Awaitable[web.Response]]
 
 _PROBES = ("/-/healthy", "/-/ready")
+_NOT_HELD = (
+    "that id is not held: it never came, was rejected, erased or left out by `sample`, or is "
+    "older than every window"
+)
 
 
 class Routes:
@@ -51,7 +55,8 @@ class Routes:
             "/v1/fields": {"GET": self._fields},
             "/v1/report": {"GET": self._report},
             "/v1/misses": {"GET": self._misses},
-            "/v1/events": {"GET": self._find},
+            "/v1/events": {"GET": self._find, "DELETE": self._erase},
+            "/v1/models": {"GET": self._models, "DELETE": self._forget},
             "/v1/baseline": {"GET": self._baseline},
             "/v1/baseline/reset": {"POST": self._reset_baseline},
         }
@@ -182,19 +187,42 @@ class Routes:
         if not id:
             raise Refusal(HTTPStatus.BAD_REQUEST, "name an id, as in /v1/events?id=a1")
         if not (events := await writer.read(writer.shards.find, id)):
-            problem = (
-                "that id is not held: it never came, was rejected, or is older than every window"
-            )
-            raise Refusal(HTTPStatus.NOT_FOUND, problem)
+            raise Refusal(HTTPStatus.NOT_FOUND, _NOT_HELD)
         return json_reply(HTTPStatus.OK, {"id": id, "events": events})
 
+    async def _erase(self, request: web.BaseRequest) -> web.Response:
+        writer = self._running()
+        ids = [as_text(each) or "" for each in request.query.getall("id", [""])]
+        if not all(ids):
+            raise Refusal(HTTPStatus.BAD_REQUEST, "name an id, as in /v1/events?id=a1")
+        rows = await writer.run(writer.shards.erase, ids)
+        log.info("erased", rows=sum(rows.values()))
+        if not any(rows.values()):
+            raise Refusal(HTTPStatus.NOT_FOUND, _NOT_HELD)
+        return json_reply(HTTPStatus.OK, {"erased": rows})
+
+    async def _models(self, _: web.BaseRequest) -> web.Response:
+        writer = self._running()
+        return json_reply(HTTPStatus.OK, {"models": await writer.run(writer.shards.model_names)})
+
+    async def _forget(self, request: web.BaseRequest) -> web.Response:
+        writer = self._running()
+        if not (names := await self._models_named(request)):
+            raise Refusal(HTTPStatus.BAD_REQUEST, "name a model, as in /v1/models?model=v1")
+        await writer.run(writer.shards.forget, names)
+        log.info("forgot", models=names)
+        return json_reply(HTTPStatus.OK, {"forgotten": names})
+
     async def _model_named(self, request: web.BaseRequest) -> str | None:
-        writer, name = self._running(), request.query.get("model")
+        return next(iter(await self._models_named(request)), None)
+
+    async def _models_named(self, request: web.BaseRequest) -> list[str]:
+        writer, names = self._running(), list(dict.fromkeys(request.query.getall("model", ())))
         known = await writer.run(writer.shards.model_names)
-        if name is not None and name not in known:
+        if not set(names) <= set(known):
             problem = f"no model has that name; the models are: {', '.join(known) or 'none yet'}"
             raise Refusal(HTTPStatus.NOT_FOUND, problem)
-        return name
+        return names
 
     async def _baseline(self, request: web.BaseRequest) -> web.Response:
         writer, name = self._running(), await self._model_named(request)

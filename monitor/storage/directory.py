@@ -42,6 +42,7 @@ class DataDirectory:
         """
         self.path = path
         self._database, self._wal = path / "monitor.db", path / "monitor.db-wal"
+        self._stale_wal = path / "monitor.db-wal.stale"
         self.columns = MappedColumns(path, self.check_in_place)
         self.journal_bytes = self.commits = 0
         self.commit_seconds = 0.0
@@ -120,6 +121,13 @@ class DataDirectory:
                     self._db.execute("DELETE FROM archive WHERE name = ?", (name,))
         self.journal_bytes = 0
 
+    def scrub(self) -> None:
+        with self._explained("write to"):
+            # VACUUM writes every page anew, and the log then holds the only older copies.
+            self._db.execute("VACUUM")
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._stale_wal.unlink(missing_ok=True)
+
     def put_scores(self, name: str, part: int, scores: Scores) -> None:
         with self._explained("write to"):
             self._db.execute("REPLACE INTO archive VALUES (?, ?, ?)", (name, part, _encode(scores)))
@@ -153,7 +161,7 @@ class DataDirectory:
             if self._check_version(db):
                 self._check_nothing_is_lost(db)
         if self._wal.exists():
-            _make_private(aside := self._wal.replace(f"{self._wal}.stale"))
+            _make_private(aside := self._wal.replace(self._stale_wal))
             log.warning(
                 "set aside a write-ahead log from another run, as restoring a backup over a "
                 "crashed monitor leaves; it can be deleted",
@@ -185,6 +193,7 @@ class DataDirectory:
             "synchronous = FULL",
             "fullfsync = ON",
             "secure_delete = OFF",
+            "temp_store = MEMORY",
         ):
             self._db.execute(f"PRAGMA {setting}")
         if not version:

@@ -9,12 +9,16 @@ Beside the database, file `column-N` holds the N-th of `Layout.columns`, little-
     key           u8  half of the id's MurmurHash3
     time          i8  when the prediction was made
     score         f8  for a lone label, 0 or a hash of the model that it names
-    outcome       i8  it named its model << 52 | label time << 4 | it gave that time << 3 | state
+    outcome       i8  it was retracted << 53 | the label named its model << 52 | its time << 4
+                      | it gave that time << 3 | state
     model         u2  a code of `Ledger.models`; 0 is a lone label, and 1 one that found its row
     link          i4  the index's own, and rebuilt at each start
     flagged       b1  whether it was flagged when it came
     extra_weight  i8  the weight in millionths, less a million
+    amount        f8  0.0 is none, and -0.0 an amount of 0
     segment:NAME  u2  a code of `Ledger.values`; 0 is not recorded, and 1 pooled
+
+A row that was removed has its address for a key, model 1, state 4, the time -2**60, and zeros.
 """
 
 from msgspec import Struct
@@ -169,6 +173,7 @@ class Model(Stored):
     history: History
     segment_histories: dict[str, History]
     predictions: list[int]
+    left_out: list[int]
     score_range: list[float]
     first_time: int
     latest_arrival: int
@@ -217,6 +222,16 @@ class Positions(Stored):
     cursors: dict[str, Cursor | None]
 
 
+class Removal(Stored):
+    # By block, a bit for each of its rows, the first in the highest bit.
+    rows: dict[int, Array]
+    checksum_changes: dict[str, int]
+    tracked: int
+    models: list[ModelKey]
+    values: dict[str, list[int]]
+    erased: dict[str, Array]
+
+
 class Delta(Stored):
     """A row of the table `journal`: the effect of one batch."""
 
@@ -233,6 +248,8 @@ class Delta(Stored):
     miss_ids: list[str]
     counts: dict[str, int]
     positions: Positions
+    left_out: dict[int, tuple[int, int]]
+    removal: Removal | None
 
 
 class SegmentValues(Stored):

@@ -67,6 +67,9 @@ class Store(Archive, Protocol):
     def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
         """Replace the checkpoint and the journal, and drop any archive that is not named."""
 
+    def scrub(self) -> None:
+        """Leave no copy of anything that has been replaced or dropped."""
+
 
 class MemoryStore:
     def __init__(self, start: Checkpoint | None = None) -> None:
@@ -93,6 +96,9 @@ class MemoryStore:
 
     def save(self, checkpoint: Checkpoint, archives: Collection[str]) -> None:
         self._scores = {key: kept for key, kept in self._scores.items() if key[0] in archives}
+
+    def scrub(self) -> None:
+        """There are no files to hold copies."""
 
     def put_scores(self, name: str, part: int, scores: Scores) -> None:
         self._scores[name, part] = scores

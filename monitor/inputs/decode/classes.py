@@ -12,7 +12,7 @@ import numpy as np
 from monitor.config import Config
 from monitor.config.values import spell_label
 from monitor.domain.arrays import Array
-from monitor.domain.events import NO_LABEL, Coded, Events, class_salts
+from monitor.domain.events import NO_LABEL, RETRACTION, Coded, Events, class_salts
 from monitor.domain.model_key import ModelKey
 from monitor.inputs.decode.numbers import to_floats
 from monitor.inputs.decode.raw import ABSENT, Column, is_blank
@@ -97,10 +97,10 @@ def expand_labels(
     config: Config, events: Events, truth: Array, good: Array
 ) -> tuple[Events, Array]:
     """A class's name is positive for that class, and negative for those that it competes with."""
-    parts = []
+    parts, retracts = [], events.label == RETRACTION
     for name in config.all_classes:
         rivals = [n for n, other in enumerate(config.all_classes) if config.are_rivals(name, other)]
-        parts.append((np.flatnonzero(good & np.isin(truth, rivals)), name))
+        parts.append((np.flatnonzero(good & (np.isin(truth, rivals) | retracts)), name))
     plain = np.flatnonzero(good & (events.label != NO_LABEL))
     return _expand(config, events, truth, plain, parts)[:2]
 
@@ -115,8 +115,9 @@ def _expand(
     rows, number = rows[order], number[order]
     whole, named = events.take(rows), truth[rows]
     salt = np.append(class_salts(config.all_classes), np.uint64(0))[number]
+    is_as_given = (number == NO_CLASS) | (whole.label == RETRACTION)
     label = np.where(
-        number == NO_CLASS, whole.label, np.where(named == NO_CLASS, NO_LABEL, named == number)
+        is_as_given, whole.label, np.where(named == NO_CLASS, NO_LABEL, named == number)
     )
     exact_key = None if whole.exact_key is None else whole.exact_key ^ salt
     salted = replace(whole, key=whole.key ^ salt, exact_key=exact_key, label=label.astype(np.int8))

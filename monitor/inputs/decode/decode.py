@@ -16,9 +16,11 @@ from monitor.domain.events import (
     EVERY_MODEL,
     NO_LABEL,
     NO_TIME,
+    RETRACTION,
     UNIT_WEIGHT,
     Coded,
     Events,
+    outside_sample,
     scope_of,
 )
 from monitor.domain.model_key import ModelKey
@@ -26,8 +28,8 @@ from monitor.errors import TooLargeError
 from monitor.inputs.decode.checks import Checks
 from monitor.inputs.decode.classes import NO_CLASS, ClassScores, expand_labels, expand_predictions
 from monitor.inputs.decode.ids import Ids, id_column, no_ids, random_keys, read_ids
-from monitor.inputs.decode.labels import BAD_LABEL, LabelReader
-from monitor.inputs.decode.numbers import bad_number, read_number, to_floats
+from monitor.inputs.decode.labels import BAD_LABEL, LabelReader, read_flag
+from monitor.inputs.decode.numbers import bad_number, read_amount, read_number, to_floats
 from monitor.inputs.decode.raw import ABSENT, RawRows, is_blank, missing_among, quoted
 from monitor.inputs.decode.scores import ScoreReading
 from monitor.inputs.decode.selection import FieldSelection, id_key, segment_key
@@ -36,6 +38,7 @@ from monitor.inputs.decode.times import MISSING, DayOrder, TimeReader
 CLOCK_SKEW = 5 * MINUTE
 MISSING_NAME = "(none)"
 HEAVIEST = 1_000_000
+LARGEST_AMOUNT = 10**15
 
 _MOST_EVENTS = 2_000_000
 _NOT_A_CLASS = "is not a class; list it under classes"
@@ -118,7 +121,14 @@ class _Decoding:
             keys = Coded(list(map(ModelKey, model.names)), model.codes)
             id_of, segments = ids.as_sent.__getitem__, self._segments()
             events = Events(id_of, ids.key, time, label, score, keys, weight, segments, threshold)
-        events = replace(events, scope=_scopes(named), exact_key=ids.exact_key)
+        share = self._config.sample
+        events = replace(
+            events,
+            scope=_scopes(named),
+            exact_key=ids.exact_key,
+            amount=self._amounts(),
+            is_left_out=outside_sample(ids.key, share) if share < 1 else None,
+        )
         if kind == "label" and self._config.all_classes:
             events, rows = expand_labels(self._config, events, truth, checks.good)
         elif by_class:
@@ -165,7 +175,7 @@ class _Decoding:
         reader, is_label = self._decoder.labels, self._decoder.kind == "label"
         values, codes = self._checks.distinct("label", reader.true_is_1)
         label = spread(np.array([*map(reader.side, values)], np.int8), codes)
-        truth = np.full(len(codes), NO_CLASS, np.int32)
+        truth, retracts = np.full(len(codes), NO_CLASS, np.int32), self._retractions()
 
         def reject(bad: Array, problem: str) -> None:
             def describe(row: int) -> str:
@@ -174,7 +184,7 @@ class _Decoding:
                 also = f" (also seen: {others})" if others else ""
                 return f"label {quoted(values[codes[row]])}{also} {problem}"
 
-            self._checks.reject("label", bad, describe)
+            self._checks.reject("label", bad & ~retracts, describe)
 
         if self._config.all_classes:
             truth = spread(np.array([*map(reader.class_number, values)], np.int32), codes)
@@ -188,10 +198,22 @@ class _Decoding:
             label[needs_class | (is_label & has_class & (label == BAD_LABEL))] = NO_LABEL
         reject(label == BAD_LABEL, _NOT_A_SIDE)
         if is_label and ABSENT in values:
-            self._checks.reject(
-                "label", codes == values.index(ABSENT), lambda _: self._checks.missing("label")
-            )
+            lacking = (codes == values.index(ABSENT)) & ~retracts
+            self._checks.reject("label", lacking, lambda _: self._checks.missing("label"))
+        label[retracts], truth[retracts] = RETRACTION, NO_CLASS
         return label, truth
+
+    def _retractions(self) -> Array:
+        if "retract" not in self._raw.columns:
+            return np.zeros(self._raw.size, bool)
+        values, codes = self._checks.distinct("retract", true_is_1=True)
+        flag = spread(np.array([*map(read_flag, values)], np.int8), codes)
+        self._checks.reject(
+            "label",
+            flag == BAD_LABEL,
+            lambda row: f"retract {quoted(values[codes[row]])} must be true or false",
+        )
+        return np.asarray(flag == 1)
 
     def _times(self, now: int) -> Array:
         if not (values := self._raw.columns.get("time")):
@@ -228,6 +250,19 @@ class _Decoding:
         usable = (weight == 0) | ((weight >= 1 / UNIT_WEIGHT) & (weight <= HEAVIEST))
         self._checks.reject("weight", ~usable, describe)
         return np.asarray(np.rint(np.where(usable, weight, 0) * UNIT_WEIGHT), np.int64)
+
+    def _amounts(self) -> Array | None:
+        if not (values := self._raw.columns.get("amount")):
+            return None
+        amount = to_floats(values, read_amount)
+        usable = (amount >= 0) & (amount <= LARGEST_AMOUNT)
+        problem = "must be a number from 0 to 1e15; give a refund as its size, or leave it blank"
+        self._checks.reject(
+            "amount",
+            ~usable & ~missing_among(values, ~usable),
+            lambda row: bad_number("amount", values[row], problem),
+        )
+        return amount
 
     def _segments(self) -> dict[str, Coded[str]]:
         segments = {}

@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain
@@ -20,6 +21,11 @@ _POWERS_OF_TEN = np.array([float(10**n) for n in range(23)])
 _NUMBER = re.compile(r"[+-]?(\d++(?:[.,]\d*+)?|[.,]\d++)(e[+-]?\d++)?", re.ASCII | re.IGNORECASE)
 _PERCENT = re.compile(r"([+-]?[0-9]++(?:[.,][0-9]++)?)\s?%")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
+# With a mark between thousands, and a different one before any decimals.
+_MONEY = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?P<mark>[,.'\s])\d{3}(?:(?P=mark)\d{3})*)"
+    r"(?:(?!(?P=mark))[.,](?P<decimals>\d+))?"
+)
 
 
 def to_floats(values: Column, interpret: Callable[[object], float]) -> Array:
@@ -58,6 +64,18 @@ def read_number(value: object, largest: float = math.inf) -> float:
     if not _NUMBER.fullmatch(text) or (largest >= 1000 and is_ambiguous_number(text)):
         return math.nan
     return float(text.replace(",", "."))
+
+
+def read_amount(value: object) -> float:
+    """A number as a spreadsheet may show money: $1,234.50, or 1.234,50 €."""
+    if not isinstance(value, str):
+        return read_number(value)
+    text = "".join(each for each in value if unicodedata.category(each) != "Sc").strip()
+    grouped = _MONEY.fullmatch(text)
+    # One comma or point alone could as well come before decimals.
+    if not grouped or _NUMBER.fullmatch(text):
+        return read_number(text)
+    return float(f"{grouped['whole'].replace(grouped['mark'], '')}.{grouped['decimals'] or 0}")
 
 
 def shortest_where_32_bit(numbers: Array) -> Array:

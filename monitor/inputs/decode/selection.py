@@ -61,7 +61,8 @@ class FieldSelection:
     @classmethod
     def of(cls, config: Config, kind: Kind, own: Fields | None = None) -> Self:
         fields, size = config.fields_for(kind, own), len(config.all_classes) + 1
-        unused = () if config.takes_decisions else ("flagged", "threshold")
+        unused = ["retract", *(() if config.takes_amounts else ["amount"])]
+        unused += () if config.takes_decisions else ("flagged", "threshold")
         roles = LABEL_ROLES if kind == "label" else [each for each in ROLES if each not in unused]
         sources = _sources(fields, roles, config.all_segments)
         renamed = [key for key, name in sources.items() if name != key]
@@ -71,12 +72,13 @@ class FieldSelection:
             # The shared names are for predictions too, so a label may well lack them.
             shared = _sources(config.fields, roles, ())
             renamed = [key for key in renamed if sources[key] != shared.get(key)]
-            return cls(sources, defaults, {"id": [ids], "label": [["label"]]}, (*renamed,), size)
+            required = {"id": [ids], "label": [["label"], ["retract"]]}
+            return cls(sources, defaults, required, (*renamed,), size)
         for role in {"weight", "predicted"}.intersection(config.all_segments) - sources.keys():
             del defaults[role]
         others = {segment_key(name): name for name in config.all_segments}
         scores = [["score"], *([["predicted"]] if fields.predicted else [])]
-        taken = {*ROLES, *sources.values(), *config.all_segments}
+        taken = {*roles, *sources.values(), *config.all_segments}
         for each in config.all_settings:
             if each.classes:
                 others[SCORES] = SCORES

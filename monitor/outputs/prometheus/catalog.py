@@ -169,6 +169,44 @@ RECALL_CHANGE_PART = _classifier(
     "window segment cause",
     "The part of recall's change from the baseline due to the mix of values, or within them.",
 )
+AMOUNT_CONFUSION = _classifier(
+    "amount_confusion_matrix", f"{_POINT} cell", f"Sums of amount times weight, {_OPERATING}."
+)
+AMOUNT_RECALL = _classifier(
+    "amount_recall_ratio", _POINT, f"Share of the positives' amount that was flagged, {_OPERATING}."
+)
+AMOUNT_PRECISION = _classifier(
+    "amount_precision_ratio",
+    _POINT,
+    f"Share of the flagged amount that was positive, {_OPERATING}.",
+)
+PAIRED_CONFUSION = _classifier(
+    "paired_confusion_matrix",
+    "window versus versus_flagged cell",
+    "Weighted cases that the `compare_to` model scored too, by its decision and this one's cell.",
+)
+RECALL_DIFFERENCE = _classifier(
+    "recall_difference_ratio", "window versus", "On those cases, this recall less the other's."
+)
+PRECISION_DIFFERENCE = _classifier(
+    "precision_difference_ratio", "window versus", "Likewise for precision."
+)
+RECALL_DIFFERENCE_BOUND = _classifier(
+    "recall_difference_bound_ratio", "window versus bound", "Paired 95% bounds on that difference."
+)
+PRECISION_DIFFERENCE_BOUND = _classifier(
+    "precision_difference_bound_ratio", "window versus bound", "Likewise for precision."
+)
+EQUAL_RATE_DIFFERENCE = _classifier(
+    "recall_difference_at_equal_fpr_ratio",
+    "window versus",
+    "The difference in recall, were this model set to the other's false-positive rate.",
+)
+CLASS_MATRIX = _classifier(
+    "class_matrix",
+    "window predicted",
+    "Weighted cases of a true class, by the class that scored highest. Absent where 0.",
+)
 BRIER = _classifier("brier_score", "window", "Mean squared error of the scores as probabilities.")
 CALIBRATION_ERROR = _classifier(
     "calibration_error_ratio",

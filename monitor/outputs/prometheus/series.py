@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -12,12 +13,16 @@ from monitor.config.values import spell_threshold
 from monitor.domain.batch import REASONS
 from monitor.domain.cells import FN, FP, TP
 from monitor.domain.health import Health
-from monitor.models.views import ModelView, Snapshot
+from monitor.domain.ratios import Ratios
+from monitor.models.pairing import PairCounts
+from monitor.models.views import ModelView, Snapshot, WindowView
 from monitor.outputs.prometheus import catalog as m
 from monitor.report.alarms import alarm_reports, why_unarmed
 from monitor.report.baseline import baseline_report
+from monitor.report.multiclass import top_classes
 from monitor.report.schema import ReadyBaseline, WindowReport
 from monitor.report.scores import estimates
+from monitor.report.tables import confusions
 from monitor.report.window import window_report
 
 Sample = tuple[m.Metric, tuple[str, ...], float | None]
@@ -25,8 +30,16 @@ Sample = tuple[m.Metric, tuple[str, ...], float | None]
 _ESSENTIAL, _OTHER_THRESHOLDS, _SEGMENTS = range(3)
 _EVIDENCE = (m.DROP_LEVEL, m.DROP_START, m.DROP_MOSTLY_IN)
 _FATES = {
-    "prediction": ("accepted", "duplicate", "conflict", "rejected", "expired"),
-    "label": ("accepted", "duplicate", "conflict", "corrected", "rejected", "unmatched"),
+    "prediction": ("accepted", "duplicate", "conflict", "rejected", "expired", "sampled_out"),
+    "label": (
+        "accepted",
+        "duplicate",
+        "conflict",
+        "corrected",
+        "rejected",
+        "unmatched",
+        "sampled_out",
+    ),
 }
 
 
@@ -82,6 +95,8 @@ def _importance(sample: Sample, operating: str) -> int:
             if metric in _EVIDENCE or (metric is m.SEGMENT_ALARM and value)
             else _SEGMENTS
         )
+    if metric is m.CLASS_MATRIX:
+        return _SEGMENTS
     is_other = (
         "threshold" in metric.labels and labels[metric.labels.index("threshold")] != operating
     )
@@ -125,9 +140,10 @@ def _model(model: ModelView) -> Iterator[Sample]:
         yield m.ESTIMATED_RECALL, ("scores",), from_scores.recall
         yield m.ESTIMATED_PRECISION, ("scores",), from_scores.precision
     yield m.SCORE_DRIFT, (), estimated.score_drift
-    for window in model.windows:
-        for metric, labels, value in _window(window_report(model, window)):
-            yield metric, (window, *labels), value
+    for name, window in model.windows.items():
+        report = window_report(model, name)
+        for metric, labels, value in chain(_window(report), _tallies(model, window, report)):
+            yield metric, (name, *labels), value
 
 
 def _alarms(model: ModelView) -> Iterator[Sample]:
@@ -205,6 +221,28 @@ def _window(report: WindowReport) -> Iterator[Sample]:
             yield from _each(m.SEGMENT_CONFUSION, (field, value), part.confusion)
             yield m.SEGMENT_RECALL, (field, value), part.recall
             yield m.SEGMENT_PRECISION, (field, value), part.precision
+
+
+def _tallies(model: ModelView, window: WindowView, report: WindowReport) -> Iterator[Sample]:
+    if money := report.amount:
+        at = (spell_threshold(report.threshold),)
+        yield from _each(m.AMOUNT_CONFUSION, at, money.confusion)
+        yield m.AMOUNT_RECALL, at, money.recall
+        yield m.AMOUNT_PRECISION, at, money.precision
+    if compared := report.comparison:
+        at, weights = (compared.versus,), PairCounts.of(window.tallies, window.counts).weights
+        by_other = confusions(Ratios(weights.sum(axis=0).swapaxes(0, 1)))
+        for flagged, confusion in zip(("false", "true"), by_other, strict=True):
+            yield from _each(m.PAIRED_CONFUSION, (*at, flagged), confusion)
+        yield m.RECALL_DIFFERENCE, at, compared.recall_difference
+        yield m.PRECISION_DIFFERENCE, at, compared.precision_difference
+        yield from _each(m.RECALL_DIFFERENCE_BOUND, at, compared.recall_difference_bounds)
+        yield from _each(m.PRECISION_DIFFERENCE_BOUND, at, compared.precision_difference_bounds)
+        if equal := compared.at_equal_false_positive_rate:
+            yield m.EQUAL_RATE_DIFFERENCE, at, equal.recall_difference
+    if classes := model.settings.classes:
+        for predicted, weight in top_classes(window, classes).items():
+            yield m.CLASS_MATRIX, (predicted,), weight or None
 
 
 def _each(metric: m.Metric, labels: tuple[str, ...], values: Struct | None) -> Iterator[Sample]:

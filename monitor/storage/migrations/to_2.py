@@ -66,6 +66,7 @@ def _checkpoint(
     held = HeldRows(records, ledger, thresholds, changed)
     for name, model in checkpoint["models"].items():
         rebuild_model(model, held.of(codes[name]), ledger["forgotten_through"], now)
+        model["left_out"] = [0, 0]
     records.write_column(len(layout["columns"]), held.flagged)
     layout["checksums"]["flagged"] = int(held.flagged.sum())
     layout["columns"] = [
@@ -95,7 +96,7 @@ def _checkpoint(
 
 def _delta(delta: Record, thresholds: Array) -> None:
     delta["new_models"] = _by_model_key(delta["new_models"])
-    delta["positions"] = _positions(delta["positions"])
+    delta |= {"positions": _positions(delta["positions"]), "left_out": {}, "removal": None}
     if "score" in (new := delta["new_rows"]):
         new["flagged"] = pack(is_flagged(unpack(new["score"]), thresholds[unpack(new["model"])]))
     _rename(new, word="outcome")

@@ -1,0 +1,97 @@
+"""One model against another, on the cases that both scored."""
+
+import numpy as np
+
+from monitor.domain.arrays import Array
+from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
+from monitor.domain.events import UNIT_WEIGHT
+from monitor.domain.paired import paired_bounds
+from monitor.domain.ratios import Ratios
+from monitor.models.counts import ScoreCounts
+from monitor.models.pairing import PairCounts
+from monitor.models.views import WindowView
+from monitor.report import schema
+from monitor.report.absence import describe_doubt
+from monitor.report.tables import cases, point_columns, ratio
+
+# For each group of labelled cases: whether each model flags it, and whether it is positive.
+_THIS, _OTHER, _IS_POSITIVE = np.indices((2, 2, 2)).reshape(3, -1)
+_FLAGS = np.stack([_THIS, _OTHER])
+_FEW_CASES, _MOST_COVERAGE_SKEW = 10, 2
+
+
+def compare(window: WindowView, versus: str) -> schema.Comparison:
+    basis = window.settled or window
+    pairs = PairCounts.of(basis.tallies, basis.counts)
+    weights = pairs.weights.sum(axis=0)
+    this, other = (Ratios(weights.sum(axis=axis), window.withheld) for axis in (1, 0))
+    recall, precision = ratio(this.recall - other.recall), ratio(this.precision - other.precision)
+    if absent := _why_unfair(pairs, versus):
+        recall = precision = None
+    elif recall is None or precision is None:
+        absent = describe_doubt(window.doubt) if window.doubt else None
+        absent = absent or "on these cases, one of the models has no recall or no precision"
+
+    def bounds(difference: schema.Ratio, bottoms: Array) -> schema.Bounds | None:
+        if difference is None:
+            return None
+        sums = (
+            each[..., :WAITING].ravel() for each in (weights / UNIT_WEIGHT, pairs.squared_weights)
+        )
+        lower, upper = paired_bounds(next(sums), next(sums), _FLAGS * _IS_POSITIVE, bottoms)
+        return schema.Bounds(min(lower, difference), max(upper, difference))
+
+    only_other, only_this = cases(weights[[0, 1], [1, 0], POSITIVE])
+    return schema.Comparison(
+        versus,
+        cases=int(pairs.rows[..., :WAITING].sum()),
+        this_model=next(map(schema.Point, *point_columns(this))),
+        other_model=next(map(schema.Point, *point_columns(other))),
+        recall_difference=recall,
+        recall_difference_bounds=bounds(recall, np.stack([_IS_POSITIVE] * 2)),
+        precision_difference=precision,
+        precision_difference_bounds=bounds(precision, _FLAGS),
+        only_this_catches=only_this,
+        only_other_catches=only_other,
+        at_equal_false_positive_rate=(
+            None if recall is None else _at_equal_rate(pairs, basis.counts, other)
+        ),
+        absent=absent,
+    )
+
+
+def _why_unfair(pairs: PairCounts, versus: str) -> str | None:
+    """A shadow model's own flags are often never reviewed, and it then cannot be seen to win."""
+    if not pairs.rows[..., :WAITING].any():
+        return f"no labelled case in the window was also scored by {versus!r}, under the same id"
+    only_one = pairs.weights.sum(axis=0)[[0, 1], [1, 0]]
+    if pairs.rows[[0, 1], [1, 0]].sum(axis=1).min() >= _FEW_CASES:
+        coverage = only_one[:, :WAITING].sum(axis=1) / only_one.sum(axis=1)
+        is_weighted = (pairs.squared_weights != pairs.rows).any()
+        if not coverage.all() or (
+            not is_weighted and coverage.max() > _MOST_COVERAGE_SKEW * coverage.min()
+        ):
+            return (
+                "the cases that only one model flags are labelled far more often than those that "
+                "only the other flags; review both alike, or give the audited rows a weight"
+            )
+    return None
+
+
+def _at_equal_rate(
+    pairs: PairCounts, like: ScoreCounts, other: Ratios
+) -> schema.EqualFalsePositiveRate | None:
+    """Between two edges of the score grid, the ROC curve is taken to be straight."""
+    if np.isnan(other.specificity):
+        return None
+    order = 1 if like.flags_low else -1
+    # From flagging nothing to flagging everything.
+    flagged = np.pad(pairs.weights.sum(axis=(1, 2))[::order].cumsum(axis=0), ((1, 0), (0, 0)))
+    tp, fp, edges = flagged[:, POSITIVE], flagged[:, NEGATIVE], like.edges[::order]
+    last = int(fp.searchsorted(other.fp, "right")) - 1
+    hits = np.interp(other.fp, fp[last : last + 2], tp[last : last + 2])
+    recall, finite = float(hits / tp[-1]), edges[np.isfinite(edges)]
+    threshold = np.clip(edges.take(last - 1, mode="clip"), finite.min(), finite.max())
+    return schema.EqualFalsePositiveRate(
+        float(1 - other.specificity), float(threshold), recall, recall - float(other.recall)
+    )

@@ -103,3 +103,13 @@ def test_tls_needs_both_sides_trusted(serve, connect, tmp_path, caplog, missing)
     assert good.flush(60)
     eventually(lambda: "no answer from https://" in caplog.text)
     assert (good.stats, bad.stats) == (Stats(accepted=1), Stats(buffered=1))
+
+
+def test_amounts_and_retractions(serve, connect):
+    monitor = serve({"fields": {"amount": "total"}})
+    client = connect(monitor.url)
+    client.predict_many(["a", "b"], [0.9, 0.1], amount=np.array([10.5, 3]))
+    client.label_many(["a", "b"], 1)
+    client.retract("b")
+    assert client.flush(60)
+    assert monitor.get("/v1/report")["models"]["default"]["amount"]["confusion"] == cells(tp=10.5)

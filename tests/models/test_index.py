@@ -17,7 +17,8 @@ def test_it_finds_exactly_the_held_rows_as_it_grows_and_blocks_are_reused():
         assert not held.keys() & set(addresses.tolist())
         held |= dict(zip(addresses.tolist(), new.tolist(), strict=True))
         block = random.choice(np.flatnonzero(rows.layout.filled))
-        index.remove(span := rows.span(block))
+        span = rows.span(block)
+        index.remove(rows.addresses(block))
         rows.release(block)
         held = {row: key for row, key in held.items() if not span.start <= row < span.stop}
         positions, found = index.find(keys)

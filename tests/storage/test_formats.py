@@ -88,6 +88,22 @@ def test_a_query_without_ids_is_read_on_and_not_again(version, tmp_path, monkeyp
     assert monitor.report("7d")["confusion"] == cells(tp=12_010, fp=1)
 
 
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_removal_that_a_crash_cut_short_is_finished(version, tmp_path):
+    expected = unpack(f"{version}-removing", tmp_path)
+    erased, forgotten, sampled = (
+        Monitor(tmp_path / name, now=expected["now"], **expected["settings"])
+        for name in ("erase", "forget", "sample")
+    )
+    assert erased.report()["amount"]["confusion"] == cells(tp=4.5, fn=1.5)
+    assert [each["id"] for each in erased.misses()] == ["fn1"]
+    assert (list(erased.models()), list(forgotten.models())) == (["default", "old"], ["default"])
+    traffic = sampled.scrape().value(
+        "classifier_predictions_total", model="default", flagged="true"
+    )
+    assert traffic == 4
+
+
 def test_reused_blocks_and_weighted_rows_open_from_version_1(tmp_path):
     expected = unpack("1", tmp_path)
     settings = {
@@ -128,7 +144,7 @@ def fields_with_values(value):
 
 def test_the_current_fixtures_give_every_stored_field_a_value(tmp_path):
     """So a field that is renamed, added or dropped without a migration fails to open them."""
-    for name in ("killed", "kafka", "sql"):
+    for name in ("killed", "kafka", "sql", "removing"):
         unpack(f"{schema.FORMAT_VERSION}-{name}", tmp_path / name)
     seen = set()
     for path in tmp_path.rglob("monitor.db"):

@@ -13,7 +13,7 @@ import sys
 import tarfile
 import tempfile
 import time
-from contextlib import chdir, closing
+from contextlib import chdir, closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ import numpy as np
 from monitor.clock import DAY, HOUR, MINUTE, iso_time, wall_clock
 from tests.kafka.cluster import MockCluster, Topics
 from tests.support.rows import TEXTBOOK, cells, labelled
-from tests.support.served import Served, eventually
+from tests.support.served import Served, eventually, request
 
 FIXTURES = Path(__file__).resolve().parent / "formats"
 SETTINGS = {
@@ -87,10 +87,12 @@ def spam_filter(start):
     return predictions, labels
 
 
-def serve_at(python, moment, settings):
+def serve_at(python, moment, settings, first="pass"):
     shift = (moment - wall_clock()) * 1_000_000
     clock = f"import time; t = time.time_ns; time.time_ns = lambda: t() + {shift}"
-    return Served(Path(), settings, launcher=[python, "-c", f"{clock}; import monitor.__main__"])
+    return Served(
+        Path(), settings, launcher=[python, "-c", f"{clock}; {first}; import monitor.__main__"]
+    )
 
 
 def write_killed(python):
@@ -199,6 +201,32 @@ def write_sql(python):
                 rows = add(5, written)
                 eventually(lambda n=rows: served.scrape().events("prediction", "accepted") == n)
     Path("expected.json").write_text(json.dumps({"now": wall_clock(), "settings": SQL_SETTINGS}))
+# Ends the process with a removal in the journal and in the columns, but not in the checkpoint.
+DIES_WHILE_REMOVING = (
+    "import os, monitor.models.model_set as m; m.ModelSet._note_removal = lambda *_: os._exit(9)"
+)
+LIFE = {"segments": ["region"], "fields": {"amount": "amount"}, "labels": {"delay": "0s"}}
+
+
+def write_removing(python):
+    """A directory for each delta that a journal holds alone, and one for a sample."""
+    now, rows = wall_clock(), labelled(cells(tp=3, fn=2), amount=1.5)
+    for name, path in (
+        ("erase", "/v1/events?id=fn0"),
+        ("forget", "/v1/models?model=old"),
+        ("sample", None),
+    ):
+        settings = LIFE | {"data_dir": name}
+        with serve_at(python, now, settings, DIES_WHILE_REMOVING) as served:
+            served.predict([row | {"region": row["id"]} for row in rows])
+            served.predict(labelled(cells(fp=4), model="old"))
+            if path:
+                with suppress(ConnectionError):
+                    request(served.url + path, method="DELETE")
+            else:
+                served.reload(settings | {"sample": 1e-9})
+                served.predict({"id": "left out", "score": 0.9})
+    Path("expected.json").write_text(json.dumps({"now": now + MINUTE, "settings": LIFE}))
 
 
 def pack(target):
@@ -213,7 +241,12 @@ def pack(target):
 
 
 def main(version, python=sys.executable):
-    for name, write in (("killed", write_killed), ("kafka", write_kafka), ("sql", write_sql)):
+    for name, write in (
+        ("killed", write_killed),
+        ("kafka", write_kafka),
+        ("sql", write_sql),
+        ("removing", write_removing),
+    ):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             write(python)
             pack(FIXTURES / f"{version}-{name}.tar.xz")

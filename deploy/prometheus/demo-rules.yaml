@@ -130,6 +130,32 @@ groups:
     expr: job:classifier_ppv_drift:ratio - on (cluster, namespace, job, model, window, threshold, class) job:classifier_ppv_drift_part:ratio{cause="prevalence"}
     labels:
       cause: classifier
+  - record: job:classifier_amount_recall:ratio
+    expr: |-
+      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_amount_confusion_matrix{cell="tp"})
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_amount_confusion_matrix{cell=~"tp|fn"}) > 0)
+      unless on (cluster, namespace, job, model, window, threshold, class)
+        (sum without (cell) (classifier_amount_confusion_matrix{cell=~"tp|fn"}) > 0 unless classifier_amount_recall_ratio)
+  - record: job:classifier_amount_precision:ratio
+    expr: |-
+      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_amount_confusion_matrix{cell="tp"})
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_amount_confusion_matrix{cell=~"tp|fp"}) > 0)
+      unless on (cluster, namespace, job, model, window, threshold, class)
+        (sum without (cell) (classifier_amount_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_amount_precision_ratio)
+  - record: job:classifier_class_matrix:sum
+    expr: sum by (cluster, namespace, job, model, window, predicted, class) (classifier_class_matrix)
+  - record: job:classifier_paired_confusion_matrix:sum
+    expr: sum by (cluster, namespace, job, model, window, versus, versus_flagged, cell, class) (classifier_paired_confusion_matrix)
+  - record: job:classifier_recall_difference:ratio
+    expr: |-
+      sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell="tp"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fn"}) > 0)
+      - sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fn", versus_flagged="true"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fn"}) > 0)
+      unless on (cluster, namespace, job, model, window, versus, class) (sum without (cell, versus_flagged) (classifier_paired_confusion_matrix{cell=~"tp|fn"}) > 0 unless classifier_recall_difference_ratio)
+  - record: job:classifier_precision_difference:ratio
+    expr: |-
+      sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell="tp"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fp"}) > 0)
+      - sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fn", versus_flagged="true"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{versus_flagged="true"}) > 0)
+      unless on (cluster, namespace, job, model, window, versus, class) (sum without (cell, versus_flagged) (classifier_paired_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_precision_difference_ratio)
   - record: job:classifier_predictions:sum
     expr: sum by (cluster, namespace, job, model, class) (classifier_predictions_total)
   - record: job:threshold_monitor_last_label_timestamp_seconds:max

@@ -45,14 +45,14 @@ def run(args: Namespace) -> int:
 
 
 def _size(config: Config, rate: float) -> int:
-    ids = round(rate * config.longest_horizon / SECOND)
-    rows = rate * config.retention / SECOND
-    baseline_rows = 0 if config.baseline.file else rate * config.baseline.period / SECOND
-    row_bytes = bytes_per_row(len(config.all_segments))
+    kept = rate * config.sample / SECOND
+    ids, rows = round(kept * config.longest_horizon), kept * config.retention
+    baseline_rows = 0 if config.baseline.file else kept * config.baseline.period
+    row_bytes = bytes_per_row(len(config.all_segments)) + 8 * config.takes_amounts
     disk = rows * row_bytes + baseline_rows * _BASELINE_ROW_BYTES + _JOURNAL_BYTES
     print(f"At {spell_number(rate)} predictions a second:")
     print(f"  tracked ids: {ids:,} (limits.tracked_ids is {config.limits.tracked_ids:,})")
     print(f"  disk: {disk / 1e9:,.1f} GB, and {rows * 8 / 1e9:,.1f} GB more if rows have weights")
     if ids > config.limits.tracked_ids:
-        print("That is past the limit. Raise it, shorten labels.horizon, or send a sample of ids.")
+        print("That is past the limit. Raise it, shorten labels.horizon, or lower `sample`.")
     return 0

@@ -29,6 +29,11 @@ def run(args: Namespace) -> int:
     snapshot = replay.totals()
     report = build_report(snapshot, replay.timed)
     report.rejected = progress.rejected
+    for name in (each for each in args.compare or () if each not in report.models):
+        raise InputError(
+            f"--compare: no prediction is for a model {name!r}; the models are: "
+            f"{', '.join(report.models) or 'none'}. Name their column with --field model=COLUMN"
+        )
     _note_oddities(snapshot, replay.engine.ledger.lone_labels())
     if args.html:
         misses = cases_of(replay.engine).latest_misses(None)

@@ -32,11 +32,6 @@ def hash_ids(ids: Iterable[str | bytes]) -> Array:
     return np.frombuffer(b"".join(map(mmh3.hash_bytes, ids)), "<u8")[::2].copy()
 
 
-def outside_sample(keys: Array, share: float) -> Array:
-    """By a key's leading bits, since the index goes by its trailing ones."""
-    return np.asarray(keys >> np.uint64(32) >= share * 2**32)
-
-
 def class_salts(classes: Sequence[str]) -> Array:
     """What to flip in an id's key to get its key for each class."""
     return hash_ids([f"\0class {name}" for name in classes])

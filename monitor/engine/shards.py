@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from monitor.clock import Clock
 from monitor.config import Config
@@ -11,6 +12,7 @@ from monitor.domain.scores import FindBaselineFile
 from monitor.engine.engine import Engine
 from monitor.engine.merge import merge_snapshots
 from monitor.engine.reading import Viewer, cases_of, snapshot_of
+from monitor.errors import StorageError
 from monitor.models.cases import Case, LoneLabel, keys_of
 from monitor.models.misses import MISSES_KEPT
 from monitor.models.viewing import view_windows
@@ -73,6 +75,7 @@ class Shards:
         for engine in self._all():
             engine.forget(names)
         self.note_classes()
+        self._check_no_folder_was_missed()
 
     def erase(self, ids: Collection[str]) -> dict[str, int]:
         """Returns how many rows each id had."""
@@ -83,6 +86,7 @@ class Shards:
         }
         for engine in engines:
             engine.erase(keys_of(ids, classes))
+        self._check_no_folder_was_missed()
         return rows
 
     def snapshot(self, windows: Sequence[str] | None = None) -> Snapshot:
@@ -113,6 +117,15 @@ class Shards:
 
     def find(self, id: str) -> list[Case | LoneLabel]:
         return [case for engine in self._ready() for case in cases_of(engine).find(id)]
+
+    def _check_no_folder_was_missed(self) -> None:
+        folders = Path(self.config.data_dir).expanduser().glob("partition-*")
+        served = {f"partition-{number}" for number in self.partitions}
+        if self.config.kafka and (others := sorted({each.name for each in folders} - served)):
+            raise StorageError(
+                f"done for this replica's partitions, but not in {', '.join(others)}, which it is "
+                "not reading now. Ask again in an hour, when each is in use again or deleted"
+            )
 
     def _snapshot(self, view: Viewer, only: str | None = None) -> Snapshot:
         snapshots = [snapshot_of(each, view, only) for each in self._ready()]

@@ -1,13 +1,13 @@
 """A model's counts over ranges of time. They are a cache of the ledger, and are never stored."""
 
-from monitor.config.values import Window
-from monitor.domain.cells import WAITING
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from monitor.clock import DAY, LONG_AGO
+from monitor.config.values import Window
 from monitor.domain.arrays import Array
+from monitor.domain.cells import WAITING
 from monitor.domain.periods import (
     PERIODS_SHOWN,
     Chart,

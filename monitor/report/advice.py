@@ -113,7 +113,7 @@ def _amount_missed(counts: ScoreCounts, money: MoneyCounts, thresholds: Array) -
     below = money.amounts[..., POSITIVE].sum(axis=1).cumsum()
     at = below.take(counts.edges.searchsorted(thresholds))
     missed = below[-1] - at if counts.flags_low else at
-    return np.where(np.isnan(thresholds), below[-1], missed).round(6)
+    return np.asarray(np.where(np.isnan(thresholds), below[-1], missed).round(6))
 
 
 def _why_absent(counts: ScoreCounts, ratios: Ratios) -> str | None:

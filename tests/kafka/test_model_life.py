@@ -1,5 +1,8 @@
 """Comparisons, money, retractions and removals, over several partitions."""
 
+import pytest
+
+from monitor.errors import StorageError
 from tests.kafka.cluster import Topics
 from tests.kafka.replica import counted
 from tests.support.rows import cells, labelled
@@ -22,3 +25,13 @@ def test_partitions_add_up_and_each_takes_part_in_a_removal(cluster, replica):
     running.close()
     scrape = replica(topics.config(**settings)).caught_up()
     assert (counted(scrape, model="v1"), counted(scrape, model="v2")) == ({}, cells(tp=27, fp=10))
+
+
+def test_a_removal_is_not_called_done_while_a_partition_that_left_is_on_disk(
+    cluster, replica, tmp_path
+):
+    running = replica(Topics(cluster).config())
+    running.caught_up()
+    (tmp_path / "disk/partition-7").mkdir()
+    with pytest.raises(StorageError, match="partition-7"):
+        running.shards.erase(["a1"])

@@ -5,7 +5,7 @@ import pytest
 from monitor.clock import DAY, HOUR
 from monitor.errors import StorageError
 from tests.support.inprocess import Monitor
-from tests.support.rows import TEXTBOOK, cells, labelled
+from tests.support.rows import cells, labelled
 
 
 def histories(monitor):
@@ -62,7 +62,7 @@ def test_forgetting_gives_back_the_places_of_models_and_segment_values():
 def test_a_later_model_of_the_same_name_starts_clean():
     settings = {"baseline": {"period": "1h"}, "labels": {"delay": "0s"}}
     used, fresh = Monitor(**settings), Monitor(**settings)
-    used.predict(labelled(TEXTBOOK))
+    used.predict(labelled(cells(tp=300, tn=300)))
     used.label({"id": "tp0", "label": 0, "model": "default"})
     used.label({"id": "early", "label": 1, "model": "default"})
     for monitor in (used, fresh):
@@ -78,13 +78,15 @@ def test_a_later_model_of_the_same_name_starts_clean():
 
 def test_a_silent_model_leaves_by_itself_and_finds_its_baseline_if_it_returns():
     monitor = Monitor(baseline={"period": "1h"}, labels={"delay": "0s"})
-    monitor.predict([*labelled(TEXTBOOK), {"id": "x", "score": 0.1, "model": "defualt"}])
+    monitor.predict(
+        [*labelled(matrix := cells(tp=300, tn=300)), {"id": "x", "score": 0.1, "model": "defualt"}]
+    )
     monitor.wait(36 * DAY)
     assert list(monitor.models()) == ["default", "defualt"]
     monitor.wait(2 * DAY)
     assert (monitor.models(), monitor.shards.model_names()) == ({}, ["default"])
     monitor.predict(labelled(cells(tp=1)))
-    assert monitor.report()["baseline"]["confusion"] == TEXTBOOK
+    assert monitor.report()["baseline"]["confusion"] == matrix
 
 
 @pytest.mark.parametrize("failing", ["commit", "scrub"])

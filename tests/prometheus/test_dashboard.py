@@ -6,7 +6,7 @@ import pytest
 
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules import recorded
-from tests.prometheus.viewer import DASHBOARD, PANELS, Viewer, queries
+from tests.prometheus.viewer import DASHBOARD, FOLDED, PANELS, Viewer, queries
 from tests.support.node import complaints, link_package
 from tests.support.outside import PROJECT
 from tests.support.promtool import check_rules, gives, series, steps
@@ -28,7 +28,7 @@ def typed_source(dashboard):
         path = f"{raw}/composable/{kind}/panelcfg/x/{name}PanelCfg_types.gen"
         lines.append(f"import type * as {kind} from '{path}';")
     values = [("core.Dashboard", dashboard)]
-    for panel in dashboard["panels"]:
+    for panel in (each for top in dashboard["panels"] for each in top.get("panels") or [top]):
         if (kind := panel["type"]) != "row":
             values += [("core.Panel", panel), (f"{kind}.Options", panel["options"])]
             values += [
@@ -103,6 +103,19 @@ def test_the_same_dashboard_shows_each_model_of_another_configuration(serve, pro
             ("positive", "not flagged"): misses,
             ("negative", "not flagged"): 30,
         }
+
+
+def test_the_folded_rows_show_comparisons_money_and_classes(serve, prometheus):
+    served = serve({"classes": ["a", "b"], "compare_to": "v1", "fields": {"amount": "amount"}})
+    for model, scores in (("v1", [0.6, 0.4]), ("v2", [0.9, 0.8])):
+        rows = [{"id": each, "label": each, "amount": 5} for each in "ab"]
+        served.predict([row | {"model": model, "scores": scores} for row in rows])
+    rules = {"rule_files": [str(PROJECT / "deploy/prometheus/demo-rules.yaml")]}
+    server = prometheus([served.address], rules)
+    eventually(lambda: server.query(recorded.RECALL_DIFFERENCE))
+    eventually(lambda: all(all(Viewer(server, model="v2").results(each)) for each in FOLDED))
+    (shown,) = Viewer(server, model="v2").results(FOLDED[-1])
+    assert {(at["class"], at["predicted"]): n for at, n in shown} == {("a", "a"): 1, ("b", "a"): 1}
 
 
 def test_each_alarm_has_a_panel_that_follows_the_worst_replica(tmp_path):

@@ -155,3 +155,22 @@ def test_totals_are_partial_unless_each_partition_is_ready_on_exactly_one_replic
     expected = [({"job": job}, partial) for job, (_, partial) in groups.items()]
     check = gives(f"sum by (job) ({r.PARTIAL})", [*expected, ({"job": "no kafka"}, 0)])
     check_rules(tmp_path, inputs, [check])
+
+
+def test_replicas_add_up_comparisons_and_amounts(tmp_path):
+    def both_models(rows):
+        changed = [row | {"score": 1 - row["score"]} for row in rows[::3]]
+        kept = [row for n, row in enumerate(rows) if n % 3]
+        return [row | {"model": "v1"} for row in rows] + [
+            row | {"model": "v2", "amount": len(row["id"]) ** 3} for row in changed + kept
+        ]
+
+    settings = {"compare_to": "v1", "fields": {"amount": "amount"}}
+    parts = both_models(BUSY[1]), both_models(QUIET[0])
+    busy, quiet, whole = (monitor([], rows, **settings) for rows in (*parts, parts[0] + parts[1]))
+    checks = []
+    for name in ("RECALL_DIFFERENCE", "PRECISION_DIFFERENCE", "AMOUNT_RECALL", "AMOUNT_PRECISION"):
+        expected = whole.scrape().value(getattr(m, name).name, model="v2")
+        gap = f'abs({getattr(r, name)}{{model="v2"}} - {expected})'
+        checks.append(gives(f"count({gap} < 1e-9)", [({}, 1)]))
+    check_rules(tmp_path, scraped(busy) + scraped(quiet, instance="b"), checks)

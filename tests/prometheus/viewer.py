@@ -9,6 +9,7 @@ from tests.support.outside import PROJECT
 
 DASHBOARD = json.loads((PROJECT / "deploy/grafana/dashboard.json").read_text())
 PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
+FOLDED = [panel for row in DASHBOARD["panels"] for panel in row.get("panels", ())]
 
 
 def queries(title, **chosen):

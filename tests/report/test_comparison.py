@@ -100,7 +100,6 @@ def test_the_paired_bounds_cover_the_true_differences(size, audit):
             (found.recall_difference_bounds, found.precision_difference_bounds), true, strict=True
         )
         covered.append([bounds.lower <= value <= bounds.upper for bounds, value in both])
-    print(np.mean(covered, axis=0))
     assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.02)
 
 

@@ -201,6 +201,8 @@ def write_sql(python):
                 rows = add(5, written)
                 eventually(lambda n=rows: served.scrape().events("prediction", "accepted") == n)
     Path("expected.json").write_text(json.dumps({"now": wall_clock(), "settings": SQL_SETTINGS}))
+
+
 # Ends the process with a removal in the journal and in the columns, but not in the checkpoint.
 DIES_WHILE_REMOVING = (
     "import os, monitor.models.model_set as m; m.ModelSet._note_removal = lambda *_: os._exit(9)"

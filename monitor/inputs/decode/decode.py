@@ -20,7 +20,6 @@ from monitor.domain.events import (
     UNIT_WEIGHT,
     Coded,
     Events,
-    outside_sample,
     scope_of,
 )
 from monitor.domain.model_key import ModelKey
@@ -127,7 +126,7 @@ class _Decoding:
             scope=_scopes(named),
             exact_key=ids.exact_key,
             amount=self._amounts(),
-            is_left_out=outside_sample(ids.key, share) if share < 1 else None,
+            is_left_out=ids.outside_sample(share) if share < 1 else None,
         )
         if kind == "label" and self._config.all_classes:
             events, rows = expand_labels(self._config, events, truth, checks.good)
@@ -162,13 +161,15 @@ class _Decoding:
                 unusable & ~blank,
                 lambda row: f"id {quoted(values[row])} must be UTF-8 text or a whole number",
             )
-        if self._decoder.ids_optional:
+        # Two models' rows are paired by their ids.
+        is_compared = any(each.compare_to for each in self._config.all_settings)
+        if self._decoder.ids_optional and not is_compared:
             alone = unusable | is_labelled
         if not alone.any():
             return ids
         keys = np.where(alone, random_keys(len(alone)), ids.key)
         exact = None if ids.exact_key is None else np.where(alone, keys, ids.exact_key)
-        return Ids(ids.as_sent, keys, exact)
+        return Ids(ids.as_sent, keys, exact, np.where(unusable, keys, ids.key))
 
     def _labels(self, by_class: ClassScores) -> tuple[Array, Array]:
         """Each row's label as positive or negative, and as a number among all the classes."""

@@ -22,6 +22,13 @@ class Ids:
     key: Array
     # Of the text as it was sent, if any id has another spelling.
     exact_key: Array | None = None
+    # Of the id, if some rows were given keys of their own.
+    shared_key: Array | None = None
+
+    def outside_sample(self, share: float) -> Array:
+        """By a key's leading bits, since the index goes by its trailing ones."""
+        keys = self.key if self.shared_key is None else self.shared_key
+        return np.asarray(keys >> np.uint64(32) >= share * 2**32)
 
     @property
     def unusable(self) -> Array:

@@ -1,10 +1,10 @@
 """The Grafana dashboard. It reads the series that `rules` records."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import count, pairwise
 
 from monitor.config import Config
-from monitor.outputs.prometheus.dashboard.panels import ROWS
+from monitor.outputs.prometheus.dashboard.panels import FOLDED_ROWS, ROWS
 from monitor.outputs.prometheus.dashboard.variables import variables
 from monitor.outputs.prometheus.dashboard.widgets import Json
 
@@ -23,18 +23,28 @@ def dashboard(config: Config) -> Json:
         "refresh": "30s",
         "time": {"from": "now-3h", "to": "now"},
         "templating": {"list": variables(config)},
-        "panels": [panel | {"id": number} for number, panel in enumerate(_laid_out(), 1)],
+        "panels": list(_laid_out()),
     }
 
 
 def _laid_out() -> Iterator[Json]:
     """Each row's title, then its lines of panels, which share the width evenly."""
-    top = 0
+    top, ids = 0, count(1)
+
+    def placed(line: list[Json]) -> list[Json]:
+        nonlocal top
+        edges = [_GRID_WIDTH * place // len(line) for place in range(len(line) + 1)]
+        height = {"row": 1, "stat": 4}.get(str(line[0]["type"]), 8)
+        y, top = top, top + height
+        return [
+            panel
+            | {"gridPos": {"x": left, "y": y, "w": right - left, "h": height}, "id": next(ids)}
+            for panel, (left, right) in zip(line, pairwise(edges), strict=True)
+        ]
+
     for title, lines in ROWS.items():
-        heading = {"type": "row", "title": title, "collapsed": False, "panels": []}
-        for line in [[heading], *lines]:
-            edges = [_GRID_WIDTH * place // len(line) for place in range(len(line) + 1)]
-            height = {"row": 1, "stat": 4}.get(str(line[0]["type"]), 8)
-            for panel, (left, right) in zip(line, pairwise(edges), strict=True):
-                yield panel | {"gridPos": {"x": left, "y": top, "w": right - left, "h": height}}
-            top += height
+        for line in [[{"type": "row", "title": title, "collapsed": False, "panels": []}], *lines]:
+            yield from placed(line)
+    for title, line in FOLDED_ROWS.items():
+        (heading,) = placed([{"type": "row", "title": title, "collapsed": True}])
+        yield heading | {"panels": placed(line)}

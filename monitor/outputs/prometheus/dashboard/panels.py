@@ -1,7 +1,14 @@
 """What the dashboard shows: rows, each with lines of panels."""
 
 from monitor.outputs.prometheus import catalog as m
-from monitor.outputs.prometheus.dashboard.variables import MODEL, MONITOR, POINT, THRESHOLD, WINDOW
+from monitor.outputs.prometheus.dashboard.variables import (
+    EVERY_CLASS,
+    MODEL,
+    MONITOR,
+    POINT,
+    THRESHOLD,
+    WINDOW,
+)
 from monitor.outputs.prometheus.dashboard.widgets import (
     SHARE,
     banded_lines,
@@ -254,6 +261,47 @@ _SOURCES = [
         ),
     )
 ]
+_COMPARISON = [
+    banded_lines(
+        f"{title} against the other model",
+        "For `compare_to`, on the cases that both scored. Above 0, this model wins. The band is "
+        "the paired 95% interval; with several replicas, it spans all of theirs.",
+        {
+            "less {{versus}}": f"{difference}{{{WINDOW}}}",
+            "lower": f'min({bound}{{{WINDOW}, bound="lower"}})',
+            "upper": f'max({bound}{{{WINDOW}, bound="upper"}})',
+        },
+    )
+    for title, difference, bound in (
+        ("Recall", r.RECALL_DIFFERENCE, m.RECALL_DIFFERENCE_BOUND),
+        ("Precision", r.PRECISION_DIFFERENCE, m.PRECISION_DIFFERENCE_BOUND),
+    )
+]
+_MONEY = [
+    lines(
+        "Recall and precision by amount",
+        "For fields.amount, at the operating threshold.",
+        {
+            "recall": f"{r.AMOUNT_RECALL}{{{WINDOW}}}",
+            "precision": f"{r.AMOUNT_PRECISION}{{{WINDOW}}}",
+        },
+    ),
+    lines(
+        "Amounts",
+        "The window's amounts that were caught (tp), missed (fn) and wrongly flagged (fp).",
+        {"{{cell}}": f'sum by (cell) ({m.AMOUNT_CONFUSION}{{{WINDOW}, cell!="tn"}})'},
+        "short",
+    ),
+]
+_CLASSES = [
+    matrix(
+        "Classes against classes",
+        "Weighted cases by their true class, and the class that scored highest.",
+        f"{r.CLASS_MATRIX}{{{EVERY_CLASS}}}",
+        "class",
+        "predicted",
+    )
+]
 
 ROWS = {
     "Model": [_ALARMS, _STATUS, _RATIOS, _CHANGES],
@@ -263,3 +311,5 @@ ROWS = {
     "Monitor": [_HEALTH],
     "Sources and Kafka": [_SOURCES],
 }
+# Empty for a model that does not use the feature, so they start folded.
+FOLDED_ROWS = {"Comparison": _COMPARISON, "Money": _MONEY, "Classes": _CLASSES}

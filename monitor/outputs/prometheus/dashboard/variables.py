@@ -21,6 +21,7 @@ def _chosen(*labels: str) -> str:
 MONITOR = _chosen(*MONITOR_LABELS)
 MODEL = f"{MONITOR}, {_chosen('model', 'class')}"
 WINDOW = f"{MODEL}, {_chosen('window')}"
+EVERY_CLASS = f"{MONITOR}, {_chosen('model', 'window')}"
 THRESHOLD = f"{MODEL}, {_chosen('threshold')}"
 POINT = f"{WINDOW}, {_chosen('threshold')}"
 

@@ -6,6 +6,7 @@ from monitor.config import Config, ModelSettings
 from monitor.domain.ratios import Z_95
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules import recorded as r
+from monitor.outputs.prometheus.rules.comparisons import comparison_records
 from monitor.outputs.prometheus.rules.promql import (
     MODEL,
     MONITOR,
@@ -48,6 +49,10 @@ def total_records(config: Config) -> Iterator[Rule]:
     yield from _wilson(r.PRECISION_BOUND, m.PRECISION_BOUND, r.PRECISION, "tp|fp")
     yield from _baseline()
     yield from _drift()
+    yield _ratio(r.AMOUNT_RECALL, m.AMOUNT_RECALL, m.AMOUNT_CONFUSION, "tp", "fn")
+    yield _ratio(r.AMOUNT_PRECISION, m.AMOUNT_PRECISION, m.AMOUNT_CONFUSION, "tp", "fp")
+    yield record(r.CLASS_MATRIX, f"sum by ({identity(m.CLASS_MATRIX)}) ({m.CLASS_MATRIX})")
+    yield from comparison_records()
 
 
 def _partial() -> Rule:

@@ -49,6 +49,13 @@ class Batch:
     overruled: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     # Whether any of its labels met a prediction.
     has_joined: bool = False
+    # When each raw row came, if the engine's clock may not have reached that yet.
+    arrivals: Array | None = None
+
+    @property
+    def arrival(self) -> Array | None:
+        """By event."""
+        return None if self.arrivals is None else self.arrivals[self.rows]
 
     def reject(self, reason: str, bad: Array, describe: Callable[[Events, int], str]) -> None:
         """Take out the events where `bad` holds."""

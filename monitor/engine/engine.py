@@ -115,6 +115,10 @@ class Engine:
         self._commit(delta)
         batch.has_joined = plan.has_joined
 
+    def count_overdue(self, now: int) -> int:
+        """The ids that are tracked only because this engine's clock has not reached `now`."""
+        return self.ledger.count_expiring(now - self._horizons())
+
     def record(self, positions: Positions) -> None:
         """Store positions that come with no rows."""
         self._commit(Delta(self.clock(), positions=positions))
@@ -203,13 +207,18 @@ class Engine:
         self._expired_at, assumed_through = now, self.models.assume_negatives(known)
         self._aged_through, self._needs_room = now if self._needs_room else known, False
         if self._live:
-            keeping = self.state.keeping
-            keeping.advance(now)
-            horizons = np.full(len(assumed_through), keeping.longest_horizon)
-            for key, code in self.ledger.state.models.codes.items():
-                horizons[code] = keeping.horizon(key.name)
-            expired, unmatched = self.ledger.expire(self._aged_through - horizons, assumed_through)
+            self.state.keeping.advance(now)
+            through = self._aged_through - self._horizons()
+            expired, unmatched = self.ledger.expire(through, assumed_through)
             self.state.count({"prediction/expired": expired, "label/unmatched": unmatched})
+
+    def _horizons(self) -> Array:
+        """By model code."""
+        keeping, ledger = self.state.keeping, self.ledger.state
+        horizons = np.full(len(ledger.expired_through), keeping.longest_horizon)
+        for key, code in ledger.models.codes.items():
+            horizons[code] = keeping.horizon(key.name)
+        return horizons
 
     def _forget_old_rows(self, now: int) -> None:
         # In steps, so that a quiet model's baseline is archived in few parts.

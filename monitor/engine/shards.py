@@ -41,6 +41,12 @@ class Shards:
     ) -> None:
         into = into or self.main
         reserved = sum(each.ledger.state.tracked for each in self._all() if each is not into)
+        room = self.config.limits.tracked_ids - reserved - into.ledger.state.tracked
+        if self.partitions and len(batch.events) > room:
+            # A partition's clock stops while it waits for room, so waiting would never free any.
+            # Its old ids must stay for their unread labels, and so count against no limit.
+            now = self.main.clock()
+            reserved -= sum(each.engine.count_overdue(now) for each in self.partitions.values())
         into.ingest(batch, positions, reserved)
 
     def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:

@@ -31,8 +31,10 @@ class Admission:
     def plan(self, batch: Batch, now: int, room: int) -> Plan:
         if batch.events.model is None:
             left_out = int(self._leave_out(batch).sum())
-            plan = Join(self._ledger, batch.events, now, self._rules({}, room)).plan_labels()
-            plan.delta.counts |= {"label/sampled_out": left_out} if left_out else {}
+            rules = self._rules({}, room)
+            plan = Join(self._ledger, batch.events, now, rules, batch.arrival).plan_labels()
+            if left_out and not len(plan.refused):
+                plan.delta.counts["label/sampled_out"] = left_out
             return plan
         if self._live:
             self._reject_too_old(batch, batch.events.model, now)
@@ -67,7 +69,7 @@ class Admission:
         conflicts = 0
         while True:
             assert batch.events.score is not None
-            plan = Join(self._ledger, batch.events, now, rules).plan_predictions(
+            plan = Join(self._ledger, batch.events, now, rules, batch.arrival).plan_predictions(
                 codes, batch.events.score
             )
             if not len(plan.conflicts):
@@ -108,6 +110,9 @@ class Admission:
             )
 
         limit = spread(np.array([*map(expired_through, models.names)], np.int64), models.codes)
+        if (arrival := batch.arrival) is not None:
+            horizons = np.array([self._keeping.horizon(key.name) for key in models.names], np.int64)
+            limit = np.maximum(limit, arrival - spread(horizons, models.codes))
         if (old := (batch.events.time <= limit) & (batch.events.time != NO_TIME)).any():
             batch.reject("too_old", old, describe)
 
@@ -134,9 +139,12 @@ class Admission:
         if self._live:
             watched_since[: len(self._state.watched_since)] = self._state.watched_since
             watched_since[list(added.values())] = FAR_AHEAD
-        scope = np.zeros(len(settings))
+        scope, horizon = (
+            np.zeros(len(settings)),
+            np.full(len(settings), self._keeping.longest_horizon),
+        )
         for key, code in (self._state.models.codes | dict(added)).items():
-            scope[code] = scope_of(key.name)
+            scope[code], horizon[code] = scope_of(key.name), self._keeping.horizon(key.name)
         return Rules(
             np.array(
                 [
@@ -148,6 +156,7 @@ class Admission:
             scope,
             np.array([each.labels.assume_negative_after is not None for each in settings]),
             watched_since,
+            horizon,
             room,
             self._config.limits.segment_values,
         )

@@ -45,6 +45,7 @@ class Rules:
     assumes_negative: Array
     # When the model's first prediction arrived.
     watched_since: Array
+    horizon: Array
     room: int
     segment_values: int
 
@@ -85,7 +86,11 @@ class _Members:
 
 
 class Join:
-    def __init__(self, ledger: Ledger, events: Events, now: int, rules: Rules) -> None:
+    def __init__(
+        self, ledger: Ledger, events: Events, now: int, rules: Rules, arrival: Array | None = None
+    ) -> None:
+        """With an `arrival`, an event meets no row whose horizon had passed by then."""
+        self._arrival = arrival
         self._ledger, self._events, self._rules = ledger, events, rules
         self._plan = Plan(Delta(now))
         is_timed = events.time != NO_TIME
@@ -99,6 +104,9 @@ class Join:
         leaders = select(self._group == np.arange(len(events)))
         found, rows, models, times = ledger.find_tracked(self._key[leaders])
         group = self._group[leaders].take(found)
+        if arrival is not None:
+            live = select(arrival.take(group) < times + spread(rules.horizon, models))
+            group, rows, models, times = group[live], rows[live], models[live], times[live]
         self._held = _Members(group, rows, models, ledger.rows["outcome"].take(rows), times)
 
     def plan_predictions(self, models: Array, score: Array) -> Plan:
@@ -139,7 +147,8 @@ class Join:
             # The label itself is written by the same step as any other.
             outcome = outcomes.pack(self._plan.delta.now, np.full(len(new), outcomes.UNWEIGHTED))
             # While history is replayed, a label can be read long before the clock reaches it.
-            arrival = np.maximum(self._time[new], self._plan.delta.now)
+            came = self._plan.delta.now if self._arrival is None else self._arrival[new]
+            arrival = np.maximum(self._time[new], np.maximum(came, self._plan.delta.now))
             members += self._add(new, np.full(len(new), LONE_LABEL), outcome, arrival)
             if scope is not None:
                 self._plan.delta.new_rows["score"] = scope[new]
@@ -254,6 +263,10 @@ class Join:
                 applies &= given.nonzero()[0].take(which) >= since.take(who)
             fits = select(applies)
             who, which = who[fits], which[fits]
+        if self._arrival is not None:
+            ends = members.time + spread(self._rules.horizon, members.model)
+            in_time = select(self._arrival[labels].take(which) < ends.take(who))
+            who, which = who[in_time], which[in_time]
         self._plan.has_joined = bool((members.model.take(who) >= FIRST_NAME).any())
         decision = decide(standing, offered, who, which)
         self._count("label", **decision.fates)

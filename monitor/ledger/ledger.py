@@ -178,6 +178,18 @@ class Ledger:
         self.state.expired_through = after
         return expired, unmatched
 
+    def count_expiring(self, through: Array) -> int:
+        """How many tracked rows are no later than their model's time."""
+        before, layout, count = self.state.expired_through, self.state.layout, 0
+        for block in self.rows.blocks_between(int(before.min()), int(through.max())):
+            if before.max() < layout.earliest[block] and layout.latest[block] <= through.min():
+                count += int(layout.filled[block])
+            else:
+                span = self.rows.span(block)
+                times, models = self.rows["time"][span], self.rows["model"][span]
+                count += int(((times > before[models]) & (times <= through[models])).sum())
+        return count
+
     def reopen(self) -> None:
         """Take back the limits on age as far as no row has passed them, in case they were eased."""
         state = self.state

@@ -42,6 +42,9 @@ class MockCluster:
     def delete_before(self, topic, partition, offset):
         self._control("partition_delete_records", topic.encode(), partition, c_int64(offset))
 
+    def refuse_next_heartbeat(self, code):
+        self._call("mock_push_request_errors_array", None, self._cluster, 12, 1, (c_int * 1)(code))
+
     def go_down(self):
         self._control("broker_set_down", 1)
 

@@ -4,6 +4,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from io import BytesIO
+from urllib.parse import parse_qs
 from uuid import UUID
 
 from fastavro import parse_schema, schemaless_writer
@@ -29,6 +30,7 @@ _ANSWERS = {
     },
     "/schemas/ids/2": {"schema": json.dumps(SCHEMAS[2])},
     "/schemas/ids/3": {"schema": "{}", "schemaType": "JSON"},
+    "/schemas/ids/5": {"schema": "message Label {}", "schemaType": "PROTOBUF"},
     f"/schemas/guids/{GUID}": {"schema": json.dumps(SCHEMAS[2])},
     "/subjects/user/versions/1": {
         "schema": json.dumps(_USER),
@@ -56,6 +58,10 @@ class Registry(HTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         # A status to answer with, or 0 to hang up.
         self.failure = None
+        # Confluent Platform has them from version 8.
+        self.has_guids = True
+        # Schemas in another context, by path and subject.
+        self.in_context = {}
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def close(self):
@@ -65,14 +71,27 @@ class Registry(HTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        found, failure = _ANSWERS.get(self.path.partition("?")[0]), self.server.failure
-        if failure:
-            self.send_error(failure)
-        elif failure is None:
-            self.send_response(200 if found else 404)
-            self.end_headers()
-            missing = {"error_code": 40403, "message": "Schema not found"}
-            self.wfile.write(json.dumps(found or missing).encode())
+        server, (path, _, query) = self.server, self.path.partition("?")
+        (subject,) = parse_qs(query).get("subject", [None])
+        found = server.in_context.get((path, subject)) or _ANSWERS.get(path)
+        folder, _, last = path.rpartition("/")
+        if server.failure:
+            self.send_error(server.failure)
+        elif server.failure == 0:
+            return
+        elif (folder == "/schemas/ids" and int(last) >= 1 << 31) or (
+            folder == "/schemas/guids" and not server.has_guids
+        ):
+            self._answer(404, {"error_code": 404, "message": "HTTP 404 Not Found"})
+        elif found:
+            self._answer(200, found)
+        else:
+            self._answer(404, {"error_code": 40403, "message": "Schema not found"})
+
+    def _answer(self, status, body):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
 
     def log_message(self, *_):
         pass

@@ -7,7 +7,7 @@ from structlog.testing import capture_logs
 
 from monitor.clock import HOUR, wall_clock
 from tests.kafka.cluster import Topics
-from tests.kafka.registry import GUID, Registry, avro, framed
+from tests.kafka.registry import GUID, SCHEMAS, Registry, avro, framed
 from tests.kafka.replica import counted, total
 from tests.support.rows import TEXTBOOK, cells, labelled
 
@@ -129,3 +129,44 @@ def test_messages_wait_while_the_registry_fails(cluster, replica, registry, fail
     registry.failure = None
     scrape = running.caught_up()
     assert (counted(scrape), total(scrape, "source_up")) == (cells(fn=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("stray", "reason"),
+    [
+        (b"\0\x80" + bytes(20), "does not have"),
+        (b"\1" + bytes(20), "does not have"),
+        (framed(5, b"\0\x0a\x01a"), "is Protobuf"),
+    ],
+    ids=["id", "guid", "protobuf"],
+)
+def test_a_value_that_no_schema_can_read_is_skipped(cluster, replica, registry, stray, reason):
+    topics, registry.has_guids = Topics(cluster), False
+    topics.predict([stray, *labelled(cells(tp=1))])
+    running = replica(topics.config({"schema_registry": {"url": registry.url}}))
+    with capture_logs() as logs:
+        scrape = running.until(lambda s: counted(s) or total(s, "source_up") == 0)
+    assert (counted(scrape), scrape.events("prediction", "rejected")) == (cells(tp=1), 1)
+    assert reason in str(logs)
+
+
+def test_a_guid_waits_while_the_url_is_no_registrys(cluster, replica, registry):
+    topics, registry.failure = Topics(cluster), 404
+    topics.predict([{"id": "a", "score": 0.1}])
+    topics.label([b"\1" + GUID.bytes + avro(2, {"id": "a", "label": 1})[5:]])
+    running = replica(topics.config({"schema_registry": {"url": registry.url}}))
+    running.until(lambda scrape: total(scrape, "source_up") == 0)
+    registry.failure = None
+    assert counted(running.caught_up()) == cells(fn=1)
+
+
+def test_a_schema_in_a_context_is_found_by_its_topics_subject(cluster, replica, registry):
+    topics = Topics(cluster)
+    # Each context numbers its own schemas, so one id can name two.
+    registry.in_context["/schemas/ids/3", f"{topics.labels}-value"] = {
+        "schema": json.dumps(SCHEMAS[2])
+    }
+    topics.predict([framed(3, b'{"id": "a", "score": 0.1}')])
+    topics.label([framed(3, avro(2, {"id": "a", "label": 1})[5:])])
+    config = topics.config({"schema_registry": {"url": registry.url}})
+    assert counted(replica(config).caught_up()) == cells(fn=1)

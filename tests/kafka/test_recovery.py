@@ -1,7 +1,9 @@
+import json
+
 import numpy as np
 import pytest
 
-from monitor.clock import DAY, HOUR, wall_clock
+from monitor.clock import DAY, HOUR, MINUTE, wall_clock
 from monitor.errors import StorageError
 from monitor.storage.directory import DataDirectory
 from tests.kafka.cluster import Topics
@@ -79,6 +81,60 @@ def test_a_full_ledger_pauses_until_a_reload_raises_the_limit(cluster, serve):
     eventually(lambda: total(served.scrape(), "kafka_lag_messages") == 700)
     served.reload(topics.config())
     eventually(lambda: counted(served.scrape()) == TEXTBOOK)
+
+
+def test_a_full_ledger_goes_on_once_its_ids_are_past_the_horizon(cluster, replica):
+    topics, now = Topics(cluster), wall_clock()
+    for n, at in enumerate((now - 50 * MINUTE, now - 10 * MINUTE)):
+        topics.predict(labelled(cells(fn=10), n, at=at, label=None))
+    topics.label([{"id": f"{n}fn{m}", "label": 1, "at": now} for n in "01" for m in range(10)])
+    settings = {"labels": {"delay": "0s", "horizon": "1h"}, "limits": {"tracked_ids": 10}}
+    running = replica(topics.config(**settings))
+    running.until(lambda scrape: total(scrape, "kafka_lag_messages") == 30)
+    running.shards.main.clock = lambda: wall_clock() + 15 * MINUTE
+    # The labels of the first ten came in time, and have only had to wait.
+    assert counted(running.caught_up()) == cells(fn=20)
+
+
+def test_a_rebuild_holds_each_message_to_the_horizon_exactly(cluster, replica):
+    topics, made = Topics(cluster), wall_clock() - 2 * DAY
+    ends = made + DAY
+    ids = ["in time", "late", "corrected late", "used again"]
+    topics.predict([{"id": id, "score": 0.9, "at": made} for id in ids])
+    topics.predict(
+        [
+            {"id": "its label was early", "score": 0.1, "at": ends + 1},
+            {"id": "used again", "score": 0.1, "label": 0, "at": ends + 1},
+            {"id": "old", "score": 0.1, "label": 1, "time": made, "at": ends + 1},
+        ]
+    )
+    topics.label(
+        {"id": id, "label": label, "at": at}
+        for id, label, at in [
+            ("its label was early", 1, made),
+            ("in time", 1, ends - 1),
+            ("corrected late", 1, ends - 1),
+            ("late", 1, ends + 1),
+            ("corrected late", 0, ends + 1),
+        ]
+    )
+    config = topics.config(windows=["5d"], labels={"delay": "0s", "horizon": "1d"})
+    assert counted(replica(config).caught_up(), "5d") == cells(tp=2, tn=1)
+
+
+def test_a_last_transactions_marker_is_no_lost_message(cluster, replica):
+    topics = Topics(cluster)
+    config, producer = topics.config(), topics.producer(**{"transactional.id": topics.group})
+    producer.init_transactions(30)
+    producer.begin_transaction()
+    producer.produce(topics.predictions, json.dumps({"score": 0.9, "label": 1}))
+    producer.commit_transaction(30)
+    first = replica(config)
+    first.caught_up()
+    first.close()
+    cluster.delete_before(topics.predictions, 0, 2)
+    scrape = replica(elsewhere(config)).caught_up()
+    assert (counted(scrape), total(scrape, LOST)) == (cells(tp=1), 0)
 
 
 def test_a_gap_since_the_last_run_is_counted(cluster, replica):

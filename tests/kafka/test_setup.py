@@ -1,4 +1,7 @@
+import os
+
 import pytest
+from confluent_kafka import KafkaError
 from structlog.testing import capture_logs
 
 from monitor.errors import ConfigError
@@ -89,3 +92,25 @@ def test_a_failed_login_shows_as_a_source_that_is_down(stoppable_cluster, serve)
     assert total(served.scrape(), "source_up") == 0
     assert served.predict(labelled(TEXTBOOK))["status"] == 409
     assert "hunter2" not in served.log_text
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_partitions_go_by_the_members_names_whichever_joins_first(cluster, serve, order):
+    config = Topics(cluster, 2).config(kafka={"group.instance.id": {"env": "POD_NAME"}})
+    replicas = {}
+    for n in order:
+        named = os.environ | {"POD_NAME": f"monitor-{n}"}
+        replicas[n] = serve(config, args=["--data-dir", n], env=named)
+        replicas[n].await_log("partitions assigned")
+    for n, each in replicas.items():
+        eventually(lambda n=n, e=each: e.logged("partitions assigned")[-1]["partitions"] == [n], 15)
+
+
+def test_a_replica_stops_when_another_takes_its_name(stoppable_cluster, serve):
+    config = Topics(stoppable_cluster).config(kafka={"group.instance.id": "monitor-0"})
+    del config["sources"][0]["kafka"]["session.timeout.ms"]
+    served = serve(config)
+    served.await_log("partition ready")
+    stoppable_cluster.refuse_next_heartbeat(KafkaError.FENCED_INSTANCE_ID)
+    assert served.process.wait(60) == 1
+    assert "group.instance.id" in served.log_text

@@ -57,10 +57,12 @@ class MessageReader:
                 raise
             raw = decoder.parsers[False].from_documents([error])
         batch = decoder.decode(raw, now)
+        message = np.fromiter(map(raw.line_of, range(raw.size)), np.intp, raw.size)
         if len(untimed := np.flatnonzero(batch.events.time == NO_TIME)):
             times = batch.events.time.copy()
-            times[untimed] = records.times[list(map(raw.line_of, batch.rows[untimed].tolist()))]
+            times[untimed] = records.times[message[batch.rows[untimed]]]
             batch.events = replace(batch.events, time=times)
+        batch.arrivals = records.turns[message]
         return Decoded(batch, raw, records)
 
     def log_skipped(self, decoded: Decoded, place: Place) -> None:
@@ -81,28 +83,30 @@ class MessageReader:
             )
 
     def _rows(self, values: Sequence[bytes | None], decoder: Decoder) -> RawRows:
-        source = self._source
+        source, topic = self._source, self.topics[decoder.kind]
         if source.predictions == source.labels:
             selection = FieldSelection.of(decoder.config, "prediction", source.fields)
-            both = self._parse(values, selection)
+            both = self._parse(values, selection, topic)
             scores = {key for keys in selection.required["score"] for key in keys}
             raw = _of_kind(both, decoder.kind, scores - {"predicted"})
         else:
-            raw = self._parse(values, decoder.selection)
-            decoder.selection.reject_if_misspelt(raw, lambda: self._keys_of(values[0]))
+            raw = self._parse(values, decoder.selection, topic)
+            decoder.selection.reject_if_misspelt(raw, lambda: self._keys_of(values[0], topic))
         if source.model and decoder.kind == "prediction":
             raw.columns["model"] = [source.model] * raw.size
         return raw
 
-    def _keys_of(self, value: bytes | None) -> list[str]:
+    def _keys_of(self, value: bytes | None, topic: str) -> list[str]:
         if not self._registry:
             return first_keys(value or b"")
-        return list(row) if isinstance(row := self._registry.read(value), dict) else []
+        return list(row) if isinstance(row := self._registry.read(value, topic), dict) else []
 
-    def _parse(self, values: Sequence[bytes | None], selection: FieldSelection) -> RawRows:
+    def _parse(
+        self, values: Sequence[bytes | None], selection: FieldSelection, topic: str
+    ) -> RawRows:
         parser = selection.parser()
         if self._registry:
-            return parser.from_documents(list(map(self._registry.read, values)))
+            return parser.from_documents([self._registry.read(each, topic) for each in values])
         # A tombstone holds no rows.
         documents = [each or b"[]" for each in values]
         raw = parser.parse_each(documents)

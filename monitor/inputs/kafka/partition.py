@@ -18,7 +18,7 @@ from monitor.inputs.kafka.stream import Stream
 from monitor.logs import log
 
 _MOST_IN_A_BATCH = 20_000
-# The clock stands still during a step, so a label can join this share of the horizon late.
+# The clock stands still during a step, so ids are held this share of the horizon longer.
 _STEPS_IN_A_HORIZON = 100
 _NEARLY_CURRENT = MINUTE
 
@@ -60,6 +60,9 @@ class Partition:
             position = min(each.position for each in streams)
             self.intake.now = max(self.intake.now, position)
             if not any(each.due(reached) for each in streams):
+                # A transaction's marker that is deleted must not seem to be a lost message.
+                for topic, stream in self.streams.items():
+                    self._record(topic, stream.offset)
                 return True
             through = min(reached, self.intake.now + horizon // _STEPS_IN_A_HORIZON)
             if not all(self._take(topic, through) for topic in self.streams):

@@ -6,7 +6,9 @@ failed fetch must be tried again and a failed decoding must be skipped.
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
+from http import HTTPStatus
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
@@ -25,6 +27,8 @@ _HEADER = "__value_schema_id"
 # By the first byte: then comes a schema's number, or its GUID.
 _FRAME_SIZES = {b"\0": 5, b"\1": 17}
 _NO_SUCH_SCHEMA = 40403
+# The registry's ids are signed, and it answers a plain 404 for any other.
+_MOST_SCHEMAS = 1 << 31
 _DEFAULTS = {"max.retries": 0, "timeout": 5}
 
 Reader = Callable[[bytes], Any]
@@ -53,7 +57,7 @@ class Registry:
         )
         self._reader = lru_cache(1000)(self._fetch_reader)
 
-    def read(self, value: bytes | None) -> Any:
+    def read(self, value: bytes | None, topic: str) -> Any:
         """An exception stands for a bad message."""
         if not value:
             return []
@@ -62,7 +66,7 @@ class Registry:
         if len(value) < (size := _FRAME_SIZES[value[:1]]):
             return ValueError("is cut short before the end of its schema's id")
         try:
-            return self._reader(value[:size])(value[size:])
+            return self._reader(value[:size], topic)(value[size:])
         except RegistryUnavailable:
             raise
         except _UnknownSchema:
@@ -71,15 +75,31 @@ class Registry:
         except Exception as error:
             return ValueError(f"is not valid Avro for its schema ({type(error).__name__})")
 
-    def _fetch_reader(self, frame: bytes) -> Reader:
+    def _fetch_reader(self, frame: bytes, topic: str) -> Reader:
         if frame[0]:
-            schema = _fetched(self._client.get_schema_by_guid, str(UUID(bytes=frame[1:])))
+            schema = self._by_guid(str(UUID(bytes=frame[1:])))
+        elif (number := int.from_bytes(frame[1:])) < _MOST_SCHEMAS:
+            # Each context numbers its own schemas, and only a subject says which is meant.
+            schema = _fetched(self._client.get_schema, number, f"{topic}-value")
         else:
-            schema = _fetched(self._client.get_schema, int.from_bytes(frame[1:]))
+            raise _UnknownSchema
         if schema.schema_type == "JSON":
             return _read_json
+        if schema.schema_type == "PROTOBUF":
+            return lambda _: ValueError("is Protobuf, which is not read; send Avro or JSON")
         parsed = self._parse(schema, {})
         return lambda payload: plain(schemaless_reader(BytesIO(payload), parsed, None))
+
+    def _by_guid(self, guid: str) -> Any:
+        with suppress(PlainNotFound):
+            return _fetched(self._client.get_schema_by_guid, guid)
+        # A registry from before GUIDs answers so, and so does a wrong URL. Only a registry says
+        # that it has no schema 0.
+        with suppress(_UnknownSchema):
+            _fetched(self._client.get_schema, 0)
+        with suppress(PlainNotFound):
+            return _fetched(self._client.get_schema_by_guid, guid)
+        raise _UnknownSchema
 
     def _parse(self, schema: "Schema", named: dict[str, Any]) -> Any:
         for each in schema.references or ():
@@ -93,6 +113,10 @@ class _UnknownSchema(Exception):
     pass
 
 
+class PlainNotFound(RegistryUnavailable):
+    pass
+
+
 def _fetched(call: Callable[..., Any], *arguments: object) -> Any:
     try:
         return call(*arguments)
@@ -103,7 +127,8 @@ def _fetched(call: Callable[..., Any], *arguments: object) -> Any:
             raise _UnknownSchema from None
         # The error's text can hold the URL, and so a password.
         cause = getattr(error, "http_status_code", type(error).__name__)
-        raise RegistryUnavailable(f"the Schema Registry cannot be read ({cause})") from None
+        failure = PlainNotFound if cause == HTTPStatus.NOT_FOUND else RegistryUnavailable
+        raise failure(f"the Schema Registry cannot be read ({cause})") from None
 
 
 def _read_json(value: bytes) -> Any:

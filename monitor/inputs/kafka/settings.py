@@ -32,13 +32,16 @@ _DEFAULTS = {
     # Errors are logged through error_cb instead.
     "log_level": 0,
 }
+# A member with a name of its own keeps its partitions only if it is back within its session.
+_STATIC_DEFAULTS = {"session.timeout.ms": 300_000}
 
 
 def consumer_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in _FIXED.items():
         if str(given.get(key, value)).lower() != str(value).lower():
             raise ConfigError(f"sources[0].kafka.{key}: the monitor needs {value}; remove the key")
-    return _DEFAULTS | dict(given) | _FIXED
+    static = _STATIC_DEFAULTS if "group.instance.id" in given else {}
+    return _DEFAULTS | static | dict(given) | _FIXED
 
 
 def configured(client: Callable[[dict[str, Any]], T], given: Mapping[str, Any], section: str) -> T:

@@ -1,7 +1,5 @@
 """One partition of one topic: the messages that wait their turn, and how far in time they reach."""
 
-import numpy as np
-
 from monitor.inputs.kafka.records import Records
 
 
@@ -14,9 +12,6 @@ class Stream:
         self.reached = 0
         self._received = self._end = offset
         self._arrived: list[Records] = []
-        # Each waiting message's turn is the earliest timestamp from it on, so that one producer
-        # with a fast clock cannot move time forward.
-        self._turns = self.waiting.times
 
     @property
     def offset(self) -> int:
@@ -27,7 +22,7 @@ class Stream:
     @property
     def position(self) -> int:
         """The time before which everything is stored."""
-        return min(int(self._turns[0]), self.reached) if self.waiting else self.reached
+        return min(int(self.waiting.turns[0]), self.reached) if self.waiting else self.reached
 
     @property
     def unread(self) -> int:
@@ -44,9 +39,8 @@ class Stream:
         if not self._arrived:
             return
         self.waiting, self._arrived = Records.joined([self.waiting, *self._arrived]), []
-        self._turns = np.minimum.accumulate(self.waiting.times[::-1])[::-1]
         # The last message's timestamp has no later one to vouch for it.
-        self.reached = int(self._turns[-2:-1].max(initial=self.reached))
+        self.reached = int(self.waiting.turns[-2:-1].max(initial=self.reached))
 
     def note_delivered(self, offset: int) -> None:
         """A transaction's marker takes an offset, but is no message."""
@@ -60,7 +54,7 @@ class Stream:
 
     def due(self, through: int) -> int:
         """How many waiting messages have their turn by then."""
-        return int(self._turns.searchsorted(through, "right"))
+        return int(self.waiting.turns.searchsorted(through, "right"))
 
     def drop(self, count: int) -> None:
-        self.waiting, self._turns = self.waiting[count:], self._turns[count:]
+        self.waiting = self.waiting[count:]

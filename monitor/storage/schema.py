@@ -78,7 +78,7 @@ class Cursor(Stored):
     read_through: int
     # The type and the text of a value of the cursor column.
     floor: tuple[str, str] | None
-    # Half of the MurmurHash3 of each row's cursor and fields, but for segments, as a JSON array.
+    # Half of the MurmurHash3 of a JSON array for each row, as `inputs/sql/rows.py` makes it.
     seen: list[Array]
     is_step: bool
     has_caught_up: bool

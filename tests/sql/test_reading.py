@@ -93,6 +93,14 @@ def test_a_label_that_changes_back_under_one_cursor_is_followed(db, poll):
         assert monitor.read() == cells(tp=label, fp=1 - label)
 
 
+def test_a_label_that_is_set_to_null_can_be_taken_back(db, poll):
+    fill(db, labelled(cells(tp=1, fn=1)), START)
+    monitor = poll(db.both() | {"labels": "select *, label is null as retract from outcomes"})
+    assert monitor.read() == cells(tp=1, fn=1)
+    db.relabel("outcomes", "fn0", None, monitor.now)
+    assert monitor.read() == db.confusion() == cells(tp=1)
+
+
 @CURSORS
 def test_a_long_history_is_not_remembered_and_not_read_again(db, poll, monkeypatch, cursor):
     monkeypatch.setattr("monitor.inputs.sql.query._NEWEST_ROWS", 20)

@@ -22,6 +22,8 @@ from monitor.inputs.files.roles import check_own_labels, check_weight
 from monitor.inputs.typed import plain
 
 _CURSOR = "cursor"
+# A reload can begin to read these, which must make no row look new.
+_NOT_HASHED = ("segment", "amount", "flagged", "threshold")
 
 
 class RowReader:
@@ -75,8 +77,7 @@ class RowReader:
 
 
 def hash_rows(raw: RawRows) -> Array:
-    """Segments are left out, so that a reload which adds one makes no row look new."""
-    columns = [raw.columns[key] for key in sorted(raw.columns) if role_of(key) != "segment"]
+    columns = [raw.columns[key] for key in sorted(raw.columns) if role_of(key) not in _NOT_HASHED]
     return hash_ids(map(_as_json, zip(*columns, strict=True)))
 
 

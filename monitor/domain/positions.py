@@ -25,6 +25,8 @@ class Fingerprint(Struct, frozen=True):
     # From the start to the end of each line in the first kilobyte.
     heads: tuple[int, ...] = (0,)
     tail: int = 0
+    # Of a longer start, which tells apart files that share a long header.
+    opening: int = 0
 
 
 class Mark(Struct, frozen=True):

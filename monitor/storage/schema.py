@@ -46,6 +46,7 @@ class Fingerprint(Stored):
     whole: int
     heads: list[int]
     tail: int
+    opening: int
 
 
 class Mark(Stored):

@@ -6,6 +6,8 @@ from itertools import count
 
 import pytest
 
+from monitor.inputs.follow import marks
+from monitor.inputs.follow.fingerprint import fits_edges
 from tests.support.rows import cells, json_lines
 
 _numbers = count()
@@ -181,3 +183,32 @@ def test_marks_go_a_week_after_their_files_and_never_before(follow):
     files.catch_up(8 * 86400)
     files.restart()
     assert (files.confusion(), len(files.monitor.engine.state.marks)) == (cells(tp=2), 1)
+
+
+def wide(number, rows=1):
+    header = ",".join([*(f"feature_{n}" for n in range(150)), "score", "label"])
+    return (
+        header + "".join(f"\n{number},{n}{',0' * 148},0.9,1" for n in range(rows)) + "\n"
+    ).encode()
+
+
+def test_files_that_share_a_long_header_are_not_compared_with_each_other(follow, monkeypatch):
+    compared = []
+    monkeypatch.setattr(marks, "fits_edges", lambda *both: compared.append(1) or fits_edges(*both))
+    files = follow({"predictions": "*.csv"})
+    for number in range(30):
+        files.write(f"{number}.csv", wide(number))
+    assert (files.confusion(), compared) == (cells(tp=30), [])
+    files.restart()
+    files.write("longer copy.csv", wide(7, rows=2))
+    assert (files.confusion(), compared) == (cells(tp=31), [1])
+
+
+def test_a_copy_under_way_is_waited_for_once_it_is_past_the_header(follow):
+    files, whole = follow({"predictions": "*.csv"}), wide(0, rows=20)
+    files.write("first.csv", whole)
+    files.catch_up(6)
+    files.write("copy.csv", wide(0, rows=5))
+    files.catch_up(1)
+    files.write("copy.csv", whole)
+    assert files.confusion() == cells(tp=20)

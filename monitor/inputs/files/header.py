@@ -14,6 +14,7 @@ from monitor.inputs.decode.text import as_text
 # A title, notes and empty rows may come first.
 ROWS_SEARCHED = 100
 UNNAMED_INDEX = "Unnamed: 0"
+_SPACING = re.compile(r"[\s_-]+")
 
 
 class NoColumnError(InputError):
@@ -21,7 +22,7 @@ class NoColumnError(InputError):
 
 
 def plain_name(cell: object) -> str:
-    return re.sub(r"[\s_-]+", "_", str(cell).strip("\ufeff#").strip().casefold())
+    return _SPACING.sub("_", str(cell).strip("\ufeff#").strip().casefold())
 
 
 def column_names(cells: Sequence[Any]) -> list[str]:

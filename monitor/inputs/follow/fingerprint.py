@@ -1,8 +1,9 @@
 """Tells whether a file begins with bytes that were read before, without keeping those bytes."""
 
 import zlib
+from bisect import bisect
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import IO
 
 from xxhash import xxh3_64_intdigest
@@ -12,13 +13,16 @@ from monitor.inputs.files.position import read_at, size_of
 
 _EDGE = 1024
 _BLOCK = 1 << 16
+# The lengths that an opening can have: any up to the edge, and then in steps of under 1%.
+_OPENINGS = [*range(_EDGE), *(n << shift for shift in range(3, 10) for n in range(128, 256))]
 
 
 def extended(known: Fingerprint, file: IO[bytes], size: int) -> Fingerprint:
     """The fingerprint of the file's first `size` bytes, which begin with those `known`."""
-    heads = _running(_opening(file, size).splitlines(keepends=True))
+    heads = _running(_head(file, size).splitlines(keepends=True))
     blocks, whole = _checksums(file, known.size // _BLOCK, size, known.blocks)
-    return Fingerprint(size, blocks, whole, heads, _tail(file, size))
+    opening = zlib.crc32(read_at(file, 0, _OPENINGS[bisect(_OPENINGS, size) - 1]))
+    return Fingerprint(size, blocks, whole, heads, _tail(file, size), opening)
 
 
 def fits_edges(known: Fingerprint, file: IO[bytes]) -> bool:
@@ -35,16 +39,17 @@ def goes_past(known: Fingerprint, file: IO[bytes]) -> bool:
 
 
 def head_of(file: IO[bytes], size: int = _EDGE) -> int:
-    return zlib.crc32(_opening(file, size))
+    return zlib.crc32(_head(file, size))
 
 
-def possible_heads(file: IO[bytes]) -> tuple[int, ...]:
-    """The last of `heads` for each length that the file can have had."""
-    opening = _opening(file, _EDGE)
-    return _running(opening[n : n + 1] for n in range(len(opening)))[1:]
+def possible_openings(file: IO[bytes]) -> tuple[int, ...]:
+    """The `opening` for each length that the file can have had."""
+    start = read_at(file, 0, _OPENINGS[-1])
+    lengths = _OPENINGS[: bisect(_OPENINGS, len(start))]
+    return _running(start[after:through] for after, through in pairwise(lengths))[1:]
 
 
-def _opening(file: IO[bytes], size: int) -> bytes:
+def _head(file: IO[bytes], size: int) -> bytes:
     return read_at(file, 0, min(size, _EDGE))
 
 

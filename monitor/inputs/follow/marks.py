@@ -5,6 +5,7 @@ renamed, copied or compressed. Any other is new, and is read from its start.
 """
 
 import secrets
+from bisect import bisect_left, insort
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import IO, Any
@@ -19,7 +20,8 @@ from monitor.inputs.follow.fingerprint import (
     fits_edges,
     fits_whole,
     goes_past,
-    possible_heads,
+    head_of,
+    possible_openings,
 )
 from monitor.inputs.follow.listing import Found
 
@@ -37,7 +39,9 @@ class Marks:
     def __init__(self, scope: str, marks: Collection[Mark], clock: Clock) -> None:
         self._scope, self._clock = scope, clock
         self._by_key: dict[str, Mark] = {}
-        self._by_head = defaultdict[int, set[str]](set)
+        self._by_opening = defaultdict[int, set[str]](set)
+        # In order.
+        self._sizes_by_head = defaultdict[int, list[int]](list)
         self._by_origin = defaultdict[str, set[str]](set)
         self._newest_by_inode: dict[int, str] = {}
         self._checked_at: dict[str, int] = {}
@@ -61,10 +65,13 @@ class Marks:
         None while the file may be a copy under way. With `copies_count`, only rotation makes two
         files the same.
         """
+        alike = self._sizes_by_head.get(head_of(file))
+        if not (has_landed or copies_count) and alike and 0 < size_of(file) < alike[-1]:
+            return None
         own = self._by_key.get(self._newest_by_inode.get(found.stamp.inode, ""))
         keys = set[str]().union(
             self._by_origin.get(found.origin, ()),
-            *(self._by_head.get(head, ()) for head in possible_heads(file)),
+            *(self._by_opening.get(opening, ()) for opening in possible_openings(file)),
         )
         marks = [self._by_key[key] for key in keys]
         for mark in sorted(marks, key=lambda mark: (-mark.read.size, mark is not own)):
@@ -91,7 +98,8 @@ class Marks:
         self._remove(mark.key)
         self._serial = max(self._serial + 1, mark.serial)
         self._by_key[mark.key] = mark
-        self._by_head[mark.read.heads[-1]].add(mark.key)
+        self._by_opening[mark.read.opening].add(mark.key)
+        insort(self._sizes_by_head[mark.read.heads[-1]], mark.read.size)
         self._by_origin[mark.origin].add(mark.key)
         self._newest_by_inode[mark.inode] = mark.key
 
@@ -130,7 +138,11 @@ class Marks:
 
     def _remove(self, key: str) -> None:
         if mark := self._by_key.pop(key, None):
-            _unlist(self._by_head, mark.read.heads[-1], key)
+            _unlist(self._by_opening, mark.read.opening, key)
+            sizes = self._sizes_by_head[head := mark.read.heads[-1]]
+            del sizes[bisect_left(sizes, mark.read.size)]
+            if not sizes:
+                del self._sizes_by_head[head]
             _unlist(self._by_origin, mark.origin, key)
             if self._newest_by_inode.get(mark.inode) == key:
                 del self._newest_by_inode[mark.inode]

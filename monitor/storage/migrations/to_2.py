@@ -124,6 +124,7 @@ def _positions(blobs: dict[str, bytes | None]) -> Record:
             mark = positions["marks"][key] = msgspec.msgpack.decode(blob)
             names = ("size", "blocks", "whole", "heads", "tail")
             mark["read"] = dict(zip(names, mark["read"], strict=True))
+            mark["read"]["opening"] = mark["read"]["heads"][-1]
         else:
             positions["bookmarks"][key] = msgspec.msgpack.decode(blob)
     return positions

@@ -2,6 +2,8 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -14,11 +16,13 @@ from monitor.config.values import Duration
 from monitor.domain.periods import period_starts
 from monitor.engine.past_windows import PastWindows
 from monitor.errors import ConfigError, InputError
+from monitor.forked import shared_map, usable_cores
 from monitor.inputs.decode.times import TimeReader
 from monitor.outputs.prometheus.backfill import Backfill
 from monitor.outputs.prometheus.catalog import CATALOG
 from monitor.report.absence import describe_delay
 
+_STEPS_AT_A_TIME = 48
 _LOOKBACK = 5 * MINUTE
 # How far back Prometheus may still hold its scrapes outside any block.
 _HEAD = 3 * HOUR
@@ -41,15 +45,31 @@ def run(args: Namespace) -> int:
             )
         past = PastWindows(replay)
         times = _times(past, start, end, step, config.timezone)
-        backfill = Backfill(times)
-        # Latest first: that has the most series, so too large an output is refused at once.
-        for done, time in enumerate(reversed(times)):
-            progress.show("Counting", done / len(times))
-            backfill.add(past.before(time))
+        backfill = _count(past, times, progress)
     for part in backfill.text(target):
         sys.stdout.buffer.write(part.encode())
     print(*_notes(past, backfill, times), sep="\n", file=sys.stderr)
     return 1 if progress.rejected else 0
+
+
+def _count(past: PastWindows, times: range, progress: FileProgress) -> Backfill:
+    def count(run: range) -> Backfill:
+        part = Backfill(run)
+        for time in reversed(run):
+            part.add(past.before(time))
+        return part
+
+    # Latest first: that has the most series, so too large an output is refused at once.
+    backfill = Backfill(times)
+    backfill.include(count(times[-1:]))
+    ends = range(len(times) - 1, 0, -_STEPS_AT_A_TIME)
+    runs = [times[max(end - _STEPS_AT_A_TIME, 0) : end] for end in ends]
+    cores = min(usable_cores(), len(runs))
+    with closing(shared_map(count, runs, cores, partial(progress.warn, "backfill"))) as parts:
+        for done, part in enumerate(parts):
+            progress.show("Counting", done / len(runs))
+            backfill.include(part)
+    return backfill
 
 
 def _target_label(pair: str) -> tuple[str, str]:

@@ -13,10 +13,10 @@ from monitor.config.schema import Kind
 from monitor.domain.events import NO_LABEL
 from monitor.engine.replay import Replay
 from monitor.errors import InputError
+from monitor.forked import usable_cores
 from monitor.inputs.decode.decode import CLOCK_SKEW
 from monitor.inputs.decode.raw import quoted
 from monitor.inputs.files.baseline import BaselineFiles
-from monitor.inputs.files.blocks import usable_cores
 from monitor.inputs.files.whole import Input, Observer, WholeFiles, name_of
 from monitor.tuning import tune_for_batches
 

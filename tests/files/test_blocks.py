@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from monitor.inputs.files.forked import WorkerFailed, forked_map
+from monitor.forked import shared_map
 from tests.support.rows import cells, json_lines
 from tests.support.served import eventually
 
@@ -50,19 +50,19 @@ def on_cores(cli, monkeypatch):
     monkeypatch.setattr("monitor.inputs.files.text._JSON_BLOCK", 5000)
 
     def run(cores, content, command=REPORT, mishap=lambda: None):
-        def counted(work, items, workers):
+        def counted(work, items, cores, warn):
             run.forked = len(items)
 
             def with_mishap(item):
-                if item == items[5]:
+                if item == items[5] and multiprocessing.parent_process():
                     mishap()
                 return work(item)
 
-            return forked_map(with_mishap, items, workers)
+            return shared_map(with_mishap, items, cores, warn)
 
         run.forked = 0
         monkeypatch.setattr("monitor.commands.replaying.usable_cores", lambda: cores)
-        monkeypatch.setattr("monitor.inputs.files.forked.forked_map", counted)
+        monkeypatch.setattr("monitor.inputs.files.blocks.shared_map", counted)
         return cli(command, {"p": content})
 
     return run
@@ -109,7 +109,7 @@ def test_a_fault_that_a_worker_meets_is_reported_as_usual(on_cores):
 )
 def test_a_worker_that_fails_is_reported_and_no_row_is_lost(on_cores, mishap, said):
     done = on_cores(2, as_csv(rows()), mishap=mishap)
-    assert f"p: a worker {said}, so the rest is read on one core" in done.err
+    assert f"p: a worker {said}, so the rest is done on one core" in done.err
     assert done.models["default"]["confusion"] == confusion(rows())
 
 
@@ -118,17 +118,18 @@ def test_a_worker_that_cannot_start_is_reported(monkeypatch):
         raise BlockingIOError(11, "Resource temporarily unavailable")
 
     monkeypatch.setattr(os, "fork", refuse)
-    with pytest.raises(WorkerFailed, match="could not start"), forked_map(str, [1], 2):
-        pass
+    said = []
+    assert list(shared_map(str, [1, 2], 2, said.append)) == ["1", "2"]
+    assert said[0].startswith("a worker could not start (Resource temporarily unavailable)")
 
 
 def test_workers_end_when_their_parent_is_killed():
     script = (
         "import os, time\n"
-        "from monitor.inputs.files.forked import forked_map\n"
-        "with forked_map(lambda _: (os.getpid(), bytes(1 << 20)), range(100), 2) as results:\n"
-        "    print(next(results)[0], next(results)[0], flush=True)\n"
-        "    time.sleep(100)\n"
+        "from monitor.forked import shared_map\n"
+        "results = shared_map(lambda _: (os.getpid(), bytes(1 << 20)), range(100), 2, print)\n"
+        "print(next(results)[0], next(results)[0], flush=True)\n"
+        "time.sleep(100)\n"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
         assert len(set(parent.stdout.readline().split())) == 2

@@ -1,9 +1,8 @@
 """Reads a whole file as checked events, with a large text file's blocks on several cores."""
 
-import os
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -12,6 +11,7 @@ import numpy as np
 from monitor.domain.arrays import Array, narrowed
 from monitor.domain.batch import Batch
 from monitor.domain.events import NO_LABEL
+from monitor.forked import shared_map
 from monitor.inputs.decode.raw import RawRows
 from monitor.inputs.files.position import Position
 from monitor.inputs.files.reader import FileReader
@@ -19,8 +19,6 @@ from monitor.inputs.files.text import TextTable
 
 PROBLEMS_KEPT = 20
 _WORTH_FORKING = 8
-# Past this, the one process that takes the results in is the slowest part.
-_MOST_WORKERS = 8
 
 
 @dataclass(frozen=True)
@@ -42,11 +40,6 @@ class Block:
         return replace(self, lines=self.lines + lines, end=end)
 
 
-def usable_cores() -> int:
-    """For forked workers. Windows cannot fork, and macOS's own libraries do not survive it."""
-    return min(len(os.sched_getaffinity(0)), _MOST_WORKERS) if sys.platform == "linux" else 1
-
-
 def read_blocks(
     reader: FileReader, now: int, cores: int, warn: Callable[[str], object]
 ) -> Iterator[Block]:
@@ -65,24 +58,20 @@ def read_blocks(
     position, table = first.end, reader.table
     starts = table.likely_block_starts(position.offset) if isinstance(table, TextTable) else []
     if cores > 1 and len(starts) >= _WORTH_FORKING:
-        from monitor.inputs.files.forked import WorkerFailed, forked_map
 
-        failure = None
-        try:
-            with forked_map(lambda at: next(blocks_from(Position(at, 0))), starts, cores) as read:
-                for start in starts:
-                    # The guess fails when a line break turns out to lie within a quoted cell.
-                    if start != position.offset:
-                        break
-                    yield (block := next(read).moved_down(position.line))
-                    position = block.end
-        except WorkerFailed as error:
-            failure = error
+        def block_at(offset: int) -> tuple[Block, int]:
+            """With the line that it was taken to start on, which a worker cannot know."""
+            return next(blocks_from(Position(offset, position.line))), position.line
+
+        with closing(shared_map(block_at, starts, cores, warn)) as read:
+            for start in starts:
+                # The guess fails when a line break turns out to lie within a quoted cell.
+                if start != position.offset:
+                    break
+                block, line = next(read)
+                yield (block := block.moved_down(position.line - line))
+                position = block.end
         blocks = blocks_from(position)
-        if failure:
-            # A fault in the file is met again here, where its line is known.
-            yield from islice(blocks, 1)
-            warn(f"a worker {failure}, so the rest is read on one core")
     yield from blocks
 
 

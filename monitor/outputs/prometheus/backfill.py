@@ -55,7 +55,7 @@ _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 class Backfill:
-    """Takes a snapshot for each of `times`, in any order."""
+    """Takes a snapshot for each of `times`, in any order, or the backfills of runs of them."""
 
     def __init__(self, times: range) -> None:
         self._times = times
@@ -66,10 +66,14 @@ class Backfill:
     def add(self, snapshot: Snapshot) -> None:
         position = self._times.index(snapshot.now)
         for metric, labels, value in self._samples(snapshot):
-            family = self._families[metric]
-            if (values := family.get(labels)) is None:
-                values = family[labels] = self._new_series(metric)
-            values[position] = value
+            self._values(metric, labels)[position] = value
+
+    def include(self, part: "Backfill") -> None:
+        start = self._times.index(part._times[0])
+        for metric, family in part._families.items():
+            for labels, values in family.items():
+                self._values(metric, labels)[start : start + len(values)] = values
+        self.passed_series_limit |= part.passed_series_limit
 
     def text(self, target: Mapping[str, str]) -> Iterator[str]:
         """`target` holds the labels that a scrape would add. Rules keep only some of them."""
@@ -95,6 +99,12 @@ class Backfill:
             for metric, labels, value in _recorded(model) if model.active else ():
                 if value is not None:
                     yield metric, model_labels(model, labels), value
+
+    def _values(self, metric: m.Metric, labels: tuple[str, ...]) -> Array:
+        family = self._families[metric]
+        if (values := family.get(labels)) is None:
+            values = family[labels] = self._new_series(metric)
+        return values
 
     def _new_series(self, metric: m.Metric) -> Array:
         self._series += 1 + (metric in _RECORDED_AS)

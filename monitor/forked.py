@@ -1,28 +1,60 @@
 """Spreads work over the processor's cores, in processes that inherit the caller's open files."""
 
-import multiprocessing
+import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import cycle, islice
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-class WorkerFailed(Exception):
+# Past this, the one process that takes the results in is the slowest part.
+_MOST_WORKERS = 8
+
+
+class _WorkerFailed(Exception):
     """Says how, in words that follow "a worker"."""
 
 
-@contextmanager
-def forked_map(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterator[Iterator[R]]:
-    """The results in order, with WorkerFailed raised in place of one that did not come.
+def usable_cores() -> int:
+    """Windows cannot fork, and macOS's own libraries do not survive it."""
+    return min(len(os.sched_getaffinity(0)), _MOST_WORKERS) if sys.platform == "linux" else 1
 
-    Unlike a pool's, these workers never outlive a parent that is killed, nor run far ahead of it.
-    """
+
+def shared_map(
+    work: Callable[[T], R], items: Sequence[T], cores: int, warn: Callable[[str], object]
+) -> Generator[R, None, None]:
+    """The results in order. What a worker fails at is done again here, and so is the rest."""
+    done = 0
+    if cores > 1:
+        try:
+            with _forked_map(work, items, cores) as results:
+                for result in results:
+                    yield result
+                    done += 1
+        except _WorkerFailed as error:
+            failure = str(error)
+        else:
+            return
+        # A fault in the input is met again, and raised with its place. Any other is the worker's.
+        result = work(items[done])
+        warn(f"a worker {failure}, so the rest is done on one core")
+        yield result
+        done += 1
+    yield from map(work, items[done:])
+
+
+@contextmanager
+def _forked_map(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterator[Iterator[R]]:
+    """Unlike a pool's, these workers never outlive a killed parent, nor run far ahead of it."""
+    import multiprocessing
+    from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
+
     context = multiprocessing.get_context("fork")
     pipes, started = list[Connection](), list[BaseProcess]()
 
@@ -35,7 +67,7 @@ def forked_map(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iter
                 for item in own:
                     pipe.send(work(item))
             except Exception as error:
-                pipe.send(WorkerFailed(f"raised {error!r}"))
+                pipe.send(_WorkerFailed(f"raised {error!r}"))
 
     def start(number: int) -> None:
         ours, theirs = context.Pipe()
@@ -54,8 +86,8 @@ def forked_map(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iter
                 process.join()
                 code = process.exitcode or 0
                 how = f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
-                raise WorkerFailed(how) from None
-            if isinstance(result, WorkerFailed):
+                raise _WorkerFailed(how) from None
+            if isinstance(result, _WorkerFailed):
                 raise result
             yield result
 
@@ -64,7 +96,7 @@ def forked_map(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iter
             for number in range(workers):
                 start(number)
         except OSError as error:
-            raise WorkerFailed(f"could not start ({error.strerror})") from None
+            raise _WorkerFailed(f"could not start ({error.strerror})") from None
         yield results()
     finally:
         for worker in started:

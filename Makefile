@@ -30,10 +30,11 @@ generated: .venv/.dev
 	$(BIN)/python -c 'import json, monitor.commands.demo_traffic as demo; print(json.dumps(demo.SETTINGS))' \
 	  | $(BIN)/python -m monitor rules --config /dev/stdin > $(OUT)/deploy/prometheus/demo-rules.yaml
 
-pins:
-	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install -q -e '.[dev,bench]'
-	$(BIN)/pip freeze --exclude-editable > constraints.txt
+# One file for every Python and system, since no one release of numpy has wheels for them all.
+pins: | $(BIN)/python
+	$(BIN)/pip install -q uv
+	$(BIN)/uv pip compile -q --universal --upgrade --all-extras --no-annotate --no-header \
+	  pyproject.toml -o constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

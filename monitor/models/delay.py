@@ -91,7 +91,7 @@ def outruns(entries: Entries, step: int, horizon: int, learned: int, now: int) -
         each.take(old.bucket * (old.bucket < UNTIMED)) * step for each in (_LOWER_EDGES, WAIT_EDGES)
     )
     slower = np.bincount(old.cell, old.rows * ((high - slow) / (high - low)).clip(0, 1), CELL_COUNT)
-    return bool((slower > _SLOW_SHARE * old.by_cell()).any())
+    return bool((slower > _SLOW_SHARE * old.by_cell).any())
 
 
 def misses_lag(entries: Entries) -> bool:

@@ -78,8 +78,8 @@ def doubt_about(
 
 def _is_skewed_by_weightless(entries: Entries, counts: ScoreCounts) -> bool:
     """Rows of weight 0 do no harm if weighted rows stand for them, or if both sides lose alike."""
-    made = entries.by_cell().reshape(CELLS)[:, WAITING]
-    weightless = entries.take(entries.bucket == WEIGHTLESS).by_cell().reshape(CELLS)[:, WAITING]
+    made = entries.by_cell.reshape(CELLS)[:, WAITING]
+    weightless = entries.take(entries.bucket == WEIGHTLESS).by_cell.reshape(CELLS)[:, WAITING]
     lost = np.where(counts.excess_weight.sum(axis=1) > 0.5, 0, weightless)
     if not lost.any() or not made.all():
         return False

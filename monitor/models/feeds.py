@@ -86,8 +86,8 @@ def is_overdue(entries: Entries, cell: int, last_few_from: int) -> bool:
     if not len(earlier.cohort) or last_few_from - earlier.cohort[0] < _SHORTEST_RECORD:
         return False
     since = entries.between(last_few_from, 1 << 50)
-    usual: Array = earlier.by_cell().reshape(CELLS)[side]
-    expected = since.by_cell().reshape(CELLS)[side, WAITING] * usual[state] / max(usual[WAITING], 1)
+    usual: Array = earlier.by_cell.reshape(CELLS)[side]
+    expected = since.by_cell.reshape(CELLS)[side, WAITING] * usual[state] / max(usual[WAITING], 1)
     return bool(
         usual[state] >= _LABELS_MISSED
         and expected >= FEW_LABELS + _MORE_EXPECTED

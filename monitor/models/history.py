@@ -10,11 +10,12 @@ flagged as they were served. Only counts that are not 0 are kept, each under a p
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct, field
 
-from monitor.domain.arrays import Array, run_starts
+from monitor.domain.arrays import Array, run_starts, select
 from monitor.domain.cells import CELL_COUNT, CELLS, WAITING
 from monitor.domain.events import UNIT_WEIGHT
 
@@ -71,7 +72,10 @@ class Entries:
     weight: Array
 
     def take(self, wanted: Array | slice) -> "Entries":
-        return Entries(*(column[wanted] for column in vars(self).values()))
+        if isinstance(wanted, np.ndarray) and wanted.dtype == bool:
+            wanted = select(wanted)
+        columns = self.cohort, self.value, self.bucket, self.cell, self.rows, self.weight
+        return Entries(*(column[wanted] for column in columns))
 
     def between(self, first: int, stop: int) -> "Entries":
         return self.take(slice(*self.cohort.searchsorted([first, stop])))
@@ -83,14 +87,15 @@ class Entries:
         return self.take(kept) if ranges else self
 
     def total(self, cell: int) -> int:
-        return int(self.rows[self.cell == cell].sum())
+        return int(self.by_cell[cell])
 
+    @cached_property
     def by_cell(self) -> Array:
         return np.bincount(self.cell, self.rows, CELL_COUNT)
 
     def unlabelled(self) -> Array:
         """By side, the predictions that could get a label and have none."""
-        cells = self.take(self.bucket != WEIGHTLESS).by_cell().reshape(CELLS)
+        cells = self.take(self.bucket != WEIGHTLESS).by_cell.reshape(CELLS)
         return np.asarray(cells[:, WAITING] - cells[:, :WAITING].sum(axis=1))
 
     def usual_weights(self) -> Array:
@@ -178,12 +183,12 @@ class History(Struct):
         is_new = self.keys.searchsorted(keys, "right") == at
         if is_new.any():
             gaps = at[is_new]
-            self.keys, self.rows = (
-                np.insert(self.keys, gaps, keys[is_new]),
-                np.insert(self.rows, gaps, 0),
-            )
+            is_old = np.ones(len(self.keys) + len(gaps) - gaps[0], bool)
+            is_old[gaps - gaps[0] + np.arange(len(gaps))] = False
+            self.keys = _inserted(self.keys, is_old, keys[is_new])
+            self.rows = _inserted(self.rows, is_old, 0)
             if is_weighted:
-                self.extra_weight = np.insert(self.extra_weight, gaps, 0)
+                self.extra_weight = _inserted(self.extra_weight, is_old, 0)
             at = self.keys.searchsorted(keys)
         self.rows[at] += rows
         if is_weighted:
@@ -195,3 +200,17 @@ class History(Struct):
         self.keys, self.rows = keys[order][starts], np.add.reduceat(self.rows[order], starts)
         if len(self.extra_weight):
             self.extra_weight = np.add.reduceat(self.extra_weight[order], starts)
+
+
+def _inserted(array: Array, is_old: Array, values: Array | int) -> Array:
+    """With the values put in among its last ones, where `is_old` is false.
+
+    New keys are recent, so with room to spare at its end, the months before them stay in place.
+    """
+    start = len(array) - int(np.count_nonzero(is_old))
+    size, moved, room = start + len(is_old), array[start:].copy(), array.base
+    if not isinstance(room, np.ndarray) or len(room) < size:
+        room = np.empty(size + size // 16, array.dtype)
+        room[:start] = array[:start]
+    room[start:size][is_old], room[start:size][~is_old] = moved, values
+    return room[:size]

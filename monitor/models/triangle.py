@@ -84,7 +84,7 @@ class Triangle:
 
         by_end = taught(self._by_cohort)
         by_start = np.zeros_like(by_end)
-        by_start[:, 1:] = taught(self._by_cohort[:, :-1], slice(1, None))
+        by_start[:, 1:] = taught(self._by_cohort, slice(1, None))
         # Worth that many labels, which with no `usual` all came at once.
         weight, start_share, mean_share = 1.0, np.ones(1), np.ones(1)
         if usual:
@@ -100,5 +100,6 @@ class Triangle:
 
     @staticmethod
     def _lookup(table: Array, positions: Array) -> Array:
-        """Each block's own positions, for every cell."""
-        return np.asarray(table[:, np.arange(len(positions))[:, None], np.maximum(positions, 0)])
+        """Each block's own positions, from the first block on, for every cell."""
+        starts = np.arange(len(positions))[:, None] * table.shape[2]
+        return np.asarray(table.reshape(CELL_COUNT, -1).take(starts + np.maximum(positions, 0), 1))

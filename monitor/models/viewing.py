@@ -104,7 +104,7 @@ def _labels_thin_out(entries: Entries) -> bool:
         entries.between(first, (first + last) // 2),
         entries.between(last - (last - first + 9) // 10, last),
     )
-    made = np.array([np.maximum(each.by_cell().reshape(CELLS)[:, WAITING], 1) for each in parts])
+    made = np.array([np.maximum(each.by_cell.reshape(CELLS)[:, WAITING], 1) for each in parts])
     lacking = np.array([each.unlabelled() for each in parts])
     pooled = lacking.sum(axis=0) / made.sum(axis=0)
     chance = np.sqrt(pooled * (1 - pooled) * (1 / made).sum(axis=0))
@@ -127,7 +127,7 @@ def _view(model: Model, now: int, settling: Settling, windows: dict[str, WindowV
     state, lengths, labelling = model.state, model.settings.windows, model.labelling(now)
     latest_row = int(model.context.ledger.state.models.latest[model.code])
     latest = model.windows.latest(now, model.settings.main_length) if windows else None
-    ever = labelling.entries.by_cell()
+    ever = labelling.entries.by_cell
     return ModelView(
         model.key,
         model.settings,

@@ -1,5 +1,8 @@
 """Forgetting a model, erasing a case and retracting a label, beyond what the oracle counts."""
 
+from dataclasses import astuple
+
+import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
@@ -13,7 +16,7 @@ def histories(monitor):
     (model,) = monitor.engine.models.configured()
     every = [model.state.history, *model.state.segment_histories.values()]
     return [
-        sorted(zip(*(c[each.rows != 0].tolist() for c in vars(each).values()), strict=True))
+        np.stack(astuple(each))[:, each.rows != 0].tolist()
         for each in (history.entries() for history in every)
     ]
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from msgspec.structs import replace
 
 from monitor.clock import FAR_AHEAD
 from monitor.config import ModelSettings
+from monitor.domain.arrays import NONE, Array, split_by
 from monitor.domain.cells import FN, TP, WAITING_FLAGGED
 from monitor.ledger.ledger import Ledger
 from monitor.models.alarm.comparison import PRECISION, RECALL
@@ -70,17 +72,22 @@ class Alarms:
         The `lost` cohorts lack their misses. Labels that come while `catching_up` clear nothing.
         """
         state, step = self._state, self._model.history.step
-        last = now // step - 1
+        last, horizon = now // step - 1, self._settings.labels.horizon
         # The last step is judged again too, since settings may have changed.
         first = min(min(state.news_from, state.judged_through) // step, last)
         first = max(first, state.final_through // step)
         state.rewind(first * step)
         self._has_reference = self._is_armed = False
-        watchers = list(self._watchers(lost, catching_up))
+        # Segments are judged once in a stride. In between, only their episodes need them.
+        with_segments = first // SEGMENT_STRIDE < (last + 1) // SEGMENT_STRIDE or any(
+            each.segment and (each.cleared or now) > min(now - horizon, first * step)
+            for each in state.episodes
+        )
+        watchers = list(self._watchers(lost, catching_up, with_segments))
         for watcher in watchers:
             if (detector := watcher.judge(first, last)) and watcher.subject[0] == "recall":
                 self._has_reference, self._is_armed = detector.has_reference, detector.is_armed
-            watcher.note_evidence(last, min(now - self._settings.labels.horizon, first * step))
+            watcher.note_evidence(last, min(now - horizon, first * step))
         subjects = {each.subject for each in watchers}
         for episode in state.firing:
             # Its segment was taken out of the configuration, or its value has left the ledger.
@@ -138,18 +145,24 @@ class Alarms:
             if history := self._model.segment_histories.get(name):
                 yield name, self._ledger.value_names(name), history.entries(self._first_cohort)
 
-    def _watchers(self, lost: Ranges, catching_up: Ranges) -> Iterator[Watcher]:
+    def _watchers(
+        self, lost: Ranges, catching_up: Ranges, with_segments: bool
+    ) -> Iterator[Watcher]:
         history, state = self._model.history, self._state
         entries = history.entries(self._first_cohort)
         known = history.entries(self._first_cohort, KNOWN)
         weights = entries.usual_weights()
 
+        @cache
+        def error_steps(cell: int) -> tuple[Array, Array]:
+            errors = known.take(known.cell == cell)
+            return errors.cohort, errors.without(catching_up).cohort
+
         def watcher(
             subject: tuple[Kind, str, str], series: Series, fewest: int, alike: int
         ) -> Watcher:
             every = self.false_alarm_every / history.step * alike / _BUDGET[subject[0]]
-            errors = known.take(known.cell == series.signal.error)
-            steps = errors.cohort, errors.without(catching_up).cohort
+            steps = error_steps(series.signal.error)
             rules = FiringRules(self._settings.alerts.tolerance, every, fewest, weights, *steps)
             return Watcher(subject, series, rules, state, history.step)
 
@@ -157,19 +170,19 @@ class Alarms:
             ("recall", "", ""), Series(RECALL, entries).without(lost), FEWEST_IN_A_REFERENCE, 1
         )
         yield watcher(("precision", "", ""), Series(PRECISION, entries), FEWEST_IN_A_REFERENCE, 1)
-        values = []
-        for name, names, found in self._segments():
-            counted = found.rows * np.isin(
-                found.cell, (FN, TP if entries.total(TP) else WAITING_FLAGGED)
+        values, hit = [], TP if entries.total(TP) else WAITING_FLAGGED
+        for name, names, found in self._segments() if with_segments else ():
+            counted = np.bincount(
+                found.value, found.rows * ((found.cell == FN) | (found.cell == hit))
             )
-            large = np.flatnonzero(np.bincount(found.value, counted) >= _FEWEST_FOR_A_VALUE)
             whole = WholeSegment(found.without(lost))
+            own = dict(split_by(whole.entries.value.astype(np.uint16)))
             # A value that is alone is the whole model, which has its own alarm.
-            for code in large.tolist() if len(np.unique(found.value)) > 1 else ():
-                values += [(name, names[code], whole, code)] if names[code] else []
-        for name, value, whole, code in values:
-            own = whole.entries.take(whole.entries.value == code)
-            series = Series(RECALL, own, SEGMENT_STRIDE, whole)
+            if len(found.value) and found.value.min() < found.value.max():
+                large = np.flatnonzero(counted >= _FEWEST_FOR_A_VALUE).tolist()
+                values += [(name, names[c], whole, own.get(c, NONE)) for c in large if names[c]]
+        for name, value, whole, rows in values:
+            series = Series(RECALL, whole.entries.take(rows), SEGMENT_STRIDE, whole)
             yield watcher(("segment_recall", name, value), series, _FEWEST_FOR_A_VALUE, len(values))
 
 

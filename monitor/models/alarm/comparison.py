@@ -7,6 +7,7 @@ is due at their age, so that young predictions compare fairly with old ones.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -56,21 +57,21 @@ class LabelCounts:
     def take(self, *where: Array | slice | int) -> "LabelCounts":
         return LabelCounts(self.seen[:, *where], self.exposure[:, *where])
 
-    @property
+    @cached_property
     def rates(self) -> Array:
         return np.asarray(self.seen / np.maximum(self.exposure, _TINY))
 
-    @property
+    @cached_property
     def labels_successes(self) -> Array:
         return np.asarray(self.seen[1] + self.seen[2] >= _STRAY_LABELS)
 
-    @property
+    @cached_property
     def success_rate(self) -> Array:
         """The share of its side that is a success. Where that side has no labels, all of it."""
         _, success, beside, _ = self.rates
         return np.where(self.labels_successes, success / np.maximum(success + beside, _TINY), 1)
 
-    @property
+    @cached_property
     def tally(self) -> "ErrorTally":
         return ErrorTally(self.seen[0], self.success_rate * self.exposure[0])
 
@@ -91,20 +92,20 @@ class ErrorTally:
     def sigmas_over(self, share: Array, wobble: Array | float = 0) -> Array:
         return np.asarray((angle(self.share) - angle(share)) / np.sqrt(self.variance + wobble))
 
-    @property
+    @cached_property
     def rows(self) -> Array:
         return np.asarray(self.errors + self.successes)
 
-    @property
+    @cached_property
     def share(self) -> Array:
         """With Anscombe's (1948) 3/8, which steadies the variance of its angle."""
         return np.asarray((self.errors + 3 / 8) / (self.rows + 3 / 4))
 
-    @property
+    @cached_property
     def odds(self) -> Array:
         return np.asarray(self.share / (1 - self.share))
 
-    @property
+    @cached_property
     def variance(self) -> Array:
         """Of the share's angle, by chance alone."""
         return np.asarray(1 / (self.rows + 1 / 2))

@@ -1,6 +1,7 @@
 """Finds the step at which a series' error share has risen, and the step at which it is back."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -58,6 +59,25 @@ class Fall:
     reference: tuple[int, int]
 
 
+class _Spans:
+    """Each tested span at each of some steps, beside the cohorts just before it."""
+
+    def __init__(self, series: Series, steps: Array, fewest: float) -> None:
+        self.look, self._fewest = series.look(steps), fewest
+        self.spans, self.before = self.look.spans_and_references()
+        self.sudden = self.tally(self.before)
+        self.usable = self.has_enough(self.sudden, self.before.tally)
+
+    def tally(self, reference: LabelCounts) -> ErrorTally:
+        """More errors are to be expected when more of their side is labelled."""
+        tally = self.spans.tally(reference)
+        more = np.maximum(self.spans.review_change(reference)[0], 1)
+        return ErrorTally(tally.errors / more, tally.successes)
+
+    def has_enough(self, tally: ErrorTally, usual: ErrorTally) -> Array:
+        return np.asarray((tally.rows >= _FEWEST_IN_A_SPAN) & (usual.rows >= self._fewest))
+
+
 class Detector:
     """Judges each step from `first` to `last` by what was known at its end."""
 
@@ -65,45 +85,56 @@ class Detector:
         self, series: Series, rules: FiringRules, first: int, last: int, fall: Fall | None
     ) -> None:
         """`fall` is the one that is firing, which must not be learned as wobble."""
-        self.fall = fall
-        self._series, self._rules, stride = series, rules, series.stride
-        earliest = max(first - MEMORY, int(series.entries.cohort.min(initial=first)))
-        steps = np.arange(earliest // stride * stride + stride - 1, last + 1, stride)
-        apart = _LEARNED_EVERY if stride == 1 else stride
-        self._steps = steps = steps[((steps + 1) % apart == 0) | (steps >= first)]
-        self._judged, self._look = steps >= first, series.look(steps)
+        self.fall, self._series, self._rules = fall, series, rules
+        self._steps = np.arange(first, last + 1, series.stride)
+        self._judged = judged = _Spans(series, self._steps, rules.fewest)
+        self._look, self._before = judged.look, judged.before
         self._lengths = self._look.lengths[self._look.tested]
-        self._spans, self._before = self._look.spans_and_references()
-        tally, usual = self._tally(self._before), self._before.tally
-        usable = self._has_enough(tally, usual)
         # At the last step.
-        self.has_reference = bool((usual.rows[:, -1] >= rules.fewest).any())
-        self.is_armed = bool(usable[:, -1].any())
-        self._wobble = Wobble(
+        self.has_reference = bool((self._before.tally.rows[:, -1] >= rules.fewest).any())
+        self.is_armed = bool(judged.usable[:, -1].any())
+
+    @cached_property
+    def _wobble(self) -> Wobble:
+        """Most of the work, and most steps have no rise to need it for."""
+        series, stride, first = self._series, self._series.stride, int(self._steps[0])
+        earliest = max(first - MEMORY, int(series.entries.cohort.min(initial=first)))
+        past = np.arange(earliest // stride * stride + stride - 1, first, stride)
+        apart = _LEARNED_EVERY if stride == 1 else stride
+        steps = np.append(past := past[(past + 1) % apart == 0], self._steps)
+        seen = _Spans(series, steps, self._rules.fewest) if len(past) else self._judged
+        tally, usual = seen.sudden, seen.before.tally
+        is_learned = seen.usable & ((steps + 1) % apart == 0)
+        return Wobble(
             steps,
             self._lengths,
             angle(tally.share) - angle(usual.share),
             tally.variance + usual.variance,
-            usable & ((steps + 1) % apart == 0) & (steps < (fall.began if fall else last + 1)),
+            is_learned & (steps < self.fall.began) if self.fall else is_learned,
             apart,
             usual.share,
+            slice(len(past), None),
         )
 
     def find_fall(self) -> Fall | None:
         """A sudden one is against the cohorts just before, and a slow one against the best ever."""
         look = self._look
         best, best_start = look.best_period(self._series.entries, self._rules.fewest)
-        sudden, slow = self._evidence(self._before), self._evidence(best)
-        slow[self._lengths < PERIOD // 2] = -np.inf
+        sudden = self._evidence(self._before, self._judged.sudden, self._lengths > 0)
+        slow = np.full_like(sudden, -np.inf)
+        if best.seen.any():
+            slow = self._evidence(best, self._judged.tally(best), self._lengths >= PERIOD // 2)
+        if not (np.maximum(sudden, slow) > 0).any():
+            return None
         sudden[self._holds_early_batch()] = -np.inf
-        if (whole := self._series.whole) and (np.maximum(sudden, slow)[:, self._judged] > 0).any():
+        if whole := self._series.whole:
             others, before = look.of_other_values()
             their_best, _ = look.best_period(
                 whole.other_than(self._series.entries), self._rules.fewest
             )
             sudden[~self._stands_out(self._before, others, before)] = -np.inf
             slow[~self._stands_out(best, others, their_best)] = -np.inf
-        fired = self._judged & (np.maximum(sudden, slow) > 0).any(axis=0)
+        fired = (np.maximum(sudden, slow) > 0).any(axis=0)
         if not fired.any():
             return None
         at = int(fired.argmax())
@@ -151,38 +182,34 @@ class Detector:
         hidden = made - spans.labels.seen[0] - spans.labels.seen[3]
         arrives = np.isin(steps // series.stride, rules.caught_up_steps // series.stride)
         back &= arrives | (hidden <= _NEARLY_ALL_LABELLED * tally.successes)
-        back &= (tally.rows >= _FEWEST_IN_A_SPAN) & self._judged
+        back &= tally.rows >= _FEWEST_IN_A_SPAN
         if not back.any():
             return None
         at = int(back.any(axis=0).argmax())
         step, span = int(steps[at]), np.flatnonzero(back[:, at])[-1]
         return step, max(step + 1 - int(self._lengths[span]), fall.began)
 
-    def _tally(self, reference: LabelCounts) -> ErrorTally:
-        """More errors are to be expected when more of their side is labelled."""
-        tally = self._spans.tally(reference)
-        more = np.maximum(self._spans.review_change(reference)[0], 1)
-        return ErrorTally(tally.errors / more, tally.successes)
-
-    def _has_enough(self, tally: ErrorTally, usual: ErrorTally) -> Array:
-        return np.asarray((tally.rows >= _FEWEST_IN_A_SPAN) & (usual.rows >= self._rules.fewest))
-
-    def _evidence(self, reference: LabelCounts) -> Array:
-        """By how many standard deviations each span is past what would fire."""
-        rules, tally, usual = self._rules, self._tally(reference), reference.tally
+    def _evidence(self, reference: LabelCounts, tally: ErrorTally, tested: Array) -> Array:
+        """By how many standard deviations each span is past what would fire, where any is."""
+        rules, usual = self._rules, reference.tally
         limit = tolerated(self._series.signal, reference, rules.weights, rules.tolerance)
-        chance = self._spans.chance_of_rise(tally, limit) + usual.variance
+        counts = tested[:, None] & self._judged.has_enough(tally, usual) & self._lasts(tally, limit)
+        if not counts.any():
+            return np.full(counts.shape, -np.inf)
+        chance = self._judged.spans.chance_of_rise(tally, limit) + usual.variance
         rise = angle(tally.share) - angle(limit)
+        allowed = np.minimum(self._lengths / rules.false_alarm_every / _TESTS_IN_A_SPAN, 0.01)
+        needed = -np.array([NormalDist().inv_cdf(each) for each in allowed])[:, None]
+        # Wobble can only make a rise less unusual than chance alone does.
+        if not (counts := counts & (rise / np.sqrt(chance) > needed)).any():
+            return np.full(counts.shape, -np.inf)
         collapse = np.where(
             self._lengths[:, None] >= _WEEK, (rise - _COLLAPSE) / np.sqrt(chance), 0
         )
         sigmas = np.maximum(self._wobble.sigmas(rise, chance), collapse)
-        counts = self._has_enough(tally, usual) & self._lasts(tally, limit)
-        allowed = np.minimum(self._lengths / rules.false_alarm_every / _TESTS_IN_A_SPAN, 0.01)
-        needed = -np.array([NormalDist().inv_cdf(each) for each in allowed])
         ago = self._steps - np.array(rules.brief_alarms)[:, None]
         brief = np.minimum(((ago > 0) & (ago < MEMORY)).sum(axis=0), _MOST_BRIEF_ALARMS)
-        return np.where(counts, sigmas - needed[:, None] - _FOR_A_BRIEF_ALARM * brief, -np.inf)
+        return np.where(counts, sigmas - needed - _FOR_A_BRIEF_ALARM * brief, -np.inf)
 
     def _holds_early_batch(self) -> Array:
         """Whether each span holds one of the first few batches of errors, and little else.
@@ -210,7 +237,8 @@ class Detector:
         now = others.tally(theirs)
         rise = np.where(now.rows >= _FEWEST_IN_A_SPAN, now.odds / theirs.tally.odds, 1)
         odds = reference.tally.odds * np.maximum(rise, 1)
-        sigmas = self._tally(reference).sigmas_over(odds / (1 + odds), self._wobble.variance)
+        tally = self._judged.tally(reference)
+        sigmas = tally.sigmas_over(odds / (1 + odds), self._wobble.variance)
         return np.asarray(sigmas > np.where(rise > _SHARED_RISE, _STANDS_OUT_THEN, _STANDS_OUT))
 
     def _likeliest_start(self, reference: LabelCounts, earliest: int, at: int) -> int:

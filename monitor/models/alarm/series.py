@@ -16,22 +16,20 @@ _REFERENCE_SPANS = 4
 
 
 class WholeSegment:
-    """All of a segment's values together. Each value looks at it, so the last look is kept."""
+    """All of a segment's values together. Each value looks at it, so its last looks are kept."""
 
     def __init__(self, entries: Entries) -> None:
         self.entries = entries
-        self._last: tuple[Array, Blocks] | None = None
+        self._looks: dict[bytes, Blocks] = {}
 
     def other_than(self, own: Entries) -> Entries:
         return self.entries.take(self.entries.value != own.value[0])
 
     def at(self, steps: Array, stride: int) -> Blocks:
-        if not self._last or not np.array_equal(self._last[0], steps):
-            self._last = (
-                steps,
-                Triangle(self.entries, int(steps[0]), int(steps[-1]), stride).at(steps),
-            )
-        return self._last[1]
+        if (key := steps.tobytes()) not in self._looks:
+            triangle = Triangle(self.entries, int(steps[0]), int(steps[-1]), stride)
+            self._looks = dict([*self._looks.items()][-1:]) | {key: triangle.at(steps)}
+        return self._looks[key]
 
 
 @dataclass(frozen=True)

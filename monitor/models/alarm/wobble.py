@@ -39,8 +39,12 @@ class Wobble:
         learned: Array,
         apart: int,
         share: Array,
+        wanted: slice,
     ) -> None:
-        """Learns from the rises marked `learned`, which lie `apart` steps from one another."""
+        """Learns from the rises marked `learned`, which lie `apart` steps from one another.
+
+        Its results are for the `wanted` steps.
+        """
         forgotten = steps.searchsorted(steps - MEMORY, "right")
 
         def remembered(values: Array) -> Array:
@@ -72,7 +76,7 @@ class Wobble:
         # Days share only some of their luck, so it partly averages out over a longer span.
         excess += young / np.sqrt(np.maximum(lengths / _DAY, 1))[:, None]
         lag = np.maximum(lengths[:, None], np.minimum(_NOT_YET_LEARNED, watched / 4))
-        then = np.maximum(steps.searchsorted(steps - lag, "right") - 1, 0)
+        then = np.maximum(steps.searchsorted(steps - lag, "right") - 1, 0)[:, wanted]
         self.variance = np.take_along_axis(excess, then, 1)
         self._freedom = np.take_along_axis(freedom, then, 1)
 

@@ -11,12 +11,11 @@ from monitor.domain.cells import WAITING
 from monitor.domain.model_key import ModelKey
 from monitor.ledger import outcomes
 from monitor.ledger.blanks import blank_rows, marked
+from monitor.ledger.blocks import BlockContents
 from monitor.ledger.codes import CLAIMED_LABEL, FIRST_NAME, LONE_LABEL, Codebook
 from monitor.ledger.delta import Delta, Removal
 from monitor.ledger.index import Index
 from monitor.ledger.rows import SEGMENT, Layout, Rows, Storage
-
-_STATES = 5
 
 
 class LedgerState(Struct):
@@ -39,8 +38,7 @@ class Ledger:
         self.state = state
         self.rows = Rows(storage, state.layout)
         self.index = Index(self.rows)
-        # Rows by block, model and label state, so that scans can pass over most blocks.
-        self._block_counts = np.zeros((0, FIRST_NAME, _STATES), np.int32)
+        self._contents = BlockContents(self.rows)
 
     def write(self, delta: Delta) -> Array:
         """Put a delta into the rows, and return the new rows' addresses."""
@@ -82,22 +80,24 @@ class Ledger:
             self.index.remove(marked(self.rows, block, bits))
         addresses = self.write(delta)
         for block in removed:
-            self._recount(block)
+            self._contents.recount(block)
         self.index.add(addresses)
         if len(addresses):
             new = delta.new_rows
-            self._count(addresses, new["model"], None, outcomes.state_of(new["outcome"]))
+            self._contents.count(addresses, new["model"], None, outcomes.state_of(new["outcome"]))
         changes = delta.changes
         if len(changes.row):
             models = self.rows["model"].take(changes.row)
-            self._count(changes.row, models, changes.before, outcomes.state_of(changes.outcome))
+            self._contents.count(
+                changes.row, models, changes.before, outcomes.state_of(changes.outcome)
+            )
         return addresses
 
     def rebuild(self) -> None:
         """Derive the index and the blocks' counts from the rows, after deltas were only written."""
         self.index.rebuild()
         for block in self.rows.blocks_between(LONG_AGO, FAR_AHEAD):
-            self._recount(block)
+            self._contents.recount(block)
 
     def find_held(self, keys: Array) -> Array:
         """The addresses of the rows with one of the keys, tracked or not."""
@@ -113,38 +113,29 @@ class Ledger:
 
     def scan(self, model: int, ranges: Sequence[tuple[int, int]]) -> Iterator[Array]:
         """The model's rows in any range of after < time <= through, in batches."""
-        ranges = [(max(after, self.state.forgotten_through), through) for after, through in ranges]
-        blocks = {block for each in ranges for block in self.rows.blocks_between(*each)}
-        batch: list[Array] = []
-        for block in sorted(blocks):
-            if not self._block_counts[block, model : model + 1].any():
-                continue
-            found, times = self._rows_in(block, model)
+        layout, gone = self.state.layout, self.state.forgotten_through
+        ranges = [(max(after, gone), through) for after, through in ranges]
+        if not (ranges := [each for each in ranges if each[0] < each[1]]):
+            return
+        overlaps = [(layout.latest > after) & (layout.earliest <= end) for after, end in ranges]
+        blocks = (np.any(overlaps, axis=0) & self._contents.blocks_with(model)).nonzero()[0]
+        for found, times in self._rows_in(blocks, model):
             wanted = np.zeros(len(found), bool)
             for after, through in ranges:
                 wanted |= (times > after) & (times <= through)
-            batch.append(found[select(wanted)])
-            if sum(map(len, batch)) >= self.rows.block_size:
-                yield np.concatenate(batch)
-                batch = []
-        if sum(map(len, batch)):
-            yield np.concatenate(batch)
+            if wanted.any():
+                yield found[select(wanted)]
 
     def oldest(self, model: int, state: int, after: int) -> int:
         """The earliest time past `after` among the model's rows in a label state, or FAR_AHEAD."""
         layout, oldest = self.state.layout, FAR_AHEAD
-        if model >= self._block_counts.shape[1]:
-            return oldest
-        blocks = np.flatnonzero(self._block_counts[:, model, state])
-        blocks = blocks[layout.latest[blocks] > after]
-        for block in blocks[np.argsort(layout.earliest[blocks])].tolist():
-            if layout.earliest[block] >= oldest:
+        blocks = (self._contents.blocks_with(model, state) & (layout.latest > after)).nonzero()[0]
+        for block in blocks[np.argsort(layout.earliest[blocks]), None]:
+            if layout.earliest[block[0]] >= oldest:
                 break
-            found, times = self._rows_in(block, model)
-            wanted = (outcomes.state_of(self.rows["outcome"].take(found)) == state) & (
-                times > after
-            )
-            oldest = int(times[wanted].min(initial=oldest))
+            for found, times in self._rows_in(block, model):
+                wanted = outcomes.state_of(self.rows["outcome"].take(found)) == state
+                oldest = int(times[wanted & (times > after)].min(initial=oldest))
         return oldest
 
     def lone_labels(self) -> int:
@@ -206,7 +197,7 @@ class Ledger:
         for block in np.flatnonzero((layout.filled > 0) & (layout.latest <= through)).tolist():
             self.index.remove(self.rows.addresses(block))
             self.rows.release(block)
-            self._block_counts[block] = 0
+            self._contents.recount(block)
         return {
             segment: [values.codes.pop(name) for name in values.unused_since(through)]
             for segment, values in self.state.values.items()
@@ -226,25 +217,14 @@ class Ledger:
         for segment, codes in removal.values.items():
             state.values[segment].drop(codes)
 
-    def _recount(self, block: int) -> None:
-        span = self.rows.span(block)
-        self._block_counts[block : block + 1] = 0
-        states = outcomes.state_of(self.rows["outcome"][span])
-        self._count(np.full(1, span.start), self.rows["model"][span], None, states)
-
-    def _rows_in(self, block: int, model: int) -> tuple[Array, Array]:
-        """A model's rows in one block, and their times."""
-        span = self.rows.span(block)
-        found = (self.rows["model"][span] == model).nonzero()[0] + span.start
-        return found, self.rows["time"].take(found)
-
-    def _count(self, rows: Array, models: Array, before: Array | None, after: Array) -> None:
-        shape = (len(self.state.layout.filled), len(self.state.models.latest))
-        self._block_counts = grown(self._block_counts, shape)
-        cells = (
-            (rows >> self.state.layout.block_bits) * self._block_counts.shape[1] + models
-        ) * _STATES
-        flat = self._block_counts.reshape(-1)
-        np.add.at(flat, cells + after, np.int32(1))
-        if before is not None:
-            np.subtract.at(flat, cells + before, np.int32(1))
+    def _rows_in(self, blocks: Array, model: int) -> Iterator[tuple[Array, Array]]:
+        """A model's rows in some blocks and their times, about a block's worth at a time."""
+        offsets, size, first = list[Array](), 0, 0
+        for stop, block in enumerate(blocks.tolist(), 1):
+            offsets.append(self._contents.offsets(block, model))
+            size += len(offsets[-1])
+            if size >= self.rows.block_size or stop == len(blocks):
+                starts = blocks[first:stop] << self.state.layout.block_bits
+                found = np.concatenate(offsets) + starts.repeat(list(map(len, offsets)))
+                yield found, self.rows["time"].take(found)
+                offsets, size, first = [], 0, stop

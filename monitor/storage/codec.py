@@ -1,5 +1,6 @@
 """Turns running state into stored records and back: MessagePack, with a checksum in front."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,16 +16,6 @@ _CHECKSUM_SIZE = 8
 _WORTH_NARROWING = 1000
 
 _encoder = msgspec.msgpack.Encoder()
-
-
-def encode(value: object, stored: type[schema.Stored]) -> bytearray:
-    return seal(msgspec.convert(_plain(value), stored))
-
-
-def decode(blob: bytes, stored: type[schema.Stored], running: type[T]) -> T:
-    """Raises ValueError if the blob is damaged."""
-    record = msgspec.msgpack.decode(unseal(blob), type=stored)
-    return msgspec.convert(_plain(record), running, dec_hook=lambda _, parts: unpack(parts))
 
 
 def seal(record: object) -> bytearray:
@@ -58,7 +49,24 @@ def unpack(parts: schema.Array) -> Array:
     return array + base if base else array
 
 
-def _plain(value: object) -> Any:
+def encode(
+    value: object, stored: type[schema.Stored], pack: Callable[[Array], schema.Array] = pack
+) -> bytearray:
+    return seal(msgspec.convert(_plain(value, pack), stored))
+
+
+def decode(
+    blob: bytes,
+    stored: type[schema.Stored],
+    running: type[T],
+    unpack: Callable[[schema.Array], Array] = unpack,
+) -> T:
+    """Raises ValueError if the blob is damaged."""
+    record = msgspec.msgpack.decode(unseal(blob), type=stored)
+    return msgspec.convert(_plain(record, pack), running, dec_hook=lambda _, parts: unpack(parts))
+
+
+def _plain(value: object, pack: Callable[[Array], schema.Array]) -> Any:
     def other(value: Any) -> Any:
         return value.item() if isinstance(value, np.generic) else pack(value)
 

@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -16,7 +17,7 @@ from monitor.domain.scores import Scores
 from monitor.errors import StorageError
 from monitor.ledger.delta import Delta
 from monitor.logs import log
-from monitor.storage import codec, schema
+from monitor.storage import codec, pieces, schema
 from monitor.storage.columns import RESTORE, MappedColumns, sync_folder
 from monitor.storage.lock import LockFile
 from monitor.storage.migrations import migrate
@@ -112,10 +113,12 @@ class DataDirectory:
         with self._explained("write to"), self._db:
             self._db.execute("BEGIN")
             self._db.execute("DELETE FROM journal")
+            writer = pieces.PieceWriter(self._db)
+            blob = codec.encode(checkpoint, schema.Checkpoint, writer.pack)
             self._db.execute(
-                "UPDATE checkpoint SET position = ?, state = ?",
-                (self._position, _encode(checkpoint)),
+                "UPDATE checkpoint SET position = ?, state = ?", (self._position, blob)
             )
+            writer.drop_unused()
             for (name,) in self._db.execute("SELECT DISTINCT name FROM archive").fetchall():
                 if name not in archives:
                     self._db.execute("DELETE FROM archive WHERE name = ?", (name,))
@@ -219,8 +222,8 @@ class DataDirectory:
         return self._decode(what, found[0], kind)
 
     def _decode(self, what: str, blob: bytes, kind: type[T]) -> T:
-        with self._undamaged(what):
-            return codec.decode(blob, _STORED[kind], kind)
+        with self._explained("read"), self._undamaged(what):
+            return codec.decode(blob, _STORED[kind], kind, partial(pieces.unpack, self._db))
 
     @contextmanager
     def _undamaged(self, what: str) -> Iterator[None]:

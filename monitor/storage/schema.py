@@ -28,10 +28,14 @@ TABLES = (
     "CREATE TABLE checkpoint (position INTEGER NOT NULL, state BLOB NOT NULL)",
     "CREATE TABLE journal (position INTEGER PRIMARY KEY, delta BLOB NOT NULL)",
     "CREATE TABLE archive (name TEXT, part INTEGER, scores BLOB, PRIMARY KEY (name, part))",
+    "CREATE TABLE pieces (digest BLOB PRIMARY KEY, array BLOB NOT NULL)",
 )
 
 # Its numpy type and shape, a base, and the type and bytes of what to add to that base.
 Array = tuple[str, tuple[int, ...], int, str, memoryview]
+# In a checkpoint, in place of that second type. The bytes are then 16-byte digests, each naming a
+# row of the table `pieces`, whose Arrays follow one another.
+IN_PIECES = "pieces"
 # A model's name, and its class or "".
 ModelKey = tuple[str, str]
 

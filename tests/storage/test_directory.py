@@ -3,12 +3,17 @@ import sqlite3
 from contextlib import closing
 from functools import partial
 
+import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
+from monitor.domain.model_key import ModelKey
 from monitor.errors import StorageError
+from monitor.models.history import History
+from monitor.models.state import ModelState
 from monitor.storage.directory import DataDirectory
 from monitor.storage.schema import FORMAT_VERSION
+from monitor.storage.store import Checkpoint
 from tests.support.inprocess import Monitor
 from tests.support.rows import TEXTBOOK, labelled
 
@@ -118,3 +123,23 @@ def test_blocks_are_reused_once_their_rows_are_past_every_window(tmp_path):
         blocks.append(len(monitor.engine.ledger.state.layout.filled))
     assert blocks[-1] <= blocks[6] + 1
     assert monitor.report()["confusion"] == TEXTBOOK
+
+
+def test_a_checkpoint_writes_only_the_pieces_that_changed_and_misses_none(tmp_path):
+    def digests():
+        return set(store._db.execute("SELECT digest FROM pieces"))
+
+    state, keys = Checkpoint(), np.arange(100_000) << 20
+    history = History(1, keys, keys % 7)
+    state.models[ModelKey("m")] = ModelState(history)
+    with DataDirectory(tmp_path) as store:
+        store.save(state, ())
+        before = digests()
+        history.add(keys[-3:] + 1)
+        store.save(state, ())
+        assert (len(digests() - before), len(before - digests())) == (2, 2)
+        loaded = store.load().models[ModelKey("m")].history
+        assert (loaded.keys == history.keys).all() and (loaded.rows == history.rows).all()
+        store._db.execute("DELETE FROM pieces WHERE digest = ?", min(digests()))
+        with pytest.raises(StorageError, match="a piece of it is missing"):
+            store.load()

@@ -55,7 +55,7 @@ def _readings(sources: Sequence[SourceSettings]) -> Iterator[tuple[str, Reading,
                     each.label,
                     each.model,
                     is_sagemaker=each.format == "sagemaker",
-                    has_other_kind=any(other.location(other_kind) for other in others),
+                    has_other_kind=any(other.given(other_kind) for other in others),
                     optional=("label",),
                     is_followed=True,
                 )

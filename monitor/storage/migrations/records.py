@@ -30,6 +30,9 @@ class StoredRecords:
         """Of each row of the archive, in order."""
         return [name for (name,) in self._db.execute("SELECT name FROM archive ORDER BY rowid")]
 
+    def add_table(self, definition: str) -> None:
+        self._db.execute(f"CREATE TABLE {definition}")
+
     def column(self, number: int, dtype: str) -> Array:
         return np.memmap(self._folder / f"column-{number}", dtype, "r")
 

@@ -30,6 +30,7 @@ def migrate(records: StoredRecords) -> None:
         threshold = by_archive.get(next(archives), np.inf)
         record["flagged"] = pack(is_flagged(unpack(record["score"]), threshold))
 
+    records.add_table("pieces (digest BLOB PRIMARY KEY, array BLOB NOT NULL)")
     records.rewrite("archive", scores)
     records.rewrite("checkpoint", lambda each: _checkpoint(each, records, thresholds, changed))
     records.rewrite("journal", lambda each: _delta(each, thresholds))

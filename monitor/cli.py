@@ -24,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return 2
     args = parser.parse_args(argv)
+    if sys.platform == "win32" and args.command in ("serve", "demo"):
+        parser.error(f"{args.command} does not run on Windows; use WSL or the container image")
     # Names come from users' data, which the locale's encoding may be unable to spell.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
@@ -72,9 +74,16 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--json", action="store_true", help="print JSON rather than tables")
     report.add_argument("--html", type=Path, metavar="OUT", help="also write the page, as one file")
     report.add_argument(
+        "--html-ids",
+        type=_count,
+        default=100,
+        metavar="N",
+        help="how many of each model's latest misses that page lists; default: %(default)s",
+    )
+    report.add_argument(
         "--check",
         action="store_true",
-        help="exit with 3 if an alarm is firing, recall is under the floor, or the ranking is "
+        help="exit with 3 on a critical finding: an alarm, recall under the floor, or a ranking "
         "worse than chance",
     )
 
@@ -105,7 +114,13 @@ def _parser() -> argparse.ArgumentParser:
     _add_config(check)
     check.add_argument("--rate", type=_rate, metavar="N", help="predictions a second")
 
-    _add_config(command("rules", "print the Prometheus recording and alerting rules"))
+    rules = command("rules", "print the Prometheus recording and alerting rules")
+    _add_config(rules)
+    for name, meaning in (
+        ("--monitor-url", "where people open the monitor's page; each alert links to its model"),
+        ("--runbook-url", "where you keep docs/alerts.md; each alert links to its entry"),
+    ):
+        rules.add_argument(name, type=_link, metavar="U", help=meaning)
     _add_config(command("dashboard", "print the Grafana dashboard"))
 
     baseline = command("baseline", "show or reset a running monitor's baseline")
@@ -219,6 +234,21 @@ def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
         group.add_argument(name, type=float, metavar=value, help=meaning)
     # Before Python 3.14, argparse takes -inf and -1e3 for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
+
+
+def _link(text: str) -> str:
+    # Braces would be taken for a template.
+    if not re.fullmatch(r"https?://[^\s#{}/][^\s#{}]*", text):
+        raise argparse.ArgumentTypeError(
+            "must start with http:// or https://, and have no #, braces or spaces"
+        )
+    return text
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("must be a whole number, 0 or more")
+    return int(text)
 
 
 def _rate(text: str) -> float:

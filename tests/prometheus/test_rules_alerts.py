@@ -11,6 +11,7 @@ from monitor.config import parse_config
 from monitor.errors import ConfigError
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules import rule_file
+from monitor.report.concerns import CONCERNS
 from tests.support.inprocess import Monitor
 from tests.support.outside import PROJECT
 from tests.support.promtool import (
@@ -29,6 +30,7 @@ from tests.support.rows import cells, labelled
 HOURS, DAYS = 60, 24 * 60
 SMALL = {"thresholds": [0.95], "windows": ["1h"], "labels": {"delay": "0s"}}
 FLOOR = SMALL | {"alerts": {"recall_floor": 0.8}}
+KAFKA = {"sources": [{"kafka": {"bootstrap.servers": "b", "group.id": "g"}, "predictions": "p", "labels": "l"}]}
 BASELINE = cells(900, 100, 100, 900)
 RUNNING = series(m.BUILD, 1, version="1")
 
@@ -48,7 +50,7 @@ def steady(inputs):
 
 
 def window(matrix, baseline=None, **fields):
-    monitor = Monitor(**SMALL, baseline={"period": "1h"})
+    monitor = Monitor(**FLOOR, baseline={"period": "1h"})
     if baseline:
         monitor.predict(labelled(baseline, "baseline"))
         monitor.wait(3 * HOUR)
@@ -207,6 +209,9 @@ CASES = {
     "ClassifierRecallBelowFloor": {
         "surely under": Case(LOW_RECALL, {4: False, 5: True}, FLOOR),
         "under by chance": Case(window(cells(7, 1, 3, 9)), {40: False}, FLOOR),
+        "surely under, in weighted rows": Case(
+            window(cells(700, 50, 300, 900), weight=2), {4: False, 40: True}, FLOOR
+        ),
         "no floor": Case(LOW_RECALL, {40: False}, SMALL),
         "the model's own lower floor": Case(
             LOW_RECALL,
@@ -225,8 +230,14 @@ CASES = {
         ),
     },
     "ClassifierWeightedRecallBelowFloor": {
-        "under, which is no page": Case(window(cells(7, 1, 3, 9), weight=100), {30: True}, FLOOR),
+        "under by what may be chance, which is no page": Case(
+            window(cells(7, 1, 3, 9), weight=100), {30: True}, FLOOR
+        ),
         "over": Case(window(cells(9, 1, 1, 9), weight=100), {40: False}, FLOOR),
+    },
+    "ClassifierRankingReversed": {
+        "reversed": Case(window(cells(10, 90, 90, 10)), {29: False, 30: True}, SMALL),
+        "no better than chance": Case(window(cells(48, 52, 52, 48)), {40: False}, SMALL),
     },
     "ClassifierPPVDrift": {
         "a clear fall": Case(LOW_PRECISION, {29: False, 30: True}, SMALL),
@@ -332,6 +343,11 @@ CASES = {
     },
     "ThresholdMonitorDown": {
         "down, and back": Case(target(steps(1, {5: 0, 30: 1})), {10: True, 29: True, 30: False}),
+        "a target with a label `version`": Case(
+            series("up", steps(1, {5: 0}), version="blue")
+            + series(m.BUILD, steps(1, {5: None}), version="blue", exported_version="1"),
+            {10: True},
+        ),
         "a restart": Case(target(steps(1, {5: 0, 8: 1})), {20: False}),
         "another target of the job": Case(
             target(steps(1, {})) + series("up", 0, instance="b"), {20: False}
@@ -408,22 +424,47 @@ def test_alert(tmp_path, name, story):
     checks = [firing(minute, *[name] * fires) for minute, fires in case.expected.items()]
     if not any(case.expected.values()):
         checks.append(never_fired(max(case.expected)))
-    check_rules(tmp_path, case.inputs, checks, case.settings, case.step)
+    check_rules(tmp_path, case.inputs, checks, KAFKA | case.settings, case.step)
 
 
 def test_every_alert_has_a_case_that_fires_and_one_that_does_not():
-    assert sorted(alert_names(FLOOR)) == sorted(CASES)
+    assert sorted(alert_names(FLOOR | KAFKA)) == sorted(CASES)
     for cases in CASES.values():
         assert {any(case.expected.values()) for case in cases.values()} == {True, False}
 
 
 def test_every_alert_has_a_runbook_entry():
     runbook = (PROJECT / "docs/alerts.md").read_text()
-    assert re.findall(r"^### (\w+)$", runbook, re.MULTILINE) == alert_names(FLOOR)
+    assert re.findall(r"^### (\w+)$", runbook, re.MULTILINE) == alert_names(FLOOR | KAFKA)
 
 
 def test_without_a_floor_there_is_no_floor_alert():
     assert not [name for name in alert_names({}) if "Floor" in name]
+
+
+def test_kafkas_alerts_are_printed_only_for_kafka():
+    only = set(alert_names(KAFKA)) - set(alert_names({}))
+    assert only == {name for name in CASES if "Kafka" in name or "Partial" in name}
+
+
+def test_each_kind_of_finding_has_an_alert():
+    alerts = {name for name in CASES if name.startswith("Classifier")}
+    assert {each.alert for each in CONCERNS.values()} == alerts
+
+
+def test_a_target_label_named_model_does_not_merge_models(tmp_path):
+    def as_scraped(inputs, model):
+        own = {"model": "the pod's", "exported_model": model}
+        return [(n, labels | own, v) for n, labels, v in inputs if "model" in labels]
+
+    inputs = as_scraped(LOW_RECALL, "low\n") + as_scraped(window(cells(9900, 9, 9, 900)), "high")
+    inputs += as_scraped(recall_alarm(1), "dropped")
+    expected = [
+        ({"alertname": "ClassifierRecallBelowFloor", "model": "low\n"}, 1),
+        ({"alertname": "ClassifierRecallDrop", "model": "dropped"}, 1),
+    ]
+    checks = [gives(f"group by (alertname, model) ({FIRING})", expected, 5)]
+    check_rules(tmp_path, inputs, checks, {"models": {"low\n": FLOOR, "high": FLOOR}})
 
 
 def test_a_real_monitor_whose_labels_stop_raises_that_alert_and_no_other(tmp_path):
@@ -446,7 +487,9 @@ def test_a_real_monitor_whose_labels_stop_raises_that_alert_and_no_other(tmp_pat
     check_rules(tmp_path, inputs, [ever], settings, step)
 
 
-@pytest.mark.parametrize("name", ['a"b\\', "a\nb", "d.*|(", "{{ .Value }}", "`$x'", "ö🙂"])
+@pytest.mark.parametrize(
+    "name", ['a"b\\', "a\nb", "d.*|(", "{{ .Value }}", "`$x'", "ö🙂", "} classifier_alarm_armed"]
+)
 def test_a_models_name_stays_text(tmp_path, name):
     def renamed(model):
         return [
@@ -467,9 +510,8 @@ def test_a_page_quotes_the_models_name_and_does_not_expand_it(tmp_path):
     labels = {"job": "j", "model": '{{ 1 }}\n"', "severity": "critical"}
     annotations = {
         "summary": r'Recall of model "{{ 1 }}\n\"" has dropped.',
-        "description": "More positives are being missed than its reference recall explains. "
-        "/v1/report has the evidence, and /v1/misses the cases.",
-        "runbook": "docs/alerts.md#classifierrecalldrop",
+        "description": "Recall fell.",
+        "runbook": "See ClassifierRecallDrop in threshold-monitor's manual, under Alerts.",
     }
     page = {
         "alertname": "ClassifierRecallDrop",
@@ -485,9 +527,8 @@ def test_each_segment_value_has_its_own_page_and_stays_text(tmp_path):
         labels = {"job": "j", "model": "m", "segment": "channel", "value": value}
         annotations = {
             "summary": f'Recall of model "m" has dropped where "channel" is {quoted}.',
-            "description": "It fell there by more than in the other values. /v1/report has the "
-            "evidence, and /v1/misses the cases.",
-            "runbook": "docs/alerts.md#classifiersegmentrecalldrop",
+            "description": "Recall there fell.",
+            "runbook": f"See {name} in threshold-monitor's manual, under Alerts.",
         }
         return {"exp_labels": labels | {"severity": "critical"}, "exp_annotations": annotations}
 

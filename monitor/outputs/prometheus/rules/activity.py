@@ -6,28 +6,12 @@ Prometheus's clock, because the labels in a nightly batch are already old when t
 
 from collections.abc import Iterator
 
-from monitor.clock import DAY, HOUR, MINUTE, SECOND
+from monitor.clock import DAY, SECOND
 from monitor.config import Config, ModelSettings
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules import recorded as r
 from monitor.outputs.prometheus.rules.promql import MODEL, Rule, per_model, record
-
-_LONGEST_SILENCE = 7 * DAY
-_LATE_NIGHTLY_BATCH = 30 * HOUR
-
-
-def prediction_silence(own: ModelSettings) -> int:
-    """How many seconds without a prediction are too many."""
-    return _shortest_window(own, at_least=15 * MINUTE) // SECOND
-
-
-def label_silence(own: ModelSettings) -> int:
-    """How many seconds without a label are too many."""
-    return min(_shortest_window(own, at_least=_LATE_NIGHTLY_BATCH), own.labels.horizon) // SECOND
-
-
-def _shortest_window(own: ModelSettings, at_least: int) -> int:
-    return min(max(min(own.windows), at_least), _LONGEST_SILENCE)
+from monitor.report.concerns import prediction_silence
 
 
 def activity_records(config: Config) -> Iterator[Rule]:
@@ -38,7 +22,7 @@ def activity_records(config: Config) -> Iterator[Rule]:
 
     def outlives_the_model(models: str, own: ModelSettings) -> str:
         # A silent model leaves /metrics when its windows empty, maybe before the alert is due.
-        return f"{_before(models)} > time() - {prediction_silence(own) + DAY // SECOND}"
+        return f"{_before(models)} > time() - {(prediction_silence(own) + DAY) // SECOND}"
 
     yield record(
         r.LAST_PREDICTION,

@@ -2,30 +2,25 @@
 
 from collections.abc import Iterator
 
+from monitor.clock import SECOND
 from monitor.config import Config
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules import recorded as r
-from monitor.outputs.prometheus.rules.activity import label_silence, prediction_silence
+from monitor.outputs.prometheus.rules.annotations import fall, floor
 from monitor.outputs.prometheus.rules.promql import (
     MODEL,
     MONITOR,
     POINT,
     WINDOW,
     Rule,
-    alert,
+    alert_on,
     per_model,
 )
 from monitor.outputs.prometheus.rules.totals import UNLESS_PARTIAL
-
-_PPV_FALL = 0.05
-_WEIGHTED_PPV_FALL = 0.1
-_COVERAGE_SKEW = 2
-_LABELS_TO_SHOW_SKEW = 30
-# Longer than a short rebalance and the look back that follows it.
-_OVER_A_REBALANCE = "15m"
+from monitor.report import concerns as c
 
 _IN_MAIN_WINDOW = f"and on ({WINDOW}) {r.MAIN_WINDOW}"
-_AT_OPERATING_THRESHOLD = f"and on ({MODEL}, threshold) {m.OPERATING_THRESHOLD}"
+_AT_OPERATING_THRESHOLD = f"and on ({MODEL}, threshold) {r.OPERATING_THRESHOLD}"
 _WHILE_SCRAPED = f"and on ({MONITOR}) {m.BUILD}"
 
 
@@ -33,6 +28,7 @@ def classifier_alerts(config: Config) -> Iterator[Rule]:
     yield from _alarms()
     if any(own.alerts.recall_floor for own in config.all_settings):
         yield from _floor()
+    yield _ranking()
     yield _ppv_drift()
     yield from _silences(config)
     yield from _feeds()
@@ -44,57 +40,47 @@ def _alarms() -> Iterator[Rule]:
         # The last word stands while there is none, as in a restart or a rebalance.
         return f"last_over_time({alarm}[1h]) == 1"
 
-    yield alert(
-        "ClassifierRecallDrop",
-        "critical",
+    yield alert_on(
+        c.RECALL_DROP,
         firing(r.ALARM),
         summary="Recall of model {model} has dropped.",
-        description="More positives are being missed than its reference recall explains. "
-        "/v1/report has the evidence, and /v1/misses the cases.",
+        description="Recall fell{fall}.",
+        fall=fall("recall"),
     )
-    yield alert(
-        "ClassifierSegmentRecallDrop",
-        "critical",
+    yield alert_on(
+        c.SEGMENT_RECALL_DROP,
         firing(r.SEGMENT_ALARM),
         summary="Recall of model {model} has dropped where {segment} is {value}.",
-        description="It fell there by more than in the other values. /v1/report has the "
-        "evidence, and /v1/misses the cases.",
+        description="Recall there fell{fall}.",
+        fall=fall("segment_recall"),
     )
-    yield alert(
-        "ClassifierPrecisionDrop",
-        "critical",
+    yield alert_on(
+        c.PRECISION_DROP,
         firing(r.PRECISION_ALARM),
         summary="Precision of model {model} has dropped.",
-        description="More negatives are being flagged than its reference explains. /v1/report "
-        "has the evidence.",
+        description="Precision fell{fall}.",
+        fall=fall("precision"),
     )
-    yield alert(
-        "ClassifierAlarmNotArmed",
-        "warning",
+    yield alert_on(
+        c.NOT_ARMED,
         f"min by ({MODEL}) (last_over_time({m.ARMED}[15m])) == 0",
-        lasting="1d",
         summary="The alarm of model {model} is not watching.",
-        description="A recall drop would go unseen. /v1/report says why, in unarmed_reason.",
+        description="A recall drop would go unseen. The monitor's page says why.",
     )
 
 
 def _feeds() -> Iterator[Rule]:
-    yield alert(
-        "ClassifierLabelFeedStalled",
-        "warning",
+    yield alert_on(
+        c.FEED_STALLED,
         f"max by ({MODEL}, flagged) ({m.STALLED}) == 1",
         UNLESS_PARTIAL,
-        held_for=_OVER_A_REBALANCE,
         summary="Labels for model {model} have stopped where flagged is {flagged}.",
         description="They have been silent for far longer than usual. Windows wait for them.",
     )
-    yield alert(
-        "ClassifierHorizonOutrun",
-        "warning",
+    yield alert_on(
+        c.HORIZON_OUTRUN,
         f"max by ({MODEL}) ({m.OUTRUN}) == 1",
         UNLESS_PARTIAL,
-        lasting="1h",
-        held_for=_OVER_A_REBALANCE,
         summary="Labels for model {model} are slower than its horizon allows.",
         description="The slowest are being lost. Lengthen labels.horizon.",
     )
@@ -102,29 +88,44 @@ def _feeds() -> Iterator[Rule]:
 
 def _floor() -> Iterator[Rule]:
     under_floor = f"< on ({MODEL}) group_left () {r.FLOOR}"
-    yield alert(
-        "ClassifierRecallBelowFloor",
-        "critical",
-        f'max without (bound) ({r.RECALL_BOUND}{{bound="upper"}}) {under_floor}',
-        UNLESS_PARTIAL,
-        lasting="5m",
-        held_for=_OVER_A_REBALANCE,
-        summary="Recall of model {model} is under its floor.",
-        description="In window {window}, even the upper bound on recall is only {percent}.",
+    weighted = (
+        f"{r.RECALL} {under_floor} {_AT_OPERATING_THRESHOLD} unless on ({POINT}) {r.RECALL_BOUND}"
     )
-    yield alert(
-        "ClassifierWeightedRecallBelowFloor",
-        "warning",
-        f"{r.RECALL} {under_floor}",
-        _AT_OPERATING_THRESHOLD,
-        _IN_MAIN_WINDOW,
-        f"unless on ({POINT}) {r.RECALL_BOUND}",
+    # Weighted rows have no bounds to sum, so every replica must be sure by itself.
+    surely = f"on ({WINDOW}) min by ({WINDOW}) ({m.BELOW_FLOOR}) == 1"
+    yield alert_on(
+        c.BELOW_FLOOR,
+        "(",
+        f'  ({r.RECALL} and on ({POINT}) {r.RECALL_BOUND}{{bound="upper"}} {under_floor})',
+        f"  or ({weighted} and {surely})",
+        ")",
         UNLESS_PARTIAL,
-        lasting="30m",
-        held_for=_OVER_A_REBALANCE,
+        summary="Recall of model {model} is under its floor.",
+        description="In window {window}, recall is {percent}, under the floor{floor}.",
+        floor=floor(),
+    )
+    yield alert_on(
+        c.WEIGHTED_BELOW_FLOOR,
+        weighted,
+        f"unless {surely}",
+        _IN_MAIN_WINDOW,
+        UNLESS_PARTIAL,
         summary="Recall of model {model} may be under its floor.",
-        description="In window {window}, recall is {percent}. Weighted rows have no bounds, "
-        "so this could be chance.",
+        description="In window {window}, recall is {percent}, under the floor{floor}. With "
+        "weights, that may be chance.",
+        floor=floor(),
+    )
+
+
+def _ranking() -> Rule:
+    return alert_on(
+        c.RANKING_REVERSED,
+        f"max by ({WINDOW}) ({m.RANKING_REVERSED}) == 1",
+        _IN_MAIN_WINDOW,
+        UNLESS_PARTIAL,
+        summary="Model {model} ranks worse than chance.",
+        description="In window {window}, its positives score like negatives and the reverse. "
+        "Check positive_scores and labels.positive.",
     )
 
 
@@ -132,18 +133,15 @@ def _ppv_drift() -> Rule:
     # Precision also moves with prevalence, as on a quiet weekend, and that is no fault.
     part = f'sum without (cause) ({r.PPV_DRIFT_PART}{{cause="classifier"}})'
     at_best = f'{r.PRECISION_BOUND}{{bound="upper"}} - on ({POINT}) {r.PRECISION} + {part}'
-    return alert(
-        "ClassifierPPVDrift",
-        "warning",
+    return alert_on(
+        c.PPV_DRIFT,
         "(",
-        f"  ({part} and {at_best} < -{_PPV_FALL})",
-        f"  or ({part} < -{_WEIGHTED_PPV_FALL} unless on ({POINT}) {r.PRECISION_BOUND})",
+        f"  ({part} and {at_best} < -{c.PPV_FALL})",
+        f"  or ({part} < -{c.WEIGHTED_PPV_FALL} unless on ({POINT}) {r.PRECISION_BOUND})",
         ")",
         _AT_OPERATING_THRESHOLD,
         _IN_MAIN_WINDOW,
         UNLESS_PARTIAL,
-        lasting="30m",
-        held_for=_OVER_A_REBALANCE,
         summary="Precision of model {model} has fallen from its baseline.",
         description="In window {window}, its own error rates have moved precision by {percent}.",
     )
@@ -153,32 +151,29 @@ def _silences(config: Config) -> Iterator[Rule]:
     no_predictions = per_model(
         config,
         r.LAST_PREDICTION,
-        lambda since, own: f"time() - {since} > {prediction_silence(own)}",
+        lambda since, own: f"time() - {since} > {c.prediction_silence(own) // SECOND}",
     )
     no_labels = per_model(
-        config, r.WAITING_SINCE, lambda since, own: f"time() - ({since} > 0) > {label_silence(own)}"
+        config,
+        r.WAITING_SINCE,
+        lambda since, own: f"time() - ({since} > 0) > {c.label_silence(own) // SECOND}",
     )
     first_is_due = f"time() - {r.WAITING_SINCE} > max by ({MODEL}) ({m.LABEL_DELAY})"
-    yield alert(
-        "ClassifierLabelsStopped",
-        "warning",
+    yield alert_on(
+        c.LABELS_STOPPED,
         f"({no_labels})",
         f"and ({r.LAST_LABEL} or {first_is_due})",
         f"unless ({no_predictions})",
         UNLESS_PARTIAL,
-        lasting="1h",
-        held_for=_OVER_A_REBALANCE,
         summary="Labels for model {model} have stopped.",
         description="Predictions have been coming for {duration} with no label. "
         "A recall drop would go unseen.",
     )
-    yield alert(
-        "ClassifierPredictionsStopped",
-        "warning",
+    yield alert_on(
+        c.PREDICTIONS_STOPPED,
         f"({no_predictions})",
         _WHILE_SCRAPED,
         UNLESS_PARTIAL,
-        lasting="5m",
         summary="Predictions from model {model} have stopped.",
         description="The monitor has taken none for {duration}.",
     )
@@ -192,16 +187,15 @@ def _coverage() -> Rule:
         labelled = f'sum without (threshold, cell) ({m.CONFUSION}{{cell=~"{other_cells}"}} {own})'
         traffic = f"({side(m.PREDICTIONS, flagged)} / {side(m.PREDICTIONS, other)})"
         return (
-            f"  ({side(m.COVERAGE, flagged)} / {side(m.COVERAGE, other)} < 1 / {_COVERAGE_SKEW}\n"
+            f"  ({side(m.COVERAGE, flagged)} / {side(m.COVERAGE, other)} < 1 / {c.COVERAGE_SKEW}\n"
             f"    and {labelled}\n"
-            f"      * ignoring (window) group_left () {traffic} >= {_LABELS_TO_SHOW_SKEW})"
+            f"      * ignoring (window) group_left () {traffic} >= {c.LABELS_TO_SHOW_SKEW})"
         )
 
     # Coverage has no counts to sum, so each replica is judged alone.
     own = f"and ignoring (window, cell) {m.OPERATING_THRESHOLD}"
-    return alert(
-        "ClassifierLabelCoverageSkewed",
-        "warning",
+    return alert_on(
+        c.COVERAGE_SKEWED,
         f"min by ({WINDOW}) (",
         starved("false", "true", "tp|fp"),
         "  or",
@@ -211,7 +205,6 @@ def _coverage() -> Rule:
         f"and on ({WINDOW}) ({r.RECALL_BOUND} or {r.PRECISION_BOUND})",
         _IN_MAIN_WINDOW,
         UNLESS_PARTIAL,
-        lasting="1h",
         summary="Labels for model {model} are not a fair sample.",
         description="In window {window}, one side of the threshold is labelled only {percent} "
         "as often as the other, so recall is biased.",

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 
+from monitor.config import Config
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules.promql import MONITOR, Rule, alert, identity
 from monitor.outputs.prometheus.rules.totals import LATELY_PARTIAL
 
 
-def health_alerts() -> Iterator[Rule]:
+def health_alerts(config: Config) -> Iterator[Rule]:
     yield from _process()
     yield from _events()
     yield from _sources()
-    yield from _kafka()
+    if config.kafka:
+        yield from _kafka()
 
 
 def _process() -> Iterator[Rule]:
     # No job is named: a monitor is any target that has exported the build metric.
-    failing = f"up == 0 and ignoring (version) last_over_time({m.BUILD}[7d])"
+    # Where the target has a label `version`, Prometheus renames the monitor's.
+    failing = f"up == 0 and ignoring (version, exported_version) last_over_time({m.BUILD}[7d])"
     yield alert(
         "ThresholdMonitorDown",
         "critical",

@@ -1,11 +1,14 @@
 """The pieces that rules are written from."""
 
+import re
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
+from monitor.clock import rough_duration
 from monitor.config import Config, ModelSettings
 from monitor.errors import ConfigError
 from monitor.outputs.prometheus import catalog
+from monitor.report.concerns import Concern, Severity
 
 Rule = dict[str, Any]
 
@@ -22,6 +25,13 @@ def identity(metric: catalog.Metric, *without: str) -> str:
 MODEL = identity(catalog.ALARM)
 WINDOW = identity(catalog.PROVISIONAL)
 POINT = identity(catalog.RECALL)
+
+_OF_A_MODEL = {metric.name for metric in catalog.CATALOG if "model" in metric.labels}
+_STRING = r'"(?:[^"\\]|\\.)*"'
+# A string, to be passed over, or else a selector with any function of time around it.
+_READ = re.compile(
+    rf'{_STRING}|(\w+_over_time\()?(?P<name>[\w:]+)(?:\{{(?:{_STRING}|[^"}}])*\}})?(?(1)\[\w+\][^)]*\))'
+)
 
 
 def quote(text: str) -> str:
@@ -55,20 +65,37 @@ def per_model(
     return "\nor ".join(f"({part})" if own else part for part in parts if part)
 
 
+def with_exported_models(rule: Rule) -> Rule:
+    """Where a target has a label `model`, Prometheus renames the monitor's to `exported_model`.
+
+    So each read of a model's series puts it back. Models can be picked only from recorded ones.
+    """
+
+    def renamed(found: re.Match[str]) -> str:
+        if found["name"] not in _OF_A_MODEL:
+            return found[0]
+        return f'label_replace({found[0]}, "model", "$1", "exported_model", "(?s)(.+)")'
+
+    return rule | {"expr": _READ.sub(renamed, rule["expr"])}
+
+
 def record(name: str, *lines: str) -> Rule:
     return {"record": name, "expr": "\n".join(lines)}
 
 
 def alert(
     name: str,
-    severity: Literal["critical", "warning"],
+    severity: Severity,
     *lines: str,
     summary: str,
     description: str,
     lasting: str | None = None,
     held_for: str | None = None,
+    **templates: str,
 ) -> Rule:
-    """In the texts, `{percent}` and `{duration}` are the value, and any other field a label."""
+    """In the texts, `{percent}` and `{duration}` are the value, and any other field is one
+    of the `templates` or else a label.
+    """
     timing = {"for": lasting, "keep_firing_for": held_for}
     return {
         "alert": name,
@@ -77,10 +104,16 @@ def alert(
         "labels": {"severity": severity},
         "annotations": {
             "summary": summary.format_map(_Templates()),
-            "description": description.format_map(_Templates()),
-            "runbook": f"docs/alerts.md#{name.lower()}",
+            "description": description.format_map(_Templates(templates)),
         },
     }
+
+
+def alert_on(concern: Concern, *lines: str, **texts: str) -> Rule:
+    """The alert for a kind of finding."""
+    waits = {"lasting": concern.lasting, "held_for": concern.held_for}
+    timing = {key: rough_duration(length) for key, length in waits.items() if length}
+    return alert(concern.alert, concern.severity, *lines, **timing, **texts)
 
 
 class _Templates(dict[str, str]):

@@ -1,11 +1,15 @@
 """The names of the recorded series, which alerts and the dashboard read."""
 
 PARTIAL = "job:threshold_monitor_partial:bool"
+OPERATING_THRESHOLD = "job:classifier_operating_threshold:info"
 MAIN_WINDOW = "job:classifier_main_window:info"
 FLOOR = "job:classifier_recall_floor:ratio"
 ALARM = "job:classifier_recall_drop_alarm:max"
 SEGMENT_ALARM = "job:classifier_segment_recall_drop_alarm:max"
 PRECISION_ALARM = "job:classifier_precision_drop_alarm:max"
+DROP_LEVEL = "job:classifier_drop_level:ratio"
+DROP_START = "job:classifier_drop_start_timestamp_seconds:min"
+DROP_MOSTLY_IN = "job:classifier_drop_mostly_in:info"
 SETTLED = "job:classifier_settled_timestamp_seconds:min"
 
 CONFUSION = "job:classifier_confusion_matrix:sum"

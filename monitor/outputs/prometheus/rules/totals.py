@@ -38,6 +38,12 @@ def total_records(config: Config) -> Iterator[Rule]:
         yield record(
             name, f"max by ({identity(alarm)}) (last_over_time({alarm}[4m]))", UNLESS_PARTIAL
         )
+    for name, combined, evidence in (
+        (r.DROP_LEVEL, "avg", m.DROP_LEVEL),
+        (r.DROP_START, "min", m.DROP_START),
+        (r.DROP_MOSTLY_IN, "group", m.DROP_MOSTLY_IN),
+    ):
+        yield record(name, f"{combined} by ({identity(evidence)}) (last_over_time({evidence}[4m]))")
     yield record(r.SETTLED, f"min by ({identity(m.SETTLED)}) ({m.SETTLED})")
     yield record(r.CONFUSION, f"sum by ({identity(m.CONFUSION)}) ({m.CONFUSION})")
     yield _ratio(r.RECALL, m.RECALL, m.CONFUSION, "tp", "fn")
@@ -75,8 +81,10 @@ def _settings(config: Config) -> Iterator[Rule]:
         level = own.alerts.recall_floor
         return f"{level} * group by ({MODEL}) ({models})" if level else None
 
-    yield record(r.MAIN_WINDOW, per_model(config, m.OPERATING_THRESHOLD, main_window))
-    if floors := per_model(config, m.OPERATING_THRESHOLD, floor):
+    exported = m.OPERATING_THRESHOLD
+    yield record(r.OPERATING_THRESHOLD, f"group by ({identity(exported)}) ({exported})")
+    yield record(r.MAIN_WINDOW, per_model(config, r.OPERATING_THRESHOLD, main_window))
+    if floors := per_model(config, r.OPERATING_THRESHOLD, floor):
         yield record(r.FLOOR, floors)
 
 

@@ -7,64 +7,72 @@ groups:
       (max by (cluster, namespace, job) (threshold_monitor_kafka_partitions) != bool count by (cluster, namespace, job) (sum by (cluster, namespace, job, partition) (threshold_monitor_kafka_partition_ready) == 1))
       or group by (cluster, namespace, job) (threshold_monitor_kafka_partitions)
       or 0 * group by (cluster, namespace, job) (threshold_monitor_build_info)
+  - record: job:classifier_operating_threshold:info
+    expr: group by (cluster, namespace, job, model, threshold, class) (label_replace(classifier_operating_threshold_info, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_main_window:info
-    expr: label_replace(group by (cluster, namespace, job, model, class) (classifier_operating_threshold_info), "window", "30s", "", "")
+    expr: label_replace(group by (cluster, namespace, job, model, class) (job:classifier_operating_threshold:info), "window", "30s", "", "")
   - record: job:classifier_recall_floor:ratio
-    expr: 0.8 * group by (cluster, namespace, job, model, class) (classifier_operating_threshold_info)
+    expr: 0.8 * group by (cluster, namespace, job, model, class) (job:classifier_operating_threshold:info)
   - record: job:classifier_recall_drop_alarm:max
     expr: |-
-      max by (cluster, namespace, job, model, class) (last_over_time(classifier_recall_drop_alarm[4m]))
+      max by (cluster, namespace, job, model, class) (label_replace(last_over_time(classifier_recall_drop_alarm[4m]), "model", "$1", "exported_model", "(?s)(.+)"))
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
   - record: job:classifier_segment_recall_drop_alarm:max
     expr: |-
-      max by (cluster, namespace, job, model, segment, value, class) (last_over_time(classifier_segment_recall_drop_alarm[4m]))
+      max by (cluster, namespace, job, model, segment, value, class) (label_replace(last_over_time(classifier_segment_recall_drop_alarm[4m]), "model", "$1", "exported_model", "(?s)(.+)"))
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
   - record: job:classifier_precision_drop_alarm:max
     expr: |-
-      max by (cluster, namespace, job, model, class) (last_over_time(classifier_precision_drop_alarm[4m]))
+      max by (cluster, namespace, job, model, class) (label_replace(last_over_time(classifier_precision_drop_alarm[4m]), "model", "$1", "exported_model", "(?s)(.+)"))
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
+  - record: job:classifier_drop_level:ratio
+    expr: avg by (cluster, namespace, job, model, alarm, segment, value, level, class) (label_replace(last_over_time(classifier_drop_level_ratio[4m]), "model", "$1", "exported_model", "(?s)(.+)"))
+  - record: job:classifier_drop_start_timestamp_seconds:min
+    expr: min by (cluster, namespace, job, model, alarm, segment, value, class) (label_replace(last_over_time(classifier_drop_start_timestamp_seconds[4m]), "model", "$1", "exported_model", "(?s)(.+)"))
+  - record: job:classifier_drop_mostly_in:info
+    expr: group by (cluster, namespace, job, model, segment, value, class) (label_replace(last_over_time(classifier_drop_mostly_in_info[4m]), "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_settled_timestamp_seconds:min
-    expr: min by (cluster, namespace, job, model, class) (classifier_settled_timestamp_seconds)
+    expr: min by (cluster, namespace, job, model, class) (label_replace(classifier_settled_timestamp_seconds, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_confusion_matrix:sum
-    expr: sum by (cluster, namespace, job, model, window, threshold, cell, class) (classifier_confusion_matrix)
+    expr: sum by (cluster, namespace, job, model, window, threshold, cell, class) (label_replace(classifier_confusion_matrix, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_recall:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0)
+      sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_confusion_matrix{cell="tp"}, "model", "$1", "exported_model", "(?s)(.+)"))
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0)
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0 unless classifier_recall_ratio)
+        (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_recall_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_precision:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0)
+      sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_confusion_matrix{cell="tp"}, "model", "$1", "exported_model", "(?s)(.+)"))
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0)
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_precision_ratio)
+        (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_precision_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_specificity:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell="tn"})
-      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_confusion_matrix{cell=~"tn|fp"}) > 0)
+      sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_confusion_matrix{cell="tn"}, "model", "$1", "exported_model", "(?s)(.+)"))
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_confusion_matrix{cell=~"tn|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0)
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_confusion_matrix{cell=~"tn|fp"}) > 0 unless classifier_specificity_ratio)
+        (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tn|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_specificity_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_segment_recall:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, segment, value, class) (classifier_segment_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, segment, value, class) (classifier_segment_confusion_matrix{cell=~"tp|fn"}) > 0)
+      sum by (cluster, namespace, job, model, window, segment, value, class) (label_replace(classifier_segment_confusion_matrix{cell="tp"}, "model", "$1", "exported_model", "(?s)(.+)"))
+      / (sum by (cluster, namespace, job, model, window, segment, value, class) (label_replace(classifier_segment_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0)
       unless on (cluster, namespace, job, model, window, segment, value, class)
-        (sum without (cell) (classifier_segment_confusion_matrix{cell=~"tp|fn"}) > 0 unless classifier_segment_recall_ratio)
+        (sum without (cell) (label_replace(classifier_segment_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_segment_recall_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_segment_precision:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, segment, value, class) (classifier_segment_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, segment, value, class) (classifier_segment_confusion_matrix{cell=~"tp|fp"}) > 0)
+      sum by (cluster, namespace, job, model, window, segment, value, class) (label_replace(classifier_segment_confusion_matrix{cell="tp"}, "model", "$1", "exported_model", "(?s)(.+)"))
+      / (sum by (cluster, namespace, job, model, window, segment, value, class) (label_replace(classifier_segment_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0)
       unless on (cluster, namespace, job, model, window, segment, value, class)
-        (sum without (cell) (classifier_segment_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_segment_precision_ratio)
+        (sum without (cell) (label_replace(classifier_segment_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_segment_precision_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_recall_bound:ratio
     expr: |-
       clamp_min((
-        (job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio))) * (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio)) + 3.84145882069 / 2
-        - sqrt(3.84145882069 * ((job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio))) * (1 - (job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio)))) * (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio)) + 3.84145882069 / 4))
-      ) / ((sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_misses_to_come) or 0 * job:classifier_recall:ratio)) + 3.84145882069), 0)
+        (job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio))) * (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio)) + 3.84145882069 / 2
+        - sqrt(3.84145882069 * ((job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio))) * (1 - (job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio)))) * (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio)) + 3.84145882069 / 4))
+      ) / ((sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio)) + 3.84145882069), 0)
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0 unless ignoring (bound) classifier_recall_bound_ratio)
+        (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless ignoring (bound) label_replace(classifier_recall_bound_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
     labels:
       bound: lower
   - record: job:classifier_recall_bound:ratio
@@ -74,7 +82,7 @@ groups:
         + sqrt(3.84145882069 * (job:classifier_recall:ratio * (1 - job:classifier_recall:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069 / 4))
       ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069), 1)
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fn"}) > 0 unless ignoring (bound) classifier_recall_bound_ratio)
+        (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless ignoring (bound) label_replace(classifier_recall_bound_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
     labels:
       bound: upper
   - record: job:classifier_precision_bound:ratio
@@ -84,7 +92,7 @@ groups:
         - sqrt(3.84145882069 * (job:classifier_precision:ratio * (1 - job:classifier_precision:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 4))
       ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069), 0)
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0 unless ignoring (bound) classifier_precision_bound_ratio)
+        (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless ignoring (bound) label_replace(classifier_precision_bound_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
     labels:
       bound: lower
   - record: job:classifier_precision_bound:ratio
@@ -94,27 +102,27 @@ groups:
         + sqrt(3.84145882069 * (job:classifier_precision:ratio * (1 - job:classifier_precision:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 4))
       ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069), 1)
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0 unless ignoring (bound) classifier_precision_bound_ratio)
+        (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless ignoring (bound) label_replace(classifier_precision_bound_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
     labels:
       bound: upper
   - record: job:classifier_baseline_confusion_matrix:sum
-    expr: sum by (cluster, namespace, job, model, threshold, cell, class) (classifier_baseline_confusion_matrix)
+    expr: sum by (cluster, namespace, job, model, threshold, cell, class) (label_replace(classifier_baseline_confusion_matrix, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_baseline_recall:ratio
     expr: |-
       sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"tp"})
       / (sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"tp|fn"}) > 0)
-      and on (cluster, namespace, job, model, class) classifier_ppv_drift_part_ratio
+      and on (cluster, namespace, job, model, class) label_replace(classifier_ppv_drift_part_ratio, "model", "$1", "exported_model", "(?s)(.+)")
   - record: job:classifier_baseline_precision:ratio
     expr: |-
       sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"tp"})
       / (sum without (cell) (job:classifier_baseline_confusion_matrix:sum{cell=~"tp|fp"}) > 0)
-      and on (cluster, namespace, job, model, threshold, class) classifier_ppv_drift_ratio
+      and on (cluster, namespace, job, model, threshold, class) label_replace(classifier_ppv_drift_ratio, "model", "$1", "exported_model", "(?s)(.+)")
   - record: job:classifier_ppv_drift:ratio
     expr: |-
       job:classifier_precision:ratio
       - on (cluster, namespace, job, model, threshold, class) group_left () job:classifier_baseline_precision:ratio
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_ppv_drift_ratio)
+        (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_ppv_drift_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_ppv_drift_part:ratio
     expr: |-
       (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) * on (cluster, namespace, job, model, threshold, class) group_left () job:classifier_baseline_recall:ratio)
@@ -123,7 +131,7 @@ groups:
       - on (cluster, namespace, job, model, threshold, class) group_left () job:classifier_baseline_precision:ratio
       and job:classifier_ppv_drift:ratio
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_confusion_matrix{cell=~"tp|fp|fn|tn"}) > 0 unless ignoring (cause) classifier_ppv_drift_part_ratio)
+        (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fp|fn|tn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless ignoring (cause) label_replace(classifier_ppv_drift_part_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
     labels:
       cause: prevalence
   - record: job:classifier_ppv_drift_part:ratio
@@ -132,34 +140,34 @@ groups:
       cause: classifier
   - record: job:classifier_amount_recall:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_amount_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_amount_confusion_matrix{cell=~"tp|fn"}) > 0)
+      sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_amount_confusion_matrix{cell="tp"}, "model", "$1", "exported_model", "(?s)(.+)"))
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_amount_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0)
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_amount_confusion_matrix{cell=~"tp|fn"}) > 0 unless classifier_amount_recall_ratio)
+        (sum without (cell) (label_replace(classifier_amount_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_amount_recall_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_amount_precision:ratio
     expr: |-
-      sum by (cluster, namespace, job, model, window, threshold, class) (classifier_amount_confusion_matrix{cell="tp"})
-      / (sum by (cluster, namespace, job, model, window, threshold, class) (classifier_amount_confusion_matrix{cell=~"tp|fp"}) > 0)
+      sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_amount_confusion_matrix{cell="tp"}, "model", "$1", "exported_model", "(?s)(.+)"))
+      / (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_amount_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0)
       unless on (cluster, namespace, job, model, window, threshold, class)
-        (sum without (cell) (classifier_amount_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_amount_precision_ratio)
+        (sum without (cell) (label_replace(classifier_amount_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_amount_precision_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_class_matrix:sum
-    expr: sum by (cluster, namespace, job, model, window, predicted, class) (classifier_class_matrix)
+    expr: sum by (cluster, namespace, job, model, window, predicted, class) (label_replace(classifier_class_matrix, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_paired_confusion_matrix:sum
-    expr: sum by (cluster, namespace, job, model, window, versus, versus_flagged, cell, class) (classifier_paired_confusion_matrix)
+    expr: sum by (cluster, namespace, job, model, window, versus, versus_flagged, cell, class) (label_replace(classifier_paired_confusion_matrix, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_recall_difference:ratio
     expr: |-
       sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell="tp"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fn"}) > 0)
       - sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fn", versus_flagged="true"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fn"}) > 0)
-      unless on (cluster, namespace, job, model, window, versus, class) (sum without (cell, versus_flagged) (classifier_paired_confusion_matrix{cell=~"tp|fn"}) > 0 unless classifier_recall_difference_ratio)
+      unless on (cluster, namespace, job, model, window, versus, class) (sum without (cell, versus_flagged) (label_replace(classifier_paired_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_recall_difference_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_precision_difference:ratio
     expr: |-
       sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell="tp"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fp"}) > 0)
       - sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fn", versus_flagged="true"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{versus_flagged="true"}) > 0)
-      unless on (cluster, namespace, job, model, window, versus, class) (sum without (cell, versus_flagged) (classifier_paired_confusion_matrix{cell=~"tp|fp"}) > 0 unless classifier_precision_difference_ratio)
+      unless on (cluster, namespace, job, model, window, versus, class) (sum without (cell, versus_flagged) (label_replace(classifier_paired_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_precision_difference_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_predictions:sum
-    expr: sum by (cluster, namespace, job, model, class) (classifier_predictions_total)
+    expr: sum by (cluster, namespace, job, model, class) (label_replace(classifier_predictions_total, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:threshold_monitor_last_label_timestamp_seconds:max
-    expr: max by (cluster, namespace, job, model, class) (threshold_monitor_last_label_timestamp_seconds)
+    expr: max by (cluster, namespace, job, model, class) (label_replace(threshold_monitor_last_label_timestamp_seconds, "model", "$1", "exported_model", "(?s)(.+)"))
   - record: job:classifier_last_prediction_timestamp_seconds:seen
     expr: |-
       time() + 0 * (job:classifier_predictions:sum unless job:classifier_predictions:sum <= last_over_time(job:classifier_predictions:sum[1h] offset 1ms))
@@ -177,36 +185,39 @@ groups:
       severity: critical
     annotations:
       summary: Recall of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has dropped.
-      description: More positives are being missed than its reference recall explains. /v1/report has the evidence, and /v1/misses the cases.
-      runbook: docs/alerts.md#classifierrecalldrop
+      description: Recall fell{{ with printf `job:classifier_drop_level:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="recall",level="reference"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }} from {{ . | first | value | humanizePercentage }}{{ with printf `job:classifier_drop_level:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="recall",level="since"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }} to about {{ . | first | value | humanizePercentage }}{{ end }}{{ end }}{{ with printf `job:classifier_drop_mostly_in:info{cluster=%q,namespace=%q,job=%q,model=%q,class=%q}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class | query }}, mostly in {{ . | first | label "segment" | printf "%q" }} = {{ . | first | label "value" | printf "%q" }}{{ end }}{{ with printf `job:classifier_drop_start_timestamp_seconds:min{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="recall"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }}, starting around {{ (. | first | value | toTime).UTC.Format "2006-01-02 15:04 MST" }}{{ end }}.
+      runbook: See ClassifierRecallDrop in threshold-monitor's manual, under Alerts.
   - alert: ClassifierSegmentRecallDrop
     expr: last_over_time(job:classifier_segment_recall_drop_alarm:max[1h]) == 1
     labels:
       severity: critical
     annotations:
       summary: Recall of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has dropped where {{ printf "%q" $labels.segment }} is {{ printf "%q" $labels.value }}.
-      description: It fell there by more than in the other values. /v1/report has the evidence, and /v1/misses the cases.
-      runbook: docs/alerts.md#classifiersegmentrecalldrop
+      description: Recall there fell{{ with printf `job:classifier_drop_level:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="segment_recall",level="reference"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }} from {{ . | first | value | humanizePercentage }}{{ with printf `job:classifier_drop_level:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="segment_recall",level="since"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }} to about {{ . | first | value | humanizePercentage }}{{ end }}{{ end }}{{ with printf `job:classifier_drop_start_timestamp_seconds:min{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="segment_recall"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }}, starting around {{ (. | first | value | toTime).UTC.Format "2006-01-02 15:04 MST" }}{{ end }}.
+      runbook: See ClassifierSegmentRecallDrop in threshold-monitor's manual, under Alerts.
   - alert: ClassifierPrecisionDrop
     expr: last_over_time(job:classifier_precision_drop_alarm:max[1h]) == 1
     labels:
       severity: critical
     annotations:
       summary: Precision of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has dropped.
-      description: More negatives are being flagged than its reference explains. /v1/report has the evidence.
-      runbook: docs/alerts.md#classifierprecisiondrop
+      description: Precision fell{{ with printf `job:classifier_drop_level:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="precision",level="reference"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }} from {{ . | first | value | humanizePercentage }}{{ with printf `job:classifier_drop_level:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="precision",level="since"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }} to about {{ . | first | value | humanizePercentage }}{{ end }}{{ end }}{{ with printf `job:classifier_drop_start_timestamp_seconds:min{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="precision"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }}, starting around {{ (. | first | value | toTime).UTC.Format "2006-01-02 15:04 MST" }}{{ end }}.
+      runbook: See ClassifierPrecisionDrop in threshold-monitor's manual, under Alerts.
   - alert: ClassifierAlarmNotArmed
-    expr: min by (cluster, namespace, job, model, class) (last_over_time(classifier_alarm_armed[15m])) == 0
+    expr: min by (cluster, namespace, job, model, class) (label_replace(last_over_time(classifier_alarm_armed[15m]), "model", "$1", "exported_model", "(?s)(.+)")) == 0
     for: 1d
     labels:
       severity: warning
     annotations:
       summary: The alarm of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} is not watching.
-      description: A recall drop would go unseen. /v1/report says why, in unarmed_reason.
-      runbook: docs/alerts.md#classifieralarmnotarmed
+      description: A recall drop would go unseen. The monitor's page says why.
+      runbook: See ClassifierAlarmNotArmed in threshold-monitor's manual, under Alerts.
   - alert: ClassifierRecallBelowFloor
     expr: |-
-      max without (bound) (job:classifier_recall_bound:ratio{bound="upper"}) < on (cluster, namespace, job, model, class) group_left () job:classifier_recall_floor:ratio
+      (
+        (job:classifier_recall:ratio and on (cluster, namespace, job, model, window, threshold, class) job:classifier_recall_bound:ratio{bound="upper"} < on (cluster, namespace, job, model, class) group_left () job:classifier_recall_floor:ratio)
+        or (job:classifier_recall:ratio < on (cluster, namespace, job, model, class) group_left () job:classifier_recall_floor:ratio and on (cluster, namespace, job, model, class, threshold) job:classifier_operating_threshold:info unless on (cluster, namespace, job, model, window, threshold, class) job:classifier_recall_bound:ratio and on (cluster, namespace, job, model, window, class) min by (cluster, namespace, job, model, window, class) (label_replace(classifier_recall_below_floor, "model", "$1", "exported_model", "(?s)(.+)")) == 1)
+      )
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 5m
     keep_firing_for: 15m
@@ -214,14 +225,13 @@ groups:
       severity: critical
     annotations:
       summary: Recall of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} is under its floor.
-      description: In window {{ printf "%q" $labels.window }}, even the upper bound on recall is only {{ $value | humanizePercentage }}.
-      runbook: docs/alerts.md#classifierrecallbelowfloor
+      description: In window {{ printf "%q" $labels.window }}, recall is {{ $value | humanizePercentage }}, under the floor{{ with printf `job:classifier_recall_floor:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class | query }} of {{ . | first | value | humanizePercentage }}{{ end }}.
+      runbook: See ClassifierRecallBelowFloor in threshold-monitor's manual, under Alerts.
   - alert: ClassifierWeightedRecallBelowFloor
     expr: |-
-      job:classifier_recall:ratio < on (cluster, namespace, job, model, class) group_left () job:classifier_recall_floor:ratio
-      and on (cluster, namespace, job, model, class, threshold) classifier_operating_threshold_info
+      job:classifier_recall:ratio < on (cluster, namespace, job, model, class) group_left () job:classifier_recall_floor:ratio and on (cluster, namespace, job, model, class, threshold) job:classifier_operating_threshold:info unless on (cluster, namespace, job, model, window, threshold, class) job:classifier_recall_bound:ratio
+      unless on (cluster, namespace, job, model, window, class) min by (cluster, namespace, job, model, window, class) (label_replace(classifier_recall_below_floor, "model", "$1", "exported_model", "(?s)(.+)")) == 1
       and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
-      unless on (cluster, namespace, job, model, window, threshold, class) job:classifier_recall_bound:ratio
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 30m
     keep_firing_for: 15m
@@ -229,15 +239,28 @@ groups:
       severity: warning
     annotations:
       summary: Recall of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} may be under its floor.
-      description: In window {{ printf "%q" $labels.window }}, recall is {{ $value | humanizePercentage }}. Weighted rows have no bounds, so this could be chance.
-      runbook: docs/alerts.md#classifierweightedrecallbelowfloor
+      description: In window {{ printf "%q" $labels.window }}, recall is {{ $value | humanizePercentage }}, under the floor{{ with printf `job:classifier_recall_floor:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class | query }} of {{ . | first | value | humanizePercentage }}{{ end }}. With weights, that may be chance.
+      runbook: See ClassifierWeightedRecallBelowFloor in threshold-monitor's manual, under Alerts.
+  - alert: ClassifierRankingReversed
+    expr: |-
+      max by (cluster, namespace, job, model, window, class) (label_replace(classifier_ranking_reversed, "model", "$1", "exported_model", "(?s)(.+)")) == 1
+      and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
+      unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
+    for: 30m
+    keep_firing_for: 15m
+    labels:
+      severity: critical
+    annotations:
+      summary: Model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} ranks worse than chance.
+      description: In window {{ printf "%q" $labels.window }}, its positives score like negatives and the reverse. Check positive_scores and labels.positive.
+      runbook: See ClassifierRankingReversed in threshold-monitor's manual, under Alerts.
   - alert: ClassifierPPVDrift
     expr: |-
       (
         (sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) and job:classifier_precision_bound:ratio{bound="upper"} - on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision:ratio + sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) < -0.05)
         or (sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) < -0.1 unless on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision_bound:ratio)
       )
-      and on (cluster, namespace, job, model, class, threshold) classifier_operating_threshold_info
+      and on (cluster, namespace, job, model, class, threshold) job:classifier_operating_threshold:info
       and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 30m
@@ -247,11 +270,11 @@ groups:
     annotations:
       summary: Precision of model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} has fallen from its baseline.
       description: In window {{ printf "%q" $labels.window }}, its own error rates have moved precision by {{ $value | humanizePercentage }}.
-      runbook: docs/alerts.md#classifierppvdrift
+      runbook: See ClassifierPPVDrift in threshold-monitor's manual, under Alerts.
   - alert: ClassifierLabelsStopped
     expr: |-
       (time() - (job:classifier_waiting_since_timestamp_seconds:seen > 0) > 3600)
-      and (job:threshold_monitor_last_label_timestamp_seconds:max or time() - job:classifier_waiting_since_timestamp_seconds:seen > max by (cluster, namespace, job, model, class) (classifier_label_delay_seconds))
+      and (job:threshold_monitor_last_label_timestamp_seconds:max or time() - job:classifier_waiting_since_timestamp_seconds:seen > max by (cluster, namespace, job, model, class) (label_replace(classifier_label_delay_seconds, "model", "$1", "exported_model", "(?s)(.+)")))
       unless (time() - job:classifier_last_prediction_timestamp_seconds:seen > 900)
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 1h
@@ -261,7 +284,7 @@ groups:
     annotations:
       summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} have stopped.
       description: Predictions have been coming for {{ $value | humanizeDuration }} with no label. A recall drop would go unseen.
-      runbook: docs/alerts.md#classifierlabelsstopped
+      runbook: See ClassifierLabelsStopped in threshold-monitor's manual, under Alerts.
   - alert: ClassifierPredictionsStopped
     expr: |-
       (time() - job:classifier_last_prediction_timestamp_seconds:seen > 900)
@@ -273,10 +296,10 @@ groups:
     annotations:
       summary: Predictions from model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} have stopped.
       description: The monitor has taken none for {{ $value | humanizeDuration }}.
-      runbook: docs/alerts.md#classifierpredictionsstopped
+      runbook: See ClassifierPredictionsStopped in threshold-monitor's manual, under Alerts.
   - alert: ClassifierLabelFeedStalled
     expr: |-
-      max by (cluster, namespace, job, model, class, flagged) (classifier_labels_stalled) == 1
+      max by (cluster, namespace, job, model, class, flagged) (label_replace(classifier_labels_stalled, "model", "$1", "exported_model", "(?s)(.+)")) == 1
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     keep_firing_for: 15m
     labels:
@@ -284,10 +307,10 @@ groups:
     annotations:
       summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} have stopped where flagged is {{ printf "%q" $labels.flagged }}.
       description: They have been silent for far longer than usual. Windows wait for them.
-      runbook: docs/alerts.md#classifierlabelfeedstalled
+      runbook: See ClassifierLabelFeedStalled in threshold-monitor's manual, under Alerts.
   - alert: ClassifierHorizonOutrun
     expr: |-
-      max by (cluster, namespace, job, model, class) (classifier_horizon_outrun) == 1
+      max by (cluster, namespace, job, model, class) (label_replace(classifier_horizon_outrun, "model", "$1", "exported_model", "(?s)(.+)")) == 1
       unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
     for: 1h
     keep_firing_for: 15m
@@ -296,17 +319,17 @@ groups:
     annotations:
       summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} are slower than its horizon allows.
       description: The slowest are being lost. Lengthen labels.horizon.
-      runbook: docs/alerts.md#classifierhorizonoutrun
+      runbook: See ClassifierHorizonOutrun in threshold-monitor's manual, under Alerts.
   - alert: ClassifierLabelCoverageSkewed
     expr: |-
       min by (cluster, namespace, job, model, window, class) (
-        (sum without (flagged) (classifier_label_coverage_ratio{flagged="false"}) / sum without (flagged) (classifier_label_coverage_ratio{flagged="true"}) < 1 / 2
-          and sum without (threshold, cell) (classifier_confusion_matrix{cell=~"tp|fp"} and ignoring (window, cell) classifier_operating_threshold_info)
-            * ignoring (window) group_left () (sum without (flagged) (classifier_predictions_total{flagged="false"}) / sum without (flagged) (classifier_predictions_total{flagged="true"})) >= 30)
+        (sum without (flagged) (label_replace(classifier_label_coverage_ratio{flagged="false"}, "model", "$1", "exported_model", "(?s)(.+)")) / sum without (flagged) (label_replace(classifier_label_coverage_ratio{flagged="true"}, "model", "$1", "exported_model", "(?s)(.+)")) < 1 / 2
+          and sum without (threshold, cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)") and ignoring (window, cell) label_replace(classifier_operating_threshold_info, "model", "$1", "exported_model", "(?s)(.+)"))
+            * ignoring (window) group_left () (sum without (flagged) (label_replace(classifier_predictions_total{flagged="false"}, "model", "$1", "exported_model", "(?s)(.+)")) / sum without (flagged) (label_replace(classifier_predictions_total{flagged="true"}, "model", "$1", "exported_model", "(?s)(.+)"))) >= 30)
         or
-        (sum without (flagged) (classifier_label_coverage_ratio{flagged="true"}) / sum without (flagged) (classifier_label_coverage_ratio{flagged="false"}) < 1 / 2
-          and sum without (threshold, cell) (classifier_confusion_matrix{cell=~"tn|fn"} and ignoring (window, cell) classifier_operating_threshold_info)
-            * ignoring (window) group_left () (sum without (flagged) (classifier_predictions_total{flagged="true"}) / sum without (flagged) (classifier_predictions_total{flagged="false"})) >= 30)
+        (sum without (flagged) (label_replace(classifier_label_coverage_ratio{flagged="true"}, "model", "$1", "exported_model", "(?s)(.+)")) / sum without (flagged) (label_replace(classifier_label_coverage_ratio{flagged="false"}, "model", "$1", "exported_model", "(?s)(.+)")) < 1 / 2
+          and sum without (threshold, cell) (label_replace(classifier_confusion_matrix{cell=~"tn|fn"}, "model", "$1", "exported_model", "(?s)(.+)") and ignoring (window, cell) label_replace(classifier_operating_threshold_info, "model", "$1", "exported_model", "(?s)(.+)"))
+            * ignoring (window) group_left () (sum without (flagged) (label_replace(classifier_predictions_total{flagged="true"}, "model", "$1", "exported_model", "(?s)(.+)")) / sum without (flagged) (label_replace(classifier_predictions_total{flagged="false"}, "model", "$1", "exported_model", "(?s)(.+)"))) >= 30)
       )
       and on (cluster, namespace, job, model, window, class) (job:classifier_recall_bound:ratio or job:classifier_precision_bound:ratio)
       and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
@@ -317,27 +340,27 @@ groups:
     annotations:
       summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} are not a fair sample.
       description: In window {{ printf "%q" $labels.window }}, one side of the threshold is labelled only {{ $value | humanizePercentage }} as often as the other, so recall is biased.
-      runbook: docs/alerts.md#classifierlabelcoverageskewed
+      runbook: See ClassifierLabelCoverageSkewed in threshold-monitor's manual, under Alerts.
   - alert: ThresholdMonitorDown
-    expr: up == 0 and ignoring (version) last_over_time(threshold_monitor_build_info[7d])
+    expr: up == 0 and ignoring (version, exported_version) last_over_time(threshold_monitor_build_info[7d])
     for: 5m
     labels:
       severity: critical
     annotations:
       summary: Monitor {{ printf "%q" $labels.instance }} is down.
       description: Prometheus cannot scrape it, so a recall drop would go unseen.
-      runbook: docs/alerts.md#thresholdmonitordown
+      runbook: See ThresholdMonitorDown in threshold-monitor's manual, under Alerts.
   - alert: ThresholdMonitorAbsent
     expr: |-
       group by (cluster, namespace, job) (last_over_time(threshold_monitor_build_info[1d]))
-      unless on (cluster, namespace, job) (threshold_monitor_build_info or (up == 0 and ignoring (version) last_over_time(threshold_monitor_build_info[7d])))
+      unless on (cluster, namespace, job) (threshold_monitor_build_info or (up == 0 and ignoring (version, exported_version) last_over_time(threshold_monitor_build_info[7d])))
     for: 10m
     labels:
       severity: critical
     annotations:
       summary: Monitor {{ printf "%q" $labels.job }} has disappeared.
       description: It was scraped within the last day, and now no replica answers.
-      runbook: docs/alerts.md#thresholdmonitorabsent
+      runbook: See ThresholdMonitorAbsent in threshold-monitor's manual, under Alerts.
   - alert: ThresholdMonitorReloadFailed
     expr: threshold_monitor_config_last_reload_successful == 0
     for: 5m
@@ -346,7 +369,7 @@ groups:
     annotations:
       summary: Monitor {{ printf "%q" $labels.instance }} could not reload its configuration.
       description: The earlier one is still in use, and a restart may fail. The log says why.
-      runbook: docs/alerts.md#thresholdmonitorreloadfailed
+      runbook: See ThresholdMonitorReloadFailed in threshold-monitor's manual, under Alerts.
   - alert: ThresholdMonitorLedgerNearlyFull
     expr: threshold_monitor_tracked_ids / threshold_monitor_tracked_ids_limit > 0.9
     for: 15m
@@ -355,7 +378,7 @@ groups:
     annotations:
       summary: Monitor {{ printf "%q" $labels.instance }} is nearly full.
       description: It tracks {{ $value | humanizePercentage }} of limits.tracked_ids. At the limit it refuses new ids.
-      runbook: docs/alerts.md#thresholdmonitorledgernearlyfull
+      runbook: See ThresholdMonitorLedgerNearlyFull in threshold-monitor's manual, under Alerts.
   - alert: ThresholdMonitorEventsRejected
     expr: |-
       sum by (cluster, namespace, job, kind) (increase(threshold_monitor_events_total{fate="rejected"}[1h]))
@@ -366,7 +389,7 @@ groups:
     annotations:
       summary: Monitor {{ printf "%q" $labels.job }} is rejecting events of kind {{ printf "%q" $labels.kind }}.
       description: It rejected {{ $value | humanizePercentage }} of them in the last hour. threshold_monitor_rejected_events_total says why.
-      runbook: docs/alerts.md#thresholdmonitoreventsrejected
+      runbook: See ThresholdMonitorEventsRejected in threshold-monitor's manual, under Alerts.
   - alert: ThresholdMonitorLabelsUnmatched
     expr: |-
       (sum by (cluster, namespace, job, kind) (increase(threshold_monitor_events_total{kind="label", fate="unmatched"}[1d])) >= 10)
@@ -377,7 +400,7 @@ groups:
     annotations:
       summary: Labels sent to monitor {{ printf "%q" $labels.job }} are finding no prediction.
       description: Those given up on in the last day come to {{ $value | humanizePercentage }} of those taken.
-      runbook: docs/alerts.md#thresholdmonitorlabelsunmatched
+      runbook: See ThresholdMonitorLabelsUnmatched in threshold-monitor's manual, under Alerts.
   - alert: ThresholdMonitorSourceDown
     expr: threshold_monitor_source_up == 0
     for: 10m
@@ -386,7 +409,7 @@ groups:
     annotations:
       summary: Monitor {{ printf "%q" $labels.instance }} cannot read source {{ printf "%q" $labels.source }}.
       description: Nothing from it is being counted. The log says why.
-      runbook: docs/alerts.md#thresholdmonitorsourcedown
+      runbook: See ThresholdMonitorSourceDown in threshold-monitor's manual, under Alerts.
   - alert: ThresholdMonitorSourceLagging
     expr: max by (cluster, namespace, job, source) (threshold_monitor_source_lag_seconds) > 900
     for: 15m
@@ -395,48 +418,4 @@ groups:
     annotations:
       summary: Monitor {{ printf "%q" $labels.job }} is behind on source {{ printf "%q" $labels.source }}.
       description: It is {{ $value | humanizeDuration }} behind, and so are its windows and its alarm.
-      runbook: docs/alerts.md#thresholdmonitorsourcelagging
-  - alert: ThresholdMonitorTotalsPartial
-    expr: max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
-    for: 20m
-    labels:
-      severity: critical
-    annotations:
-      summary: Monitor {{ printf "%q" $labels.job }} is not counting every Kafka partition exactly once.
-      description: Its totals are partial, and its recall alerts are on hold.
-      runbook: docs/alerts.md#thresholdmonitortotalspartial
-  - alert: ThresholdMonitorKafkaLagGrowing
-    expr: |-
-      sum by (cluster, namespace, job, topic) (threshold_monitor_kafka_lag_messages) > 10000
-      > sum by (cluster, namespace, job, topic) (threshold_monitor_kafka_lag_messages offset 15m)
-    for: 30m
-    labels:
-      severity: warning
-    annotations:
-      summary: Monitor {{ printf "%q" $labels.job }} is not keeping up with topic {{ printf "%q" $labels.topic }}.
-      description: Its backlog keeps growing, and retention may delete messages unread.
-      runbook: docs/alerts.md#thresholdmonitorkafkalaggrowing
-  - alert: ThresholdMonitorKafkaMessagesLost
-    expr: |-
-      group by (cluster, namespace, job, topic) (
-        increase(threshold_monitor_kafka_lost_messages_total[1h]) > 0
-        or (threshold_monitor_kafka_lost_messages_total > 0 unless last_over_time(threshold_monitor_kafka_lost_messages_total[1d] offset 1h))
-      )
-    labels:
-      severity: warning
-    annotations:
-      summary: Monitor {{ printf "%q" $labels.job }} has missed messages in topic {{ printf "%q" $labels.topic }}.
-      description: Retention deleted them unread, so windows that cover the gap are incomplete.
-      runbook: docs/alerts.md#thresholdmonitorkafkamessageslost
-  - alert: ThresholdMonitorKafkaKeysMisplaced
-    expr: |-
-      group by (cluster, namespace, job) (
-        increase(threshold_monitor_kafka_misplaced_keys_total[1h]) > 0
-        or (threshold_monitor_kafka_misplaced_keys_total > 0 unless last_over_time(threshold_monitor_kafka_misplaced_keys_total[1d] offset 1h))
-      )
-    labels:
-      severity: warning
-    annotations:
-      summary: The topics of monitor {{ printf "%q" $labels.job }} are partitioned differently.
-      description: 'Labels reach the wrong replica. Give all producers one partitioner: murmur2_random matches Java''s.'
-      runbook: docs/alerts.md#thresholdmonitorkafkakeysmisplaced
+      runbook: See ThresholdMonitorSourceLagging in threshold-monitor's manual, under Alerts.

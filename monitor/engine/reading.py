@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from monitor.domain.model_key import ModelKey
 from monitor.engine.engine import Engine
 from monitor.models.cases import Cases
 from monitor.models.model import Model
@@ -13,10 +14,13 @@ Viewer = Callable[[Model, int], ModelView]
 
 def snapshot_of(engine: Engine, view: Viewer, only: str | None = None) -> Snapshot:
     """Of every model, or `only` of the one with that name."""
-    models = (each for each in engine.models.configured() if only in (None, each.key.name))
-    views = [view(model, engine.counted_through) for model in models]
+    views = [view(model, engine.counted_through) for model in engine.models.configured(only)]
     counts, tracked = dict(engine.state.counts), engine.ledger.state.tracked
     return Snapshot(engine.now, views, counts, tracked, engine.config.limits)
+
+
+def model_of(engine: Engine, key: ModelKey) -> Model | None:
+    return next((each for each in engine.models.configured(key.name) if each.key == key), None)
 
 
 def cases_of(engine: Engine) -> Cases:

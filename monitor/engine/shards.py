@@ -1,22 +1,30 @@
 """A process's engines, seen as one: its own, and one for each Kafka partition that it holds."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from monitor.clock import Clock
 from monitor.config import Config
 from monitor.domain.batch import Batch
+from monitor.domain.model_key import ModelKey
 from monitor.domain.positions import Positions
 from monitor.domain.scores import FindBaselineFile
 from monitor.engine.engine import Engine
 from monitor.engine.merge import merge_snapshots
-from monitor.engine.reading import Viewer, cases_of, snapshot_of
+from monitor.engine.reading import Viewer, cases_of, model_of, snapshot_of
+from monitor.engine.rejections import LatestRejections
 from monitor.errors import StorageError
 from monitor.models.cases import Case, LoneLabel, keys_of
 from monitor.models.misses import MISSES_KEPT
+from monitor.models.model import Model
+from monitor.models.segment_steps import segment_steps
+from monitor.models.segments import Segments
 from monitor.models.viewing import view_windows
 from monitor.models.views import Snapshot
+
+_ROWS_IN_A_SCAN = 200_000
 
 
 @dataclass
@@ -30,6 +38,7 @@ class Shards:
     def __init__(self, main: Engine, baseline_files: FindBaselineFile, other_clock: Clock) -> None:
         self.main, self.baseline_files, self._other_clock = main, baseline_files, other_clock
         self.partitions: dict[int, Shard] = {}
+        self.rejections = LatestRejections()
         self.note_classes()
 
     def latest_time(self) -> int:
@@ -48,6 +57,8 @@ class Shards:
             now = self.main.clock()
             reserved -= sum(each.engine.count_overdue(now) for each in self.partitions.values())
         into.ingest(batch, positions, reserved)
+        if batch.rejections:
+            self.rejections.note_batch(self.main.clock(), batch)
 
     def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:
         self.baseline_files = baseline_files
@@ -92,6 +103,7 @@ class Shards:
         }
         for engine in engines:
             engine.erase(keys_of(ids, classes))
+        self.rejections = LatestRejections()
         self._check_no_folder_was_missed()
         return rows
 
@@ -111,12 +123,36 @@ class Shards:
     def snapshot_for_findings(self, only: str) -> Snapshot:
         return self._snapshot(lambda model, now: view_windows(model, now, (), True), only)
 
+    def segment_steps(
+        self, key: ModelKey, window: str, thresholds: Sequence[float]
+    ) -> Iterator[Segments]:
+        """In parts that add up, so that the engine can do other work in between."""
+
+        def model_in(engine: Engine) -> Model | None:
+            return model_of(engine, key) if engine in self._ready() else None
+
+        for engine in self._ready():
+            if not (model := model_in(engine)):
+                continue
+            for view in view_windows(model, engine.counted_through, [window]).windows.values():
+                (after, through), parts = view.covers, view.counts.rows.sum() // _ROWS_IN_A_SCAN + 1
+                cuts = [after + (through - after) * n // int(parts) for n in range(parts + 1)]
+                for part in pairwise(cuts):
+                    if model := model_in(engine):
+                        yield segment_steps(model, thresholds, *part)
+
+    def whole_partitions(self) -> list[int] | None:
+        """This process's Kafka partitions, or None while it has none or is rebuilding any."""
+        is_whole = self.partitions and all(each.ready for each in self.partitions.values())
+        return sorted(self.partitions) if is_whole or not self.config.kafka else None
+
     def model_names(self) -> list[str]:
         return sorted({name for engine in self._ready() for name in engine.models.names()})
 
-    def latest_misses(self, model: str | None) -> list[Case]:
+    def latest_misses(self, model: str | None, class_name: str | None = None) -> list[Case]:
         """Newest first, for one model or all."""
         found = [case for engine in self._ready() for case in cases_of(engine).latest_misses(model)]
+        found = [case for case in found if class_name in (None, case.class_name)]
         return sorted(found, key=lambda case: (case.label_time or "").rstrip("Z"), reverse=True)[
             :MISSES_KEPT
         ]

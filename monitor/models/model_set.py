@@ -46,12 +46,13 @@ class ModelSet:
         self._backlog.hand_over()
         return self._by_code
 
-    def configured(self) -> list[Model]:
+    def configured(self, only: str | None = None) -> list[Model]:
         """In order, less any whose rows are all gone, or any class that a reload has taken out."""
         ledger = self.context.ledger.state
+        named = (each for each in self.by_code().values() if only is None or each.key.name == only)
         return [
             each
-            for each in sorted(self.by_code().values(), key=lambda model: model.key)
+            for each in sorted(named, key=lambda model: model.key)
             if each.key.class_name in (each.settings.classes or [""])
             and ledger.models.latest[each.code] > ledger.forgotten_through
         ]

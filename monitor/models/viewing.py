@@ -120,7 +120,7 @@ def _window(
     late_share = min(_LATE_SHARE, could_hold) if settling.delay else 0
     doubt = doubt_about(model, settling, now, after, through, counts)
     tallies = model.windows.tallies(name, after, through)
-    return WindowView(counts, segments, doubt, late_share, tallies)
+    return WindowView(counts, segments, doubt, late_share, tallies, (after, through))
 
 
 def _view(model: Model, now: int, settling: Settling, windows: dict[str, WindowView]) -> ModelView:

@@ -27,6 +27,8 @@ class WindowView:
     # The misses that may still come, as a share of those that have.
     late_share: float
     tallies: Tables
+    # Its predictions are those after the first time, up to the second.
+    covers: tuple[int, int]
     periods: dict[int, Array] = field(default_factory=dict)
     holds_unsettled: bool = False
     # Of a window that holds unsettled rows, the settled ones. Its ratios come from these.

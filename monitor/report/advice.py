@@ -68,7 +68,9 @@ def cost_candidates(counts: ScoreCounts) -> list[float | None]:
     (Provost and Fawcett 2001). Those that ask for the least change come first.
     """
     thresholds, ratios, change = _choices(counts)
-    kept = np.arange(len(thresholds))
+    # A choice is no use if a neighbour has as many hits for less, or more hits for nothing.
+    gains_hits, next_costs = np.diff(ratios.tp, prepend=-1), np.diff(ratios.fp, append=np.inf)
+    kept = np.flatnonzero((gains_hits > 0) & (next_costs > 0))
     while len(kept) > 2:
         across, up = np.diff(ratios.fp[kept]), np.diff(ratios.tp[kept])
         if not (dents := up[:-1] * across[1:] < up[1:] * across[:-1] * (1 - 1e-12)).any():

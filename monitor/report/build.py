@@ -1,6 +1,6 @@
 """Builds the report from a snapshot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from msgspec import UNSET
@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from monitor.clock import DAY, SECOND
 from monitor.domain.periods import period_length
+from monitor.engine.shards import Shards
 from monitor.models.views import ModelView, Snapshot
 from monitor.report import absence, scores
 from monitor.report.advice import cost_candidates
@@ -30,6 +31,14 @@ def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[floa
         models[name] = multiclass_report(reports, classes, windows) if classes else reports[""]
     rejected = sum(n for key, n in snapshot.counts.items() if key.startswith("rejected/"))
     return Report(rejected=rejected, partitions=snapshot.partitions or UNSET, models=models)
+
+
+def reports_by_model(
+    shards: Shards, window: str | None, only: str | None, curve_at: Sequence[float]
+) -> Iterator[Report]:
+    """First one with no model, and then one for each, so that the engine can work in between."""
+    for name in ("", *([only] if only else shards.model_names())):
+        yield build_report(shards.snapshot_with_history(window, name), curve_at=curve_at)
 
 
 def _model_report(model: ModelView, timed: bool, curve_at: Sequence[float]) -> ModelReport:

@@ -46,11 +46,11 @@ def multiclass_report(
         provisional=any(each.provisional for each in reports),
         alarm_armed=all(each.alarm_armed for each in reports),
         macro=MacroAverage(
-            recall=_mean([each.recall for each in reports]),
-            precision=_mean([each.precision for each in reports]),
-            f1=_mean([each.f1 for each in reports]),
-            roc_auc=_mean([each.roc_auc for each in reports]),
-            average_precision=_mean([each.average_precision for each in reports]),
+            recall=mean_of([each.recall for each in reports]),
+            precision=mean_of([each.precision for each in reports]),
+            f1=mean_of([each.f1 for each in reports]),
+            roc_auc=mean_of([each.roc_auc for each in reports]),
+            average_precision=mean_of([each.average_precision for each in reports]),
         ),
         micro=_micro(reports),
         classes=classes,
@@ -70,7 +70,7 @@ def least_settled(classes: Iterable[ModelReport]) -> ModelReport:
     return min(classes, key=lambda each: each.settled or "")
 
 
-def _mean(values: list[Ratio]) -> Ratio:
+def mean_of(values: list[Ratio]) -> Ratio:
     """Absent if any class's is, since leaving a class out would move the mean."""
     known = [value for value in values if value is not None]
     return fmean(known) if len(known) == len(values) else None

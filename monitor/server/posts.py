@@ -57,6 +57,7 @@ def _take_kind(
             parts[number] = raw
         except InputError as error:
             replies[number] = _unreadable(error)
+            shards.rejections.note(shards.main.clock(), decoder.kind, 1, str(error))
             with suppress(StorageError):
                 shards.main.count_unreadable(decoder.kind)
         if size >= MOST_ROWS:

@@ -1,5 +1,6 @@
 """JSON replies, and refusals that a handler can raise."""
 
+import gzip
 from http import HTTPStatus
 
 import msgspec
@@ -12,6 +13,13 @@ class Refusal(Exception):
     def __init__(self, status: HTTPStatus, problem: str, **headers: str) -> None:
         self.response = json_reply(status, {"error": problem})
         self.response.headers.update({name.replace("_", "-"): v for name, v in headers.items()})
+
+
+def compressed(response: web.Response, request: web.BaseRequest) -> web.Response:
+    if isinstance(response.body, bytes) and "gzip" in request.headers.get("Accept-Encoding", ""):
+        response.body = gzip.compress(response.body, 1)
+        response.headers["Content-Encoding"] = "gzip"
+    return response
 
 
 def json_reply(status: HTTPStatus, body: object) -> web.Response:

@@ -1,9 +1,8 @@
 """What each path does."""
 
 import asyncio
-import gzip
 from collections.abc import Awaitable, Callable, Iterable
-from functools import partial
+from functools import cached_property, partial
 from http import HTTPStatus
 from itertools import chain
 
@@ -11,6 +10,7 @@ from aiohttp import web
 from msgspec.structs import asdict
 
 from monitor.config.schema import SERVED, Kind, ModelSettings
+from monitor.domain.model_key import ModelKey
 from monitor.errors import InputError, StorageError
 from monitor.inputs.decode.text import as_text
 from monitor.inputs.platforms.cloudevents import event_kind
@@ -19,11 +19,12 @@ from monitor.outputs.page.document import live_page
 from monitor.outputs.prometheus.exposition import expose
 from monitor.outputs.prometheus.series import Sample, snapshot_samples
 from monitor.report.baseline import baselines_by_model
-from monitor.report.build import build_report
+from monitor.report.build import reports_by_model
 from monitor.server.bodies import Bodies
 from monitor.server.guards import check_caller
+from monitor.server.page_data import PageData
 from monitor.server.posts import Post
-from monitor.server.replies import Refusal, json_reply
+from monitor.server.replies import Refusal, compressed, json_reply
 from monitor.server.writer import Writer
 
 Route = Callable[[web.BaseRequest], Awaitable[web.Response]]
@@ -36,8 +37,13 @@ _NOT_HELD = (
 
 
 class Routes:
-    def __init__(self, token: bytes | None, health: Callable[[], Iterable[Sample]]) -> None:
-        self.token, self._health = token, health
+    def __init__(
+        self,
+        token: bytes | None,
+        health: Callable[[], Iterable[Sample]],
+        undelivered: Callable[[], int],
+    ) -> None:
+        self.token, self._health, self._undelivered = token, health, undelivered
         # None while the data directory is being recovered, and again once the monitor stops.
         self.writer: Writer | None = None
         self._bodies = Bodies()
@@ -54,6 +60,8 @@ class Routes:
             "/v1/cloudevents": {"POST": self._cloud_event},
             "/v1/fields": {"GET": self._fields},
             "/v1/report": {"GET": self._report},
+            "/v1/page": {"GET": self._page_data},
+            "/v1/page/segments": {"GET": self._page_segments},
             "/v1/misses": {"GET": self._misses},
             "/v1/events": {"GET": self._find, "DELETE": self._erase},
             "/v1/models": {"GET": self._models, "DELETE": self._forget},
@@ -96,6 +104,24 @@ class Routes:
     async def _page(self, _: web.BaseRequest) -> web.Response:
         html, headers = live_page()
         return web.Response(text=html, content_type="text/html", headers=headers)
+
+    @cached_property
+    def _pages(self) -> PageData:
+        return PageData(self._running())
+
+    async def _page_data(self, request: web.BaseRequest) -> web.Response:
+        self._running()
+        view = await self._pages.view(request.query, next(iter(_curve_at(request)), None))
+        body = view | {"undelivered": self._undelivered()}
+        return compressed(json_reply(HTTPStatus.OK, body), request)
+
+    async def _page_segments(self, request: web.BaseRequest) -> web.Response:
+        name, query = await self._model_named(request), request.query
+        if name is None or "window" not in query or not (thresholds := _curve_at(request)):
+            raise Refusal(HTTPStatus.BAD_REQUEST, "give a model, a window and curve_at")
+        key = ModelKey(name, query.get("class", ""))
+        steps = await self._pages.steps(key, query["window"], thresholds[0])
+        return compressed(json_reply(HTTPStatus.OK, steps), request)
 
     async def _healthy(self, _: web.BaseRequest) -> web.Response:
         return web.Response(text="healthy\n")
@@ -157,9 +183,7 @@ class Routes:
         accept = request.headers.get("Accept", "")
         body, content_type = await asyncio.to_thread(expose, samples, accept)
         headers = {"Content-Type": content_type, "X-Content-Type-Options": "nosniff"}
-        if "gzip" in request.headers.get("Accept-Encoding", ""):
-            body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
-        return web.Response(body=body, headers=headers)
+        return compressed(web.Response(body=body, headers=headers), request)
 
     async def _report(self, request: web.BaseRequest) -> web.Response:
         writer, window = self._running(), request.query.get("window")
@@ -168,19 +192,18 @@ class Routes:
         if window is not None and window not in windows:
             problem = f"that window is not configured; choose from {', '.join(windows)}"
             raise Refusal(HTTPStatus.BAD_REQUEST, problem)
-        try:
-            # The curve's steps move with the scores, and the page's slider must stay put.
-            curve_at = [float(each) for each in request.query.getall("curve_at", ())]
-        except ValueError:
-            raise Refusal(HTTPStatus.BAD_REQUEST, "curve_at must be a number") from None
-        snapshot = await writer.read(writer.shards.snapshot_with_history, window)
-        report = await asyncio.to_thread(build_report, snapshot, curve_at=curve_at)
+        parts = reports_by_model(
+            writer.shards, window, await self._model_named(request), _curve_at(request)
+        )
+        report, *more = await writer.read_in_turns(parts)
+        report.models = {name: model for each in more for name, model in each.models.items()}
         return json_reply(HTTPStatus.OK, report)
 
     async def _misses(self, request: web.BaseRequest) -> web.Response:
         writer = self._running()
-        misses = await writer.run(writer.shards.latest_misses, await self._model_named(request))
-        return json_reply(HTTPStatus.OK, {"misses": misses})
+        whose = await self._model_named(request), request.query.get("class")
+        misses = await writer.run(writer.shards.latest_misses, *whose)
+        return compressed(json_reply(HTTPStatus.OK, {"misses": misses}), request)
 
     async def _find(self, request: web.BaseRequest) -> web.Response:
         writer, id = self._running(), as_text(request.query.get("id", ""))
@@ -235,6 +258,14 @@ class Routes:
         await writer.run(writer.shards.reset_baseline, name)
         log.info("baseline reset", model=name or "every model")
         return await self._baseline(request)
+
+
+def _curve_at(request: web.BaseRequest) -> list[float]:
+    """The curve's steps move with the scores, and the page's slider must stay put."""
+    try:
+        return [float(each) for each in request.query.getall("curve_at", ())]
+    except ValueError:
+        raise Refusal(HTTPStatus.BAD_REQUEST, "curve_at must be a number") from None
 
 
 def _decisions(settings: ModelSettings) -> dict[str, str]:

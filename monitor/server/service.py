@@ -23,10 +23,12 @@ from monitor.inputs.files.baseline import BaselineFiles
 from monitor.inputs.opening import check_sources, open_source
 from monitor.inputs.runner import Runner
 from monitor.logs import log
+from monitor.outputs.notify.receivers import read_receivers
 from monitor.outputs.prometheus import catalog
 from monitor.outputs.prometheus.series import Sample, health_samples
 from monitor.server.guards import read_token, tls_context
 from monitor.server.listener import Listener
+from monitor.server.notifying import Notifying
 from monitor.server.routes import Routes
 from monitor.server.writer import Writer
 from monitor.storage.directory import DataDirectory
@@ -59,11 +61,13 @@ def run_service(
 class _Service:
     def __init__(self, load: Callable[[], Config], store: Store | None, opened: ExitStack) -> None:
         self._load, self._config = load, load()
-        self._routes = Routes(read_token(self._config.server), self._health)
+        self._notifying = notifying = Notifying(self._config)
+        token = read_token(self._config.server)
+        self._routes = Routes(token, self._health, lambda: notifying.waiting)
         self._tls = tls_context(self._config.server.tls)
         check_sources(self._config)
         self._baseline_files = BaselineFiles(self._config)
-        data_dir = Path(self._config.data_dir).expanduser()
+        self._data_dir = data_dir = Path(self._config.data_dir).expanduser()
         self._store: Store = store or opened.enter_context(
             DataDirectory(data_dir, config=self._config)
         )
@@ -93,7 +97,12 @@ class _Service:
             log.info(
                 "ready", url=url, tracked_ids=shards.main.ledger.state.tracked, version=__version__
             )
-            work = [self._stop_asked.wait(), self._tick(writer), self._reloads(writer)]
+            work = [
+                self._stop_asked.wait(),
+                self._tick(writer),
+                self._reloads(writer),
+                self._notifying.run(writer, self._data_dir),
+            ]
             await _until_one_ends([*work, feed.run(writer, url)] if feed else [*work])
             log.info("stopping")
         if self._source_failure:
@@ -175,12 +184,14 @@ class _Service:
                 raise ConfigError(f"{key}: changes only with a restart")
         token = read_token(config.server)
         baseline_files = await asyncio.to_thread(BaselineFiles, config)
+        receivers = await asyncio.to_thread(read_receivers, config)
         if self._tls and (tls := config.server.tls) and tls_context(tls):
             self._tls.load_cert_chain(tls.cert_file, tls.key_file)
         follows_files = not config.kafka
         if follows_files:
             await asyncio.to_thread(self._stop_sources)
         await writer.run(writer.shards.configure, config, baseline_files)
+        self._notifying.receivers = receivers
         if follows_files:
             await asyncio.to_thread(self._start_sources, writer, asyncio.get_running_loop())
         self._config, self._routes.token = config, token

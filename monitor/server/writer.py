@@ -1,8 +1,9 @@
 """Gives the engine a thread of its own, so that probes are answered while it works."""
 
 import asyncio
+import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import ParamSpec, TypeVar
@@ -17,6 +18,7 @@ T = TypeVar("T")
 # Small enough to stay in the processor's cache, and to keep a scrape from waiting.
 _GATHERED_BYTES = 1 << 20
 _GATHER_SECONDS = 0.005
+_TURN_SECONDS = 0.02
 
 
 class Writer:
@@ -41,6 +43,23 @@ class Writer:
             return view(*args, **kwargs)
 
         return await self.run(advance_and_view)
+
+    async def read_in_turns(self, parts: Iterator[T]) -> list[T]:
+        """A long read, with posts let in between its parts."""
+        found: list[T] = []
+
+        def take_turn() -> bool:
+            ends = time.monotonic() + _TURN_SECONDS
+            for part in parts:
+                found.append(part)
+                if time.monotonic() > ends:
+                    return True
+            return False
+
+        has_more = await self.read(take_turn)
+        while has_more:
+            has_more = await self.run(take_turn)
+        return found
 
     def run_from_thread(self, work: Callable[[], T], /) -> T:
         return self._thread.submit(work).result()

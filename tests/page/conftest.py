@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from monitor.outputs.page.document import offline_page
 from monitor.report.build import build_report
+from tests.support.node import link_package
 from tests.support.outside import program
 from tests.support.rows import json_lines
 from tests.support.served import run
@@ -62,6 +63,25 @@ def visit(browser, serve):
     with ExitStack() as contexts:
         yield open_page
     assert not complaints
+
+
+@pytest.fixture
+def axe_faults(tmp_path):
+    """Gives a page's serious faults of accessibility, in light and in dark."""
+    link_package(tmp_path, "axe-core")
+    source = (tmp_path / "node_modules/axe-core/axe.min.js").read_text()
+
+    def faults(page):
+        page.evaluate(source)
+        found = []
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            options = {"resultTypes": ["violations"], "preload": False}
+            found += page.evaluate("options => axe.run(options)", options)["violations"]
+        serious = (each for each in found if each["impact"] in ("serious", "critical"))
+        return [(each["id"], each["nodes"][0]["html"]) for each in serious]
+
+    return faults
 
 
 @pytest.fixture

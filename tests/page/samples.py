@@ -21,6 +21,10 @@ def scored(count=2000, seed=0, drop_from=None, days=None, **fields):
     return rows
 
 
+def as_columns(rows):
+    return {key: [row[key] for row in rows] for key in ("score", "label")}
+
+
 def counted(rows, threshold):
     found = dict.fromkeys(("tp", "fp", "fn", "tn"), 0)
     for row in rows:

@@ -15,12 +15,17 @@ def test_it_draws_the_demo_and_follows_the_drop_without_a_reload(visit, serve):
     page = visit(serve(command="demo").url)
     page.evaluate("window.neverReloaded = true")
     expect(page.locator(".plot polyline.series")).to_have_count(5)
+    expect(page.locator("#history .early-band")).to_have_count(2)
     expect(page.locator("#scores rect.positives")).to_have_count(20)
     expect(page.locator("#labelling")).to_contain_text(re.compile(r"9\d\.\d% of unflagged"))
     expect(page.locator("#estimates")).to_contain_text("Not measurements")
     expect(page.locator(".segments")).to_contain_text("From the mix of values")
 
-    expect(page.locator("#status")).to_contain_text("spam: Recall has dropped from")
+    expect(page.locator("#status")).to_contain_text(
+        re.compile(r"spam: Recall fell from 9\d% to about \d\d%, mostly in channel = sms")
+    )
+    expect(figure(page, "headline", "Recall since the fall")).to_contain_text("≈")
+    expect(page.get_by_role("button", pressed=True)).to_have_text("30s")
     expect(page.locator("#evidence tbody th").first).to_have_text("channel = sms")
     expect(page.locator("#status #misses tbody tr")).to_have_count(6)
     expect(page).to_have_title(re.compile("^Alarm"))
@@ -35,15 +40,19 @@ def test_it_draws_the_demo_and_follows_the_drop_without_a_reload(visit, serve):
         {"threshold": "served", "fields": {"flagged": "blocked"}},
         {"models": {"default": {"threshold": "served"}}},
         {"threshold": "served", "classes": ["cat", "dog"]},
+        {"score_range": [300, 850], "threshold": 600, "positive_scores": "low"},
+        {"score_range": [float("-inf"), float("inf")], "threshold": 7},
     ],
 )
 def test_the_empty_page_shows_events_that_the_monitor_takes(visit, serve, settings):
     served = serve(settings)
     page = visit(served.url)
-    for command in page.locator("pre").all_text_contents():
-        _, url, _, body = shlex.split(command)
+    for step, title in enumerate(("No predictions yet", "No labels yet")):
+        expect(page.locator("#empty h2")).to_have_text(title)
+        _, url, _, body = shlex.split(page.locator("pre").nth(step).text_content())
         assert request(url, body.encode()).status == 200
     expect(page.locator("#tp")).to_have_text("1")
+    expect(page.locator("#empty")).to_have_count(0)
 
 
 def test_it_opens_on_the_served_decisions_and_comes_back_to_them(visit, serve):
@@ -80,7 +89,7 @@ def test_an_update_keeps_the_slider_the_focus_and_what_was_typed(visit, serve):
     expect(page.get_by_label("Cost of a miss")).to_have_value("2.5")
 
 
-def test_it_says_when_the_monitor_is_gone_and_recovers(visit, serve):
+def test_it_says_when_the_monitor_is_gone_and_recovers(visit, serve, axe_faults):
     port = free_port()
     served = serve(NO_DELAY, port=port)
     served.predict(labelled(TEXTBOOK))
@@ -88,6 +97,7 @@ def test_it_says_when_the_monitor_is_gone_and_recovers(visit, serve):
     served.kill()
     expect(page.get_by_role("alert")).to_contain_text(re.compile("cannot be reached.*not current"))
     expect(page.locator("#status .badge")).to_have_text("Last seen: Alarm not armed")
+    assert not axe_faults(page)
     serve(NO_DELAY, port=port)
     expect(page.locator("#status .badge")).to_have_text("Alarm not armed")
     expect(page.get_by_role("alert", include_hidden=True)).to_be_empty()
@@ -102,7 +112,7 @@ def test_models_in_trouble_come_first_whatever_window_is_chosen(visit, serve):
     served.predict(labelled(cells(tp=50, fn=50), "c", model="worse"))
     page = visit(served.url)
     expect(page.locator("#status h2")).to_have_text(
-        "worse: Recall is 50.0% over the 2h window, under the floor of 90.0%."
+        "worse: Recall is 50% over the 2h window, under the floor of 90%."
     )
     page.get_by_role("button", name="fine").press("Enter")
     expect(page.locator("#fn")).to_have_text("10")
@@ -116,17 +126,17 @@ def test_a_floor_that_is_breached_in_any_window_leads(visit, serve):
     served.predict(labelled(cells(tp=150), "earlier", time=wall_clock() - 3 * HOUR))
     served.predict(labelled(cells(tp=5, fn=15)))
     page = visit(served.url)
-    expect(figure(page, "headline", "Recall")).to_have_text("25.0%")
-    page.get_by_role("button", name="24h", exact=True).click()
+    expect(page.locator("#status h2")).to_contain_text("25% over the 1h window, under the floor")
     expect(figure(page, "headline", "Recall")).to_have_text("91.2%")
-    expect(page.locator("#status")).to_contain_text("25.0% over the 1h window, under the floor")
+    page.locator("#status h2").get_by_role("button", name="Show").click()
+    expect(figure(page, "headline", "Recall")).to_have_text("25.0%")
 
 
 def test_a_withheld_ratio_stays_withheld_at_every_threshold(visit, serve):
     served = serve(NO_DELAY)
     served.predict([row if row["score"] >= 0.5 else row | {"label": None} for row in scored()])
     page = visit(served.url)
-    expect(page.locator("#status h2")).to_contain_text("no unflagged prediction is labelled")
+    expect(page.locator("#status")).to_contain_text("no unflagged prediction is labelled")
     expect(page.locator("#labelling")).to_contain_text("100.0% of flagged0.0% of unflagged")
     expect(page.locator("#headline")).to_contain_text("set labels.assume_negative_after")
     page.get_by_label("Prevalence").fill("10")
@@ -155,8 +165,8 @@ def test_it_works_behind_a_prefix_with_a_token(visit, serve, tmp_path):
 def test_a_replica_says_which_partitions_it_shows(visit, serve):
     served = serve()
     page = visit(served.url)
-    report = {"rejected": 0, "partitions": {0: True, 2: False}, "models": {}}
-    page.route("**/v1/report*", lambda route: route.fulfill(json=report))
+    data = served.get("/v1/page") | {"partitions": {0: True, 2: False}}
+    page.route("**/v1/page*", lambda route: route.fulfill(json=data))
     expect(page.locator("#partitions")).to_contain_text(re.compile(r"\(0, 2\).*left out: 2"))
 
 

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.page.samples import (
+    as_columns,
     counted,
     figure,
     fits_its_width,
@@ -11,6 +12,7 @@ from tests.page.samples import (
     shown_cells,
     shown_threshold,
 )
+from tests.report.support import report_on
 from tests.support.rows import TEXTBOOK, cells, json_lines, labelled
 from tests.support.served import run
 
@@ -52,27 +54,49 @@ def test_low_scores_draw_the_same_curves_as_their_mirror_image(saved):
 def test_it_works_by_keyboard(saved):
     page, models = saved(scored())
     steps = models["default"]["curve"]["threshold"]
-    for key in ("Tab", "Tab", "ArrowRight", "ArrowRight"):
-        page.keyboard.press(key)
-    assert shown_threshold(page) == steps[steps.index(0.5) + 2]
-    for key in ("Shift+Tab", "Enter"):
-        page.keyboard.press(key)
-    assert shown_threshold(page) == 0.5
-    for key in ["Tab"] * 5 + ["Enter"]:
-        page.keyboard.press(key)
+
+    def tab_to(control, key="Enter"):
+        for _ in range(30):
+            page.keyboard.press("Tab")
+            if control.evaluate("each => each === document.activeElement"):
+                return page.keyboard.press(key)
+        pytest.fail(f"Tab never reaches {control}")
+
+    tab_to(page.get_by_role("button", name="Show the values").first)
+    periods = models["default"]["history"]["periods"]
+    values = page.get_by_role("table", name="Recall over time").locator("td:nth-child(2)")
+    expect(values).to_have_text([f"{each['recall']:.1%}" for each in periods])
+    tab_to(page.locator("#threshold"), "ArrowRight")
+    assert shown_threshold(page) == steps[steps.index(0.5) + 1]
+    tab_to(page.get_by_role("button", name="Lowest cost"))
     assert shown_cells(page) == models["default"]["advice"]["lowest_cost"]["confusion"]
 
 
-def test_typed_costs_find_the_cheapest_step(saved):
+def test_typed_costs_get_the_same_answer_as_configured_ones(saved):
     rows = scored()
-    page, models = saved(rows)
-    page.get_by_label("Cost of a miss").fill("20")
-    page.get_by_role("button", name="Lowest cost").click()
-    tables = [counted(rows, each) for each in models["default"]["curve"]["threshold"]]
-    lowest = min(20 * each["fn"] + each["fp"] for each in tables)
-    expect(figure(page, "ratios", "Cost")).to_have_text(f"{lowest:,}")
+    page, _ = saved(rows)
+    for cost in (0.02, 3, 20, 400):
+        advised = report_on({"advice": {"miss_cost": cost}}, **as_columns(rows))["advice"]
+        page.get_by_label("Cost of a miss").fill(str(cost))
+        page.get_by_role("button", name="Lowest cost").click()
+        assert shown_threshold(page) == advised["lowest_cost"]["threshold"]
+        assert shown_cells(page) == counted(rows, shown_threshold(page))
     page.get_by_label("Cost of a miss").fill("-1")
     expect(page.locator("#advice")).to_contain_text("Type two costs above 0")
+
+
+def test_flagging_nothing_can_be_the_advice(saved):
+    page, _ = saved([row | {"score": round(row["score"])} for row in scored()])
+    page.get_by_label("Cost of a false positive").fill("1000")
+    page.get_by_role("button", name="Try Flag nothing: Lowest cost").click()
+    assert shown_cells(page) == counted(scored(), 2)
+
+
+def test_a_threshold_can_be_typed(saved):
+    page, _ = saved(scored())
+    page.get_by_label("Or type one").clear()
+    page.get_by_label("Or type one").press_sequentially("0.53")
+    assert shown_cells(page) == counted(scored(), 0.53)
 
 
 def test_a_typed_prevalence_gives_the_textbook_ppv_and_npv(saved):
@@ -94,9 +118,10 @@ def test_histograms_hold_each_bins_share_of_the_class(saved):
 
 def test_without_times_an_alarm_gives_rows_and_only_the_shown_ids_are_saved(saved, tmp_path):
     rows = scored(6000, drop_from=4000)
-    page, models = saved(rows)
+    page, models = saved(rows, "--html-ids", "6")
     expect(page.locator("#evidence")).to_contain_text(f"row {models['default']['alarm']['row']:,}")
-    expect(page.locator("#history")).to_contain_text("the input has no times")
+    expect(page.locator("#history")).to_contain_text("Each point is 200 rows")
+    expect(page.locator("#history .fired")).to_have_count(1)
     missed = [n for n, row in enumerate(rows) if row["label"] and row["score"] < 0.5]
     expect(page.locator("#misses tbody td").nth(1)).to_have_text(f"row {missed[-1] + 1:,}")
     ids = re.findall(r"m0-\d+", (tmp_path / "report.html").read_text())
@@ -120,7 +145,7 @@ def test_names_are_shown_as_text(saved):
     rows += labelled(TEXTBOOK, model="constructor")
     page, _ = saved(rows, "--segment", "__proto__", viewport=PHONE)
     page.get_by_role("button", name=long).click()
-    expect(page.locator("#status h2 bdi")).to_have_text(long)
+    expect(page.locator("#status h2 bdi").first).to_have_text(long)
     expect(page.locator(".segments tbody th")).to_have_text(MARKUP)
     expect(page.locator("#misses code").first).to_contain_text(MARKUP)
     expect(page.locator("img, b")).to_have_count(0)
@@ -134,9 +159,16 @@ def test_a_multiclass_model_has_classes_and_averages(saved):
     page, models = saved(rows, "--classes", "cat", "dog", "fox")
     recalls = page.locator("#classes tbody td:nth-child(2)")
     expect(recalls).to_have_text(["100.0%", "75.0%", "100.0%", "91.7%", "90.9%"])
-    page.get_by_role("button", name="dog").click()
+    expect(page.locator("#confused")).to_contain_text(
+        "dog, which does worst, is most often taken for cat (25.0%)"
+    )
+    expect(page.locator("#class-matrix tbody tr").nth(1).locator("td")).to_have_text(
+        ["1", "3", "0"]
+    )
     assert shown_cells(page) == models["default"]["classes"]["dog"]["confusion"]
     expect(page.locator("#misses code")).to_have_text("a9")
+    page.locator("#classes").get_by_role("button", name="fox").click()
+    assert shown_cells(page) == models["default"]["classes"]["fox"]["confusion"]
 
 
 @pytest.mark.parametrize(

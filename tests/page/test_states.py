@@ -48,11 +48,11 @@ def test_a_recall_alarm_gives_the_fall_and_the_real_misses(saved, tmp_path):
     before, after = alarm["reference_recall"], alarm["recall"]
     assert (before, after) == pytest.approx((0.9, 0.6), abs=0.03)
     misses = f"{errors_since(alarm['began'], rows, 1):,} misses where"
-    expect(page.locator("#status h2")).to_have_text(
-        f"default: Recall has dropped from {before:.1%} to about {after:.1%}."
-    )
+    began = alarm["began"][:16].replace("T", " ")
+    fell = f"Recall fell from {before:.0%} to about {after:.0%}, starting around {began} UTC."
+    expect(page.locator("#status h2")).to_have_text(f"default: {fell}")
     expect(page.locator("#evidence")).to_contain_text(misses)
-    said = f"ALARM: Recall dropped from {before:.3f} to about {after:.3f}. {misses}"
+    said = f"CRITICAL: {fell} {misses}"
     assert said in terminal(tmp_path)
 
 
@@ -61,7 +61,7 @@ def test_a_segment_alarm_shows_that_values_misses_and_keeps_its_name_as_text(sav
     page, models = saved(rows, "--segment", "shop", viewport=PHONE)
     own = [row for row in rows if row["shop"] == MARKUP]
     misses = f"{errors_since(models['default']['alarm']['began'], own, 1):,} misses where"
-    expect(page.locator("#status h2")).to_contain_text(f"Recall in shop = {MARKUP} has dropped")
+    expect(page.locator("#status h2")).to_contain_text(f"Recall in shop = {MARKUP} fell from")
     expect(page.locator("#evidence")).to_contain_text(misses)
     missed = [row["id"] for row in own if row["label"] and row["score"] < 0.5]
     expect(page.locator("#misses code")).to_have_text(missed[:-7:-1])
@@ -70,7 +70,7 @@ def test_a_segment_alarm_shows_that_values_misses_and_keeps_its_name_as_text(sav
     expect(page.locator("b")).to_have_count(0)
     assert fits_its_width(page)
     shown = terminal(tmp_path, "--segment", "shop")
-    assert r"ALARM: Recall in shop = [red]<b>sms</b>\x1b[2J dropped" in shown
+    assert r"CRITICAL: Recall in shop = [red]<b>sms</b>\x1b[2J fell" in shown
     assert misses in shown
     assert "\x1b" not in shown
 
@@ -80,17 +80,17 @@ def test_a_precision_alarm_counts_false_positives_and_does_not_lead_with_misses(
     page, models = saved(rows)
     alarm = models["default"]["alarm"]
     errors = f"{errors_since(alarm['began'], rows, 0):,} false positives where"
-    expect(page.locator("#status h2")).to_contain_text("Precision has dropped from")
+    expect(page.locator("#status h2")).to_contain_text("Precision fell from")
     expect(page.locator("#evidence")).to_contain_text(errors)
     assert [page.locator(each).count() for each in ("#status #misses", "#misses")] == [0, 1]
     charts = page.locator("#history .plot").all()
     assert [each.locator(".alarm").count() for each in charts] == [0, 1]
-    assert f"to about {alarm['precision']:.3f}. {errors}" in terminal(tmp_path)
+    assert f"{models['default']['findings'][0]['text']} {errors}" in terminal(tmp_path)
 
 
 def test_no_alarm_is_good_news_only_while_it_is_armed(saved, tmp_path):
     page, _ = saved(scored(6000, days=30))
-    expect(page.locator("#status .badge.good")).to_have_text("No alarm")
+    expect(page.locator("#status .badge.good")).to_have_text("No findings")
     assert "not armed" not in terminal(tmp_path)
     page, models = saved(labelled(TEXTBOOK))
     reason = f"The alarm is not armed: {models['default']['unarmed_reason']}."
@@ -106,7 +106,7 @@ def test_a_stalled_feed_is_named_once(drawn, capsys):
     list(feed(monitor, traffic))
     page, report = drawn(monitor)
     (warning,) = report.label_warnings
-    expect(page.locator("#status .badge")).to_have_text("Labels missing")
+    expect(page.locator("#status .badge").first).to_have_text("Labels missing")
     assert page.locator("#status").text_content().count(warning) == 1
     print_report(build_report(monitor.shards.snapshot_with_history(None)), "UTC")
     assert f"Warning: {warning}" in " ".join(capsys.readouterr().out.split())

@@ -8,6 +8,7 @@ import yaml
 
 from monitor.clock import HOUR, MINUTE
 from monitor.config import parse_config
+from monitor.config.load import merge
 from monitor.errors import ConfigError
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules import rule_file
@@ -30,7 +31,12 @@ from tests.support.rows import cells, labelled
 HOURS, DAYS = 60, 24 * 60
 SMALL = {"thresholds": [0.95], "windows": ["1h"], "labels": {"delay": "0s"}}
 FLOOR = SMALL | {"alerts": {"recall_floor": 0.8}}
-KAFKA = {"sources": [{"kafka": {"bootstrap.servers": "b", "group.id": "g"}, "predictions": "p", "labels": "l"}]}
+KAFKA = {
+    "labels": {"delay": "0s"},
+    "sources": [
+        {"kafka": {"bootstrap.servers": "b", "group.id": "g"}, "predictions": "p", "labels": "l"}
+    ],
+}
 BASELINE = cells(900, 100, 100, 900)
 RUNNING = series(m.BUILD, 1, version="1")
 
@@ -424,7 +430,7 @@ def test_alert(tmp_path, name, story):
     checks = [firing(minute, *[name] * fires) for minute, fires in case.expected.items()]
     if not any(case.expected.values()):
         checks.append(never_fired(max(case.expected)))
-    check_rules(tmp_path, case.inputs, checks, KAFKA | case.settings, case.step)
+    check_rules(tmp_path, case.inputs, checks, merge(KAFKA, case.settings), case.step)
 
 
 def test_every_alert_has_a_case_that_fires_and_one_that_does_not():

@@ -106,3 +106,24 @@ def test_published_predictive_values_and_brier_score(cli):
     table = cli(f"{command} --min-recall 0.9").out
     assert "At prevalence 0.7: PPV 0.90" in table
     assert "Recall's lower bound over 0.9" in table
+
+
+@pytest.mark.parametrize("side", ["high", "low"])
+def test_the_cheapest_threshold_at_any_costs_is_among_the_candidates(side):
+    random = np.random.default_rng(0)
+    score, label = calibrated(random, 3000)
+    columns = {"score": score if side == "high" else 1 - score, "label": label}
+    report = report_on({"positive_scores": side}, **columns)
+    assert set(report["cost_candidates"]) - {None} <= set(report["curve"]["threshold"])
+    for cost in 10 ** random.uniform(-2, 3, 12):
+        settings = {"positive_scores": side, "advice": {"miss_cost": float(cost)}}
+        advised = report_on(settings, **columns)["advice"]["lowest_cost"]["threshold"]
+        assert advised in report["cost_candidates"]
+
+
+def test_whole_number_scores_get_a_whole_threshold_or_none():
+    columns = {"score": [1, 5, 6, 10, 10] * 10, "label": [0, 0, 1, 1, 0] * 10}
+    settings = {"score_range": [1, 10], "threshold": 3}
+    assert report_on(settings, **columns)["advice"]["lowest_cost"]["threshold"] == 6
+    nothing = report_on(settings | {"advice": {"false_positive_cost": 9}}, **columns)["advice"]
+    assert (nothing["lowest_cost"]["threshold"], nothing["lowest_cost"]["cost"]) == (None, 20)

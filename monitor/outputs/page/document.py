@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -10,9 +11,11 @@ import msgspec
 
 from monitor.domain.model_key import ModelKey
 from monitor.models.cases import Case
+from monitor.outputs.page.origin import Origin
+from monitor.outputs.page.steps import Steps
 from monitor.report.schema import Report
 
-MISSES_SHOWN = 6
+IDS_SAVED = 100
 
 _DOCUMENT = """\
 <!doctype html>
@@ -45,8 +48,15 @@ def live_page() -> tuple[str, dict[str, str]]:
     }
 
 
-def offline_page(report: Report, misses: list[Case], timezone: str) -> str:
-    """The file gets passed around, so it holds no more ids than it shows."""
+def offline_page(
+    report: Report,
+    misses: list[Case],
+    timezone: str,
+    steps: Sequence[Steps] = (),
+    origin: Origin | None = None,
+    ids: int = IDS_SAVED,
+) -> str:
+    """The file gets passed around, so it holds only so many `ids` for each model or class."""
     by_class: dict[ModelKey, list[Case]] = defaultdict(list)
     alarms = {key: each.alarm for key, each in report.each_class()}
     for miss in sorted(misses, key=lambda each: each.time.rstrip("Z"), reverse=True):
@@ -54,8 +64,14 @@ def offline_page(report: Report, misses: list[Case], timezone: str) -> str:
         # Beside a segment's alarm, the page shows that value's misses.
         if not (alarm and alarm.segment) or miss.segments.get(alarm.segment) == alarm.value:
             by_class[key].append(miss)
-    shown = [miss for each in by_class.values() for miss in each[:MISSES_SHOWN]]
-    saved = {"report": report, "misses": shown, "settings": {"timezone": timezone}}
+    shown = [miss for each in by_class.values() for miss in each[:ids]]
+    saved = {
+        "report": report,
+        "misses": shown,
+        "steps": steps,
+        "origin": origin,
+        "settings": {"timezone": timezone},
+    }
     return _document(saved, connect="'none'")[0]
 
 
@@ -71,7 +87,7 @@ def _document(saved: object, connect: str) -> tuple[str, str]:
         f"connect-src {connect}; img-src data:; base-uri 'none'; form-action 'none'; "
         "require-trusted-types-for 'script'"
     )
-    embedded = msgspec.json.encode({"saved": saved, "missesShown": MISSES_SHOWN}).decode()
+    embedded = msgspec.json.encode(saved).decode()
     # Unescaped, a name could close the script element.
     embedded = embedded.replace("<", "\\u003c")
     return _DOCUMENT.format(policy=policy, style=style, script=script, embedded=embedded), policy

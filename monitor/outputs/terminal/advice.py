@@ -19,7 +19,8 @@ def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
         yield f"No threshold advice: {advice.absent}"
         return
     settings = advice.settings
-    costs = f"miss {settings.miss_cost:g}, false positive {settings.false_positive_cost:g}"
+    miss = "at its amount" if isinstance(settings.miss_cost, str) else f"{settings.miss_cost:g}"
+    costs = f"miss {miss}, false positive {settings.false_positive_cost:g}"
     goals = {
         f"Lowest cost ({costs})": advice.lowest_cost,
         f"Best F{settings.beta:g}": advice.best_f_score,

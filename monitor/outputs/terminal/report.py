@@ -14,6 +14,7 @@ from monitor.config.values import spell_threshold
 from monitor.outputs.terminal.advice import advice_lines, estimate_lines
 from monitor.outputs.terminal.alarms import findings, past_alarms
 from monitor.outputs.terminal.cells import change_text, count_text, grid, printable, ratio_text
+from monitor.outputs.terminal.extras import amount_lines, class_matrix_lines, comparison_lines
 from monitor.report.multiclass import least_settled
 from monitor.report.schema import (
     Bounds,
@@ -75,6 +76,8 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
     matrix.add_row("Not flagged", f"FN {fn}", f"TN {tn}")
     yield from ("", matrix, "", _headlines(model))
 
+    yield from comparison_lines(name, model.comparison)
+    yield from amount_lines(model.amount)
     yield from advice_lines(model)
     if model.labelled < model.predictions:
         yield from estimate_lines(model.estimates)
@@ -142,6 +145,10 @@ def _classes(name: str, model: MulticlassReport) -> Iterator[RenderableType]:
         "micro", *map(ratio_text, (micro.recall, micro.precision, micro.f1, None, None))
     )
     yield from ("", averages)
+    yield from class_matrix_lines(model)
+    for class_name, each in classes.items():
+        yield from comparison_lines(f"{name} for class {class_name}", each.comparison)
+        yield from amount_lines(each.amount, f" for class {class_name}")
     for class_name, each in classes.items():
         for key in each.absent.keys() & {"recall", "precision"}:
             yield f"No {key} for {printable(class_name)}: {each.absent[key]}"

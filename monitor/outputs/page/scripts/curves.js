@@ -65,9 +65,11 @@ function histogram({ curve, positive_scores: side }, point) {
     plot("Score histograms by class", axis(low, high, brief, "Score"), y, ({ box, upright }) => [
       positives.map((share, n) => box("positives", span(n), [0, share], tip(share, n, "positives"))),
       negatives.map((share, n) => box("negatives", span(n), [-share, 0], tip(share, n, "negatives"))),
-      point.threshold !== "served" && upright("chosen", point.threshold),
+      typeof point.threshold === "number" && upright("chosen", point.threshold),
     ]),
     legend(["positives", "Positives"], ["negatives", "Negatives"]),
+    chartValues("Scores by class", ["Score", "Positives", "Negatives"], () =>
+      positives.map((share, n) => [span(n).join(" to "), percent(share), percent(negatives[n])])),
   ];
 }
 
@@ -82,5 +84,7 @@ function calibrationChart({ calibration, brier_score: brier, calibration_error: 
       calibration.map((bin, n) => dot("point", ...places[n], 2 + 4 * Math.sqrt(bin.cases / fullest))),
     ]),
     note(`Brier score ${decimal(brier)}, calibration error ${decimal(error)}.`),
+    chartValues("Calibration", ["Mean score", "Positive", "Cases"], () =>
+      calibration.map((bin) => [decimal(bin.mean_score), percent(bin.positive_share), count(bin.cases)])),
   ];
 }

@@ -34,8 +34,7 @@ function patch(shown, fresh) {
     const value = fresh.getAttribute("value");
     if (shown.value !== value) shown.value = value;
   }
-  shown.onclick = fresh.onclick;
-  shown.oninput = fresh.oninput;
+  for (const name of ["onclick", "oninput", "onchange", "onsubmit"]) shown[name] = fresh[name];
   const [before, after] = [[...shown.childNodes], [...fresh.childNodes]];
   after.forEach((child, n) => (before[n] ? patch(before[n], child) : shown.append(child)));
   before.slice(after.length).forEach((child) => child.remove());

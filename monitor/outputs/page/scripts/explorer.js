@@ -13,8 +13,14 @@ const pointNear = (curve, threshold) => pointAt(curve, nearest(curve.threshold, 
 // The cells of the same rows as the curve's.
 const settledCells = (report) => (report.settled_only ?? report).confusion;
 
-// Served decisions lie on no curve, so their point is the report's own.
+// Flagging nothing (null) and the served decisions lie on no curve.
 function pointFor(report, threshold) {
+  if (threshold === null) {
+    const { tp, fp, fn, tn } = settledCells(report);
+    const known = (key, value) => (report[key] == null ? null : value);
+    const ratios = { recall: known("recall", 0), specificity: known("specificity", 1), f1: known("f1", 0), precision: null };
+    return { threshold, tp: 0, fp: 0, fn: tp + fn, tn: fp + tn, ...ratios, npv: known("prevalence", 1 - report.prevalence) };
+  }
   if (threshold !== "served") return pointNear(report.curve, threshold);
   const { recall, precision, specificity, npv, f1 } = report;
   return { threshold, ...settledCells(report), recall, precision, specificity, npv, f1 };
@@ -27,58 +33,71 @@ function startingThreshold(report) {
   return curve.threshold[nearest(curve.tp.map((hits, n) => hits + curve.fp[n]), tp + fp)];
 }
 
-// What the user has moved or typed for a model, over what is configured.
-function inputsFor({ key, report }) {
+const chosenThreshold = ({ threshold } = state.chosen) => (threshold && isFinite(threshold) ? Number(threshold) : null);
+
+// When several models are printed, what was typed belongs to one of them.
+const typedFor = (report) => (state.printing && viewOf(state.data).report !== report ? {} : state.chosen);
+
+const chosenPoint = (report, typed = typedFor(report)) =>
+  pointFor(report, typed.threshold === "none" ? null : chosenThreshold(typed) ?? report.threshold);
+
+// What the user has moved or typed, over what is configured.
+function inputsFor(report) {
   const { miss_cost: miss, false_positive_cost: falsePositive, prevalence } = report.advice.settings;
-  return {
-    threshold: report.threshold,
-    missCost: String(miss),
-    falsePositiveCost: String(falsePositive),
-    prevalence: prevalence == null ? "" : brief(prevalence * 100),
-    ...state.inputs.get(key),
+  const configured = {
+    threshold: report.threshold, miss_cost: miss, false_positive_cost: falsePositive,
+    prevalence: prevalence && brief(prevalence * 100),
   };
+  return Object.fromEntries(INPUTS.map((key) => {
+    const value = String(typedFor(report)[key] ?? configured[key] ?? "");
+    return [key, isFinite(value) ? value : ""];
+  }));
 }
+
+const numberField = (view, label, key, more) => html("label.field", label, html("input", {
+  type: "number", step: "any", ...more, value: inputsFor(view.report)[key],
+  oninput: (event) => enter(view, { [key]: event.target.value }),
+}));
 
 function explorerSection(view) {
   const { report } = view;
   const { curve } = report;
-  const inputs = inputsFor(view);
-  const point = pointFor(report, inputs.threshold);
+  const point = chosenPoint(report);
   const operating = point.threshold === report.threshold;
-  const enter = (changes) => remember(view, changes);
-  const field = (label, key, limits) => html("label", label, html("input", {
-    type: "number", min: 0, step: "any", ...limits, value: inputs[key],
-    oninput: (event) => enter({ [key]: event.target.value }),
-  }));
-  const price = pricing(report, inputs);
-  return [
-    html("section.card", { id: "explorer" },
-      html("div.bar",
-        html("label", { for: "threshold" }, "Threshold"),
-        html("output", { id: "chosen", for: "threshold" }, thresholdText(point.threshold)),
-        badge("plain", operating ? "Operating" : "What if"),
-        html("button.link",
-          { type: "button", "aria-disabled": operating, onclick: () => enter({ threshold: report.threshold }) },
-          `Back to ${report.threshold}`)),
-      html("input", {
-        id: "threshold", type: "range", min: 0, max: curve.threshold.length - 1,
-        value: curve.threshold.indexOf(operating ? startingThreshold(report) : point.threshold),
-        "aria-valuetext": point.threshold,
-        oninput: (event) => enter({ threshold: curve.threshold[event.target.value] }),
-      }),
-      html("div.columns", matrix(point), ratiosAt(report, point, price)),
-      report.settled_only
-        ? note("Of the settled predictions only.")
-        : report.provisional && note(`Provisional: ${report.provisional_reason}.`)),
-    html("div.columns.uneven",
-      card("advice", "Which threshold to use",
-        html("div.fields", field("Cost of a miss", "missCost"), field("Cost of a false positive", "falsePositiveCost")),
-        adviceTable(report, price, (threshold) => enter({ threshold }))),
-      card("population", "In another population",
-        html("div.fields", field("Prevalence, %", "prevalence", { max: 100 })),
-        atPrevalence(report, point, inputs.prevalence))),
-    curveSections(report, point),
-  ];
+  const start = operating ? startingThreshold(report) : point.threshold ?? mostFlaggedFirst(curve, report.positive_scores).at(-1).threshold;
+  const slide = (done) => (event) => enter(view, { threshold: String(curve.threshold[event.target.value]) }, done);
+  const typed = chosenThreshold(typedFor(report));
+  return html("section.card", { id: "explorer" },
+    html("div.bar",
+      html("label", { for: "threshold" }, "Threshold"),
+      html("output", { id: "chosen", for: "threshold" }, thresholdText(point.threshold)),
+      badge("plain", operating ? "Operating" : "What if"),
+      html("span.bar.last",
+        link(() => enter(view, { threshold: null }), `Back to ${report.threshold}`, { "aria-disabled": operating }),
+        numberField(view, "Or type one", "threshold"))),
+    html("input", {
+      id: "threshold", type: "range", min: 0, max: curve.threshold.length - 1, value: curve.threshold.indexOf(start),
+      "aria-valuetext": thresholdText(point.threshold), oninput: slide(false), onchange: slide(true),
+    }),
+    typed != null && typed !== point.threshold && note(`This is the nearest threshold to ${typed} that has exact counts.`),
+    html("div.columns", matrix(point), ratiosAt(report, point, pricing(report, inputsFor(report)))),
+    report.settled_only
+      ? note("Of the settled predictions only.")
+      : report.provisional && note(`Provisional: ${report.provisional_reason}.`));
+}
+
+function decisionSections(view) {
+  const { report } = view;
+  const inputs = inputsFor(report);
+  const placeholder = report.advice.settings.miss_cost === "amount" ? "its amount" : null;
+  return html("div.columns.uneven",
+    card("advice", "Which threshold to use",
+      html("div.fields", numberField(view, "Cost of a miss", "miss_cost", { min: 0, placeholder }),
+        numberField(view, "Cost of a false positive", "false_positive_cost", { min: 0 })),
+      adviceTable(report, pricing(report, inputs), (threshold) => enter(view, { threshold: String(threshold ?? "none") }))),
+    card("population", "In another population",
+      html("div.fields", numberField(view, "Prevalence, %", "prevalence", { min: 0, max: 100 })),
+      atPrevalence(report, chosenPoint(report), inputs.prevalence)));
 }
 
 function matrix(point) {
@@ -111,5 +130,5 @@ function atPrevalence(report, { threshold, recall, specificity }, typed) {
     figures(
       figure("PPV", right(recall * share, (1 - specificity) * (1 - share))),
       figure("NPV", right(specificity * (1 - share), (1 - recall) * share))),
-    note(`If recall and specificity ${threshold === "served" ? "as served" : `at threshold ${threshold}`} hold there.`));
+    note(`If recall and specificity ${typeof threshold === "number" ? `at threshold ${threshold}` : threshold ? "as served" : "with nothing flagged"} hold there.`));
 }

@@ -6,8 +6,10 @@ const count = (value) => spelled(value, { maximumFractionDigits: 2 });
 const rough = (value) => spelled(value, { maximumFractionDigits: value < 100 ? 1 : 0 });
 const decimal = (value) => spelled(value, { minimumFractionDigits: 3, maximumFractionDigits: 3 });
 const brief = (value) => String(Number(value.toPrecision(6)));
-const thresholdText = (threshold) => (threshold === "served" ? "As served" : String(threshold));
-const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+const thresholdText = (threshold) => (threshold === "served" ? "As served" : String(threshold ?? "Flag nothing"));
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const sentence = (text) => `${capital(text)}.`;
+const several = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 // A reason for an absent number is "cause" or "cause; remedy".
 const causeOf = (reason) => reason.split("; ")[0];
@@ -30,9 +32,9 @@ function change(difference) {
 const interval = (bounds) => bounds && `${percent(bounds.lower)} to ${percent(bounds.upper)}`;
 
 function duration(seconds) {
-  const units = [[86400, "days"], [3600, "hours"], [60, "minutes"]];
-  const [size, unit] = units.find(([size]) => seconds >= 2 * size) ?? [1, "seconds"];
-  return `${Math.round(seconds / size)} ${unit}`;
+  const units = [[86400, "day"], [3600, "hour"], [60, "minute"]];
+  const [size, unit] = units.find(([size]) => seconds >= 2 * size || seconds === size) ?? [1, "second"];
+  return several(Math.round(seconds / size), unit);
 }
 
 const clocks = new Map();

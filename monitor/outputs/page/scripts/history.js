@@ -1,31 +1,41 @@
-// Recall and precision over time.
+// Recall and precision over time, carried on to the present by the estimates.
 
 const DAY = 86_400_000;
 const MOST_DOTS = 70;
+// However long labels take, the unsettled stretch is at most this wide beside the settled one.
+const WIDEST_UNSETTLED = 0.4;
+
+const instant = (when) => (typeof when === "number" ? when : Date.parse(when));
 
 function historySection(report) {
-  if (!report.periods.length) {
-    return card("history", "Over time", unavailable(report.settled ? "no period is settled yet" : "the input has no times"));
-  }
-  const step = report.period_seconds * 1000;
-  const periods = report.periods.map((each) => ({ ...each, at: Date.parse(each.start) + step / 2 }));
+  const step = (report.history?.period ?? report.period_seconds) * (report.settled ? 1000 : 1);
+  const periods = (report.history ?? report).periods.map((each) => ({ ...each, at: instant(each.start) + step / 2 }));
   return html("div.columns", { id: "history" },
     historyCard(report, periods, step, "recall", "Recall over time"),
     historyCard(report, periods, step, "precision", "Precision over time"));
 }
 
-function timeAxis(periods, step) {
-  const [first, last] = [periods[0].at, periods.at(-1).at];
-  const daily = step === DAY;
+// `place` gives a time's position on the axis.
+function timeAxis(report, periods, step, earliest) {
+  const low = periods.length ? periods[0].at - step / 2 : earliest;
+  const end = periods.length ? periods.at(-1).at + step / 2 : low;
+  const present = state.live ? Math.max(state.data.time, end, low + 1) : end;
+  const squeeze = (end > low && Math.min(1, (WIDEST_UNSETTLED * (end - low)) / (present - end))) || 1;
+  const place = (time) => Math.max(low, Math.min(time, end)) + squeeze * Math.max(0, Math.min(time, present) - end);
+  const high = place(present);
   const spell = (time) => {
-    const { day, clock } = calendar(time);
+    if (!report.settled) return `row ${count(time)}`;
+    if (time === high) return "now";
+    // Where the clocks change, a day may start an hour off its step.
+    const { day, clock } = calendar(step >= DAY ? time + DAY / 2 : time);
     const shortClock = step < 60_000 ? clock : clock.slice(0, 5);
-    return daily ? day : last - first > DAY ? `${day.slice(5)} ${shortClock}` : shortClock;
+    return step >= DAY ? day : present - low > DAY ? `${day.slice(5)} ${shortClock}` : shortClock;
   };
-  const starts = periods.map((each) => (daily ? each.at : each.at - step / 2));
-  const ticks = [0.1, 0.5, 0.9].map((share) => starts[nearest(starts, first + share * (last - first))]);
-  const apart = ticks.filter((time, n) => !n || time - ticks[n - 1] > (last - first) / 4);
-  return axis(first - step / 2, last + step / 2, spell, null, apart);
+  const starts = periods.length ? periods.map((each) => each.at - step / 2) : [low];
+  const ticks = [0.06, 0.27, 0.48, 0.69, 0.9].map((share) => starts[nearest(starts, low + share * (high - low))])
+    .reduce((kept, time) => (time - kept.at(-1) < 0.16 * (high - low) ? kept : [...kept, time]), [])
+    .filter((time) => !state.live || high - time > 0.14 * (high - low));
+  return { ...axis(low, high, spell, null, state.live ? [...ticks, high] : ticks), place, end, isSqueezed: squeeze < 1 };
 }
 
 // Stretches without a gap: a line across one would invent values.
@@ -40,22 +50,26 @@ function runs(periods, step) {
 
 function historyCard(report, periods, step, key, title) {
   const known = periods.filter((each) => each[key] != null);
-  if (!known.length) return card(null, title, unavailable(report.absent[key] ?? "no period has enough labels"));
+  const isBehind = state.live ? state.data.time - Date.parse(report.settled) > step : periods.some((each) => !each.settled);
+  const early = isBehind && report.estimates[`early_${key}`];
+  if (!known.length && !early) return card(null, title, unavailable(report.absent[key] ?? "no period has enough labels"));
   const bounds = (each) => each[`${key}_bounds`];
   const baseline = report.baseline[key];
   const floor = key === "recall" ? report.recall_floor?.floor : null;
-  const lowest = Math.min(baseline ?? 1, floor ?? 1, ...known.map((each) => bounds(each)?.lower ?? each[key]));
-  const x = timeAxis(periods, step);
-  const y = shareAxis(null, Math.max(0, Math.floor(lowest * 10 - 0.1) / 10));
-  const inside = (time) => Math.min(x.high, Math.max(x.low, time));
-  const alarms = report.alarms
+  const x = timeAxis(report, periods, step, early && instant(early.since));
+  const falls = report.alarms
     .filter((each) => each.kind === key)
-    .map((each) => [Date.parse(each.time), each.cleared ? Date.parse(each.cleared) : Infinity])
-    .filter(([fired, cleared]) => fired <= x.high && cleared >= x.low);
+    .map((each) => ({ span: [each.began, each.cleared ?? Infinity].map((at) => x.place(instant(at))), level: each[key], ...each }))
+    .filter(({ span: [from, to] }) => to > from);
+  const fallen = falls.find((each) => each.cleared == null && each.level != null);
+  const lowest = Math.min(baseline ?? 1, floor ?? 1, fallen?.level ?? 1, early ? early.bounds.lower : 1,
+    ...known.map((each) => bounds(each)?.lower ?? each[key]));
+  const y = shareAxis(null, Math.max(0, Math.floor(lowest * 10 - 0.1) / 10));
   const tip = (each) => `From ${moment(each.start)}: ${percent(each[key])}`
     + (bounds(each) ? ` (${interval(bounds(each))})` : "") + (each.settled ? "" : ", not settled");
-  const chart = plot(`${title}. ${tip(known.at(-1))}`, x, y, ({ line, area, dot, level, upright, box }) => [
-    alarms.map((span) => [box("alarm", span.map(inside)), span[0] >= x.low && upright("fired", span[0])]),
+  const lately = early && [x.place(instant(early.since)), x.high];
+  const chart = plot(title, x, y, ({ line, area, dot, level, upright, box }) => [
+    falls.map(({ span }) => [box("alarm", span), span[0] > x.low && upright("fired", span[0])]),
     runs(known.filter(bounds), step).map((run) => {
       const edge = (end) => run.map((each) => [each.at, bounds(each)[end]]);
       const { lower, upper } = bounds(run[0]);
@@ -63,18 +77,26 @@ function historyCard(report, periods, step, key, title) {
         ? area("band", [...edge("lower"), ...edge("upper").reverse()])
         : upright("whisker", run[0].at, lower, upper);
     }),
+    early && [box("early-band", lately, [early.bounds.lower, early.bounds.upper]), line("early", lately.map((at) => [at, early[key]]))],
+    fallen && line("fallen", fallen.span.map((at) => [at, fallen.level])),
+    x.isSqueezed && upright("zero", x.end),
     baseline != null && level("reference", baseline),
     floor != null && level("floor", floor),
     runs(known.filter((each) => each.settled), step).map((run) =>
       run.length > 1 && line("series", run.map((each) => [each.at, each[key]]))),
     known.map((each) =>
-      dot(each.settled ? "point" : "unsettled", each.at, each[key], !each.settled ? 3.5 : known.length > MOST_DOTS ? 1 : 2)),
+      dot(each.settled ? "point" : "unsettled", each.at, each[key], !each.settled ? 3.5 : known.length > MOST_DOTS ? 1.5 : 2)),
     known.map((each) => box("hover", [each.at - step / 2, each.at + step / 2], undefined, tip(each))),
   ]);
+  const length = report.settled ? duration(step / 1000) : several(step, "row");
   return card(null, title, chart,
     legend(known.some(bounds) && ["band", "95% interval"], baseline != null && ["reference", "Baseline"],
-      floor != null && ["floor", "Floor"], alarms.length && ["alarm", "Alarm firing"],
+      floor != null && ["floor", "Floor"], falls.length && ["alarm", "A fall"],
+      fallen && ["fallen", `≈ ${percent(fallen.level)} since it began`],
+      early && ["early", `Early estimate ≈ ${percent(early[key])} (${interval(early.bounds)})`],
       known.some((each) => !each.settled) && ["unsettled", "Not settled"]),
-    !known.some((each) => each[`${key}_bounds`]) && note("Weighted rows have no intervals."),
-    report.alarm?.kind === key && Date.parse(report.alarm.time) > x.high && note("The alarm fired after the last period shown."));
+    note(known.length > 0 && `Each point is ${length}. `, known.some((each) => each.settled && !bounds(each)) && "Weighted rows have no intervals. ",
+      x.isSqueezed && `The last ${duration((state.data.time - x.end) / 1000)}, past the upright line, are unsettled and not to scale.`),
+    known.length > 0 && chartValues(title, ["From", capital(key), "95% interval"], () =>
+      known.map((each) => [moment(each.start), percent(each[key]), each.settled ? interval(bounds(each)) ?? ABSENT : "Not settled"])));
 }

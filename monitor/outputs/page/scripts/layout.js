@@ -1,4 +1,6 @@
-// The order of the page.
+// The order of the page. Each part keeps its place, so that an update leaves the others alone.
+
+const MOST_MODELS_PRINTED = 25;
 
 function page() {
   const { data, problem } = state;
@@ -6,51 +8,66 @@ function page() {
     html("header.bar", html("h1", "threshold-monitor"), html("span.note", { id: "freshness" }, freshness())),
     html("div.problem", { role: "alert" }, problem && html("p", html("strong", problem), " ",
       data && `The numbers below are from ${moment(data.time)} and are not current. `, "Trying again.")),
-    data && html(problem ? "main.stale" : "main", notices(data.report), content(data)));
+    data && html(problem ? "main.stale" : "main", content(data)));
 }
 
 function freshness() {
-  if (!state.live) return "A saved report. It does not update.";
-  if (state.problem) return "Not live";
-  return state.data ? `Live, updated ${moment(state.data.time)}` : "Loading…";
-}
-
-function notices({ partitions, rejected }) {
-  const numbers = Object.keys(partitions ?? {});
-  const rebuilding = numbers.filter((n) => !partitions[n]);
-  return [
-    partitions && html("p.caution", { id: "partitions" },
-      `This replica shows only its own Kafka partitions (${numbers.join(", ")}), not the whole topic.`,
-      rebuilding.length > 0 && ` Still being rebuilt, and left out: ${rebuilding.join(", ")}.`),
-    rejected > 0 && html("p.caution", { id: "rejected" }, `Rejected rows, which are in none of these numbers: ${count(rejected)}.`),
-  ];
+  const { live, problem, data } = state;
+  if (!live) return `A saved report${data.origin ? `, made ${moment(data.origin.made)}` : ""}. It does not update.`;
+  if (problem) return "Not live";
+  return data ? `Live, updated ${moment(data.time)}` : "Loading…";
 }
 
 function content(data) {
   const view = viewOf(data);
-  if (!view) return [emptySection(data)];
-  const { name, model, className, report } = view;
-  const models = modelsOf(data);
+  const printsAll = state.printing && !state.live && data.models.length <= MOST_MODELS_PRINTED;
+  const others = printsAll ? data.models.filter(({ name }) => name !== view.name) : [];
   return [
-    models.length > 1 && modelList(models, name),
-    statusSection(view),
-    model.classes && classesSection(view),
-    html("div.bar.heading",
-      html("h2", pointTitle(report, className), `, over ${scope(report)}`),
-      state.live && html("div.windows", { role: "group", "aria-label": "Window" },
-        report.windows.map((each) => choice(each === report.window, () => choose({ model: name, window: each }), each)))),
-    headlineSection(report),
-    historySection(report),
-    html("div.columns", driftSection(report), estimatesSection(report)),
-    html("div.stack", segmentSections(report)),
-    !leadsWithMisses(report) && html("section.card", missesPart(name, className, report)),
-    pastAlarms(report),
-    html("div.bar.heading", html("h2", "Try another threshold"), note("Nothing here changes the monitor.")),
-    explorerSection(view),
+    html("div.stack", notices(data, view)),
+    (!view || (state.live && !data.has_labels)) && firstSteps(data, view),
+    data.models.length > 1 && modelList(data.models, view),
+    view && modelSections(view),
+    html("div.stack", others.map(({ name }) => modelSections(viewOfModel(name, data.report.models[name])))),
+    originSection(data),
   ];
 }
 
-function pointTitle({ threshold }, className) {
-  if (threshold === "served") return className ? ["Class ", named(className), " as served"] : "As served";
-  return [className ? ["Class ", named(className), " at"] : "At", ` threshold ${threshold}`];
+// One part that fails must not take the verdict with it.
+function guarded(section, view) {
+  try {
+    return section(view);
+  } catch (error) {
+    reportError(error);
+    return html("p.caution", "This part of the page failed to draw. The JSON report has its numbers.");
+  }
+}
+
+function modelSections(view) {
+  const sections = [
+    statusSection,
+    ({ model }) => model.classes && classesSection(view),
+    windowBar,
+    ({ report }) => headlineSection(report),
+    ({ report }) => historySection(report),
+    ({ report }) => report.comparison && comparisonSection(view),
+    ({ report }) => report.amount && amountSection(report),
+    ({ report }) => html("div.columns", driftSection(report), estimatesSection(report)),
+    ({ report }) => !leadsWithMisses(report) && html("section.card", missesPart(view)),
+    ({ report }) => pastAlarms(report),
+    () => html("div.bar.heading", html("h2", "Try another threshold"), note("Nothing here changes the monitor.")),
+    explorerSection,
+    segmentSections,
+    decisionSections,
+    ({ report }) => curveSections(report, chosenPoint(report)),
+  ];
+  return html("div.stack.model", sections.map((each) => guarded(each, view)));
+}
+
+function windowBar(view) {
+  const { report, className } = view;
+  const at = report.threshold === "served" ? "as served" : `at threshold ${report.threshold}`;
+  return html("div.bar.heading",
+    html("h2", className ? ["Class ", named(className), ` ${at}`] : capital(at), `, over ${scope(report)}`),
+    state.live && html("div.windows", { role: "group", "aria-label": "Window" },
+      report.windows.map((each) => choice(each === report.window, () => choose(view, { window: each }), each))));
 }

@@ -35,7 +35,8 @@ function plot(description, x, y, draw) {
     y.title && html("div.axis-title", y.title),
     svg("svg", { role: "img", "aria-label": description },
       y.ticks.map((n) => [marks.level("grid", n), svg("text.y", { x: -6, y: Y(n) }, y.spell(n))]),
-      x.ticks.map((n) => svg("text.x", { x: X(n), y: "100%", dy: 17 }, x.spell(n))),
+      // A narrow chart has room for only every other date.
+      x.ticks.map((n, at) => svg(x.place && (x.ticks.length - at) % 2 === 0 ? "text.x.minor" : "text.x", { x: X(n), y: "100%", dy: 17 }, x.spell(n))),
       draw(marks)),
     x.title && html("div.axis-title.x", x.title));
 }

@@ -3,7 +3,8 @@
 const QUICKEST_POLL = 2000;
 const SLOWEST_POLL = 15_000;
 const PATIENCE = 15_000;
-const polling = { round: 0, timer: null };
+// The page opens on the trouble, and then stays where it `opened` until the user chooses.
+const polling = { round: 0, timer: null, opened: null };
 
 // Under the page's own path, for a proxy's prefix, and without any password typed into its URL.
 function address(path, query = {}) {
@@ -18,39 +19,38 @@ async function get(path, query) {
   const body = await response.json();
   if (!response.ok) throw Object.assign(new Error(body.error), { status: response.status });
   // The monitor's clock, since the reader's may differ.
-  return { body, time: new Date(response.headers.get("Date") ?? Date.now()) };
+  return { ...body, time: new Date(response.headers.get("Date") ?? Date.now()) };
 }
 
-// Beyond each model's main window: the one that is chosen, and any in which a floor could page.
-function otherWindowsNeeded({ models }) {
-  return new Set(Object.values(models).flatMap((model) => {
-    const [[, { window: main, windows, recall_floor: floor }]] = classesOf(model);
-    return windows.filter((each) => each !== main && (floor || each === state.chosen.window));
-  }));
-}
+const whyItFailed = ({ status, message }) =>
+  (status ? `The monitor answered ${status}: ${message}.` : "The monitor cannot be reached.");
 
 async function load() {
-  const before = state.data && viewOf(state.data);
-  const chosen = state.inputs.get(before?.key)?.threshold;
-  const query = { curve_at: chosen === "served" ? null : chosen };
-  const [{ body: report, time }, { body: settings }] = await Promise.all([get("v1/report", query), get("v1/fields")]);
-  const data = { report, settings, time, otherWindows: [], misses: [] };
-  for (const window of otherWindowsNeeded(report)) {
-    data.otherWindows.push((await get("v1/report", { ...query, window })).body);
-  }
+  const before = state.data;
+  const model = state.chosen.model ?? polling.opened?.model;
+  const className = state.chosen.class ?? (before?.name === model ? viewOf(before ?? {})?.className : null);
+  const data = await get("v1/page", { model, class: className, window: state.chosen.window, curve_at: chosenThreshold() });
   const view = viewOf(data);
-  if (view) data.misses = (await get("v1/misses", { model: view.name })).body.misses;
+  if (!view) return data;
+  const whose = { model: view.name, class: view.className };
+  polling.opened ??= whose;
+  // The list stands still, so that an id can be copied. A new alarm is worth a new one.
+  const about = JSON.stringify([view.key, view.report.alarm?.kind, view.report.alarm?.value]);
+  data.listed = before?.listed?.about === about && before.listed.misses.length
+    ? before.listed
+    : { about, ...(await get("v1/misses", whose)) };
+  data.misses = data.listed.misses;
+  const { threshold } = chosenPoint(view.report);
+  if (Object.keys(view.report.segments).length && threshold != null && threshold !== view.report.threshold) {
+    data.steps = [await get("v1/page/segments", { ...whose, window: view.report.window, curve_at: threshold })];
+  }
   return data;
 }
 
 async function poll() {
   clearTimeout(polling.timer);
   const [round, began] = [++polling.round, performance.now()];
-  const outcome = await load().then(
-    (data) => ({ data, problem: null }),
-    ({ status, message }) => ({
-      problem: status ? `The monitor answered ${status}: ${message}.` : "The monitor cannot be reached.",
-    }));
+  const outcome = await load().then((data) => ({ data, problem: null }), (error) => ({ problem: whyItFailed(error) }));
   if (round !== polling.round) return;
   // A monitor that is slow to answer is asked less often.
   const pause = Math.min(SLOWEST_POLL, Math.max(QUICKEST_POLL, 5 * (performance.now() - began)));

@@ -1,140 +1,118 @@
-// What someone who was just paged reads first: each model's state, and an alarm's evidence.
+// What someone who was just paged reads first: each model's findings, and an alarm's evidence.
 
-const classesOf = (model) => (model.classes ? Object.entries(model.classes) : [[null, model]]);
-const underFloor = (model) => classesOf(model).find(([, each]) => each.recall_floor?.breached);
-const inTrouble = (model) => Boolean(model.alarm || underFloor(model));
+const MODELS_SHOWN = 12;
+const FINDINGS_SHOWN = 6;
+const WORDS = {
+  recall_drop: "Recall fell",
+  segment_recall_drop: "Segment fell",
+  precision_drop: "Precision fell",
+  ranking_reversed: "Ranking reversed",
+  recall_below_floor: "Under floor",
+  predictions_stopped: "Predictions stopped",
+  labels_stopped: "Labels stopped",
+  label_feed_stalled: "Labels missing",
+  horizon_outrun: "Labels too slow",
+  weighted_recall_below_floor: "Near floor",
+  ppv_drift: "PPV drift",
+  label_coverage_skewed: "Labels skewed",
+  alarm_not_armed: "Alarm not armed",
+};
+
+const isCritical = ({ findings }) => findings[0]?.severity === "critical";
 const firedAt = (alarm) => alarm.time ?? alarm.row;
+const windowName = (name) => (name.includes(" ") ? `the window of ${name}` : `the ${name} window`);
 const scope = (model) => (state.live
-  ? `the ${model.window} window`
+  ? windowName(model.window)
   : classesOf(model).some(([, each]) => each.settled_only) ? "the settled rows" : "all rows");
 const firing = ({ alarms }) => alarms.filter((each) => each.cleared == null);
 // Misses say nothing about a fall in precision.
 const leadsWithMisses = ({ alarm }) => Boolean(alarm) && alarm.kind !== "precision";
 const inSegment = ({ segment, value }) => [" in ", named(segment), " = ", named(value)];
-const isSameAlarm = (a, b) => a.kind === b.kind && a.segment === b.segment && a.value === b.value;
 const levelsOf = (alarm) => (alarm.kind === "precision"
   ? [alarm.reference_precision, alarm.precision]
   : [alarm.reference_recall, alarm.recall]);
 const errorsOf = (alarm) => (alarm.kind === "precision"
   ? [alarm.false_positives, alarm.expected_false_positives, "false positives"]
   : [alarm.misses, alarm.expected_misses, "misses"]);
-const whatDropped = (alarm) => [
-  alarm.kind === "precision" ? "Precision" : "Recall",
-  alarm.class && [" for class ", named(alarm.class)],
-  alarm.segment && inSegment(alarm),
-];
+const whatDropped = (alarm) => [alarm.kind === "precision" ? "Precision" : "Recall", alarm.segment && inSegment(alarm)];
 
-// Why the lack of an alarm is not yet good news.
-function doubtAbout(model) {
-  if (classesOf(model).some(([, each]) => each.label_warnings.length)) return "Labels missing";
-  if (!model.alarm_armed) return "Alarm not armed";
-  return model.provisional ? "No alarm, provisional" : null;
-}
-
-function verdict(model) {
-  const subject = (name) => (name ? ["Recall for class ", named(name)] : "Recall");
-  if (model.alarm) {
-    const [before, after] = levelsOf(model.alarm);
-    const fall = before != null && after != null && ` from ${percent(before)} to about ${percent(after)}`;
-    return { tone: "bad", word: "Alarm", text: [whatDropped(model.alarm), " has dropped", fall, "."] };
-  }
-  if (underFloor(model)) {
-    const [name, { recall, recall_floor: { floor } }] = underFloor(model);
-    const text = [subject(name), ` is ${percent(recall)} over ${scope(model)}, under the floor of ${percent(floor)}.`];
-    return { tone: "bad", word: "Under floor", text };
-  }
-  const unknown = classesOf(model).find(([, each]) => each.recall == null);
-  if (unknown) {
-    const [name, { absent }] = unknown;
-    const text = [subject(name), ` is not known: ${causeOf(absent.recall)}.`];
-    return { tone: "wary", word: "Recall unknown", text };
-  }
-  const { recall, precision } = model.macro ?? model;
-  const also = precision == null ? "" : ` and precision ${percent(precision)}`;
-  const doubt = doubtAbout(model);
-  return {
-    tone: doubt ? "wary" : "good",
-    word: doubt ?? "No alarm",
-    text: `${model.macro ? "Macro recall" : "Recall"} is ${percent(recall)}${also} over ${scope(model)}.`,
-  };
+// With no finding, a recall that is not known is still no good news.
+function verdict(finding, recall) {
+  if (finding) return { tone: finding.severity === "critical" ? "bad" : "wary", word: WORDS[finding.kind] };
+  return recall == null ? { tone: "plain", word: "Recall unknown" } : { tone: "good", word: "No findings" };
 }
 
 const verdictBadge = ({ tone, word }) => (state.problem ? badge("plain", `Last seen: ${word}`) : badge(tone, word));
 
-function modelList(models, chosen) {
-  return html("nav.models", { "aria-label": "Models" }, models.map(([name, model]) => {
-    const found = verdict(model);
-    return choice(name === chosen, () => choose({ model: name, className: null, window: null }),
-      verdictBadge(found), html("strong", named(name)), html("span", found.text));
-  }));
+function modelList(lines, view) {
+  const wanted = state.searches.models.toLowerCase();
+  const [shown, more] = firstFew("models", MODELS_SHOWN, lines.filter(({ name }) => name.toLowerCase().includes(wanted)));
+  const [critical, any] = [isCritical, (each) => each.findings.length].map((test) => lines.filter(test).length);
+  return html("nav.stack", { "aria-label": "Models" },
+    html("div.bar",
+      note(`${count(lines.length)} models: ${count(critical)} critical, ${count(any - critical)} with warnings.`),
+      lines.length > MODELS_SHOWN && search("models", "Find a model"), more),
+    html("div.models", shown.map((line) => {
+      // The chosen model's own report is the newer.
+      const { findings: [finding] } = line.name === view?.name ? view.model : line;
+      return choice(line.name === view?.name, () => choose(view, { model: line.name, class: null, window: null }),
+        html("strong", named(line.name)), verdictBadge(verdict(finding, line.recall)),
+        html("span.note", finding ? named(causeOf(finding.text)) : `Recall ${percent(line.recall)}`));
+    })));
 }
 
-function statusSection({ name, worst, model, className, report }) {
-  const found = verdict(inTrouble(worst) ? worst : model);
+function levelText(model) {
+  const [name, unknown] = classesOf(model).find(([, each]) => each.recall == null) ?? [];
+  const reason = unknown?.absent?.recall;
+  if (unknown) return ["Recall", name && [" for class ", named(name)], ` is not known${reason ? `: ${causeOf(reason)}` : ""}.`];
+  const { recall, precision } = model.macro ?? model;
+  const also = precision == null ? "" : ` and precision ${percent(precision)}`;
+  return `${model.macro ? "Macro recall" : "Recall"} is ${percent(recall)}${also} over ${scope(model)}${model.provisional ? ", provisionally" : ""}.`;
+}
+
+// A finding about another window or class comes with the way there.
+function findingText(view, { text, window, class: className = view.className }) {
+  const place = { class: className, ...(state.live && window && { window }) };
+  const isElsewhere = className !== view.className || (place.window && window !== view.report.window);
+  const cause = causeOf(text);
+  return [named(cause), html("span.remedy", named(text.slice(cause.length))),
+    isElsewhere && link(() => choose(view, place), "Show")];
+}
+
+function statusSection(view) {
+  const { name, model, report } = view;
+  const [leading, ...rest] = model.findings;
+  const [others, more] = firstFew("findings", FINDINGS_SHOWN, rest);
+  const found = verdict(leading, (model.macro ?? model).recall);
   return html(`section.card.status.${found.tone}`, { id: "status" },
     html("div", { role: "status" }, verdictBadge(found)),
-    html("h2", named(name), ": ", found.text),
-    report.ranking_warning && html("p.caution", `Check the scores: ${report.ranking_warning}.`),
-    [...new Set(classesOf(model).flatMap(([, each]) => each.label_warnings))].map((each) => html("p.caution", each)),
-    unarmedNotes(model),
-    report.alarm && html("div.columns",
-      evidence(report, className), leadsWithMisses(report) && missesPart(name, className, report)));
+    html("h2", named(name), ": ", leading ? findingText(view, leading) : levelText(model)),
+    leading && !isCritical(model) && html("p", { id: "level" }, levelText(model)),
+    others.length > 0 && html("ul.findings", others.map((each) =>
+      html("li", verdictBadge(verdict(each)), " ", findingText(view, each)))),
+    more,
+    report.alarm && html("div.columns.narrow-first", evidence(view), leadsWithMisses(report) && missesPart(view)));
 }
 
-function unarmedNotes(model) {
-  const unarmed = classesOf(model).filter(([, each]) => each.unarmed_reason);
-  return [...new Set(unarmed.map(([, each]) => each.unarmed_reason))].map((reason) => {
-    const names = unarmed.filter(([name, each]) => name && each.unarmed_reason === reason);
-    return note("The alarm is not armed",
-      names.map(([name], n) => [n ? ", " : " for ", named(name)]), `: ${reason}.`);
-  });
-}
-
-function evidence(report, className) {
+function evidence({ report, className }) {
   const { alarm } = report;
   const blamed = alarm.segments.map(({ segment, value, misses, expected_misses: expected }) =>
     [[named(segment), " = ", named(value)], count(misses), rough(expected)]);
-  const others = firing(report).filter((each) => !isSameAlarm(each, alarm));
   const [errors, expected, name] = errorsOf(alarm);
   return html("div", { id: "evidence" },
     html("h3", "Evidence", className && [" for class ", named(className)]),
     html("p.lead", html("strong", `${count(errors)} ${name}`),
       ` where ${rough(expected)} were expected, since around `, dated(alarm.began), "."),
     blamed.length > 0 && table("Extra misses", ["Most extra misses", "Misses", "Expected"], blamed),
-    others.length > 0 && table("Other alarms", ["Also firing", "From", "To about"],
-      others.map((each) => [whatDropped(each), ...levelsOf(each).map(percent)])),
     note("The alarm fired at ", dated(firedAt(alarm)), ". ", state.live || report.settled_only
-      ? "It counts unsettled predictions too, so the numbers below may not show the drop yet."
-      : "The totals below include the rows from before the drop."));
-}
-
-function missesPart(name, className, report) {
-  const { alarm } = report;
-  const misses = state.data.misses
-    .filter((miss) => miss.model === name && (miss.class ?? null) === className)
-    .filter((miss) => !alarm?.segment || miss.segments[alarm.segment] === alarm.value)
-    .slice(0, state.missesShown);
-  const fields = Object.keys(report.segments);
-  const rows = misses.map((miss) => {
-    const values = new Map(Object.entries(miss.segments));
-    // Without times, row n stands at millisecond n.
-    const when = moment(report.settled ? miss.time : Date.parse(miss.time));
-    // Rounding could take a miss's score to the threshold.
-    const past = (Number(brief(miss.score)) - report.threshold) * (report.positive_scores === "low" ? -1 : 1);
-    const score = past >= 0 ? String(miss.score) : brief(miss.score);
-    return [html("code", named(miss.id || ABSENT)), score,
-      ...fields.map((field) => named(values.get(field) ?? ABSENT)), when];
-  });
-  return html("div", { id: "misses" }, html("h3", "Latest misses", alarm?.segment && inSegment(alarm)),
-    rows.length
-      ? table("Latest misses", ["Id", "Score", ...fields.map(named), "Predicted at"], rows)
-      : note("None to show."));
+      ? "It counts unsettled predictions too, so the settled numbers may not show the fall yet."
+      : "The totals below include the rows from before the fall."));
 }
 
 function pastAlarms({ alarms }) {
-  const rows = alarms.filter((each) => each.cleared != null).reverse().map((each) => [
-    whatDropped(each), moment(firedAt(each)), moment(each.cleared), ...levelsOf(each).map(percent),
-  ]);
+  const [rows, more] = firstFew("past-alarms", FINDINGS_SHOWN, alarms.filter((each) => each.cleared != null).reverse());
   return rows.length > 0 && card("past-alarms", "Earlier alarms",
-    table("Earlier alarms", ["What dropped", "Fired", "Cleared", "From", "To"], rows));
+    table("Earlier alarms", ["What fell", "Began", "Cleared", "From", "To"],
+      rows.map((each) => [whatDropped(each), dated(each.began), dated(each.cleared), ...levelsOf(each).map(percent)])),
+    more);
 }

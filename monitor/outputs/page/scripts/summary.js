@@ -4,14 +4,24 @@ function headlineSection(report) {
   const { absent, baseline, recall_floor: floor } = report;
   const ratio = (title, key, ...more) => figure(title, percent(report[key]),
     absent[key] && sentence(causeOf(absent[key])),
+    firing(report).some((each) => each.kind === key && report[key] > (levelsOf(each)[0] + (each[key] ?? NaN)) / 2)
+      && "Mostly from before the fall",
     report[`${key}_bounds`] && `95%: ${interval(report[`${key}_bounds`])}`,
     baseline[key] != null && `Baseline ${percent(baseline[key])}`, ...more);
   const remedies = [...new Set(Object.values(absent).map(remedyOf))].filter(Boolean);
   const floorRemark = floor && (floor.breached
     ? html("strong.breach", `Under the floor of ${percent(floor.floor)}`)
     : `Floor ${percent(floor.floor)}`);
+  const fall = (title, key) => {
+    const alarm = firing(report).find((each) => each.kind === key);
+    const [before, after] = alarm ? levelsOf(alarm) : [];
+    return after != null && figure(`${title} since the fall`, html("span.breach", `≈ ${percent(after)}`),
+      `From ${percent(before)}`, "Allowing for labels to come");
+  };
   return html("section.card", { id: "headline" },
     figures(
+      fall("Recall", "recall"),
+      fall("Precision", "precision"),
       ratio("Recall", "recall", floorRemark),
       ratio("Precision (PPV)", "precision"),
       figure("PPV drift", change(report.ppv_drift), sentence(causeOf(absent.ppv_drift ?? "against the baseline"))),
@@ -67,20 +77,4 @@ function estimatesSection({ estimates }) {
   return card("estimates", ["Latest predictions ", badge("wary", "Estimates")],
     found.some(Boolean) ? figures(found) : unavailable("there is too little to estimate from"),
     note("Not measurements, and never paged on. Scores alone cannot show positives that look like negatives."));
-}
-
-function classesSection({ name: modelName, model, className: chosen }) {
-  const ratios = (each) => [
-    ...[each.recall, each.precision, each.f1].map(percent),
-    ...[each.roc_auc, each.average_precision].map((value) => (value === undefined ? "" : decimal(value))),
-  ];
-  const rows = classesOf(model).map(([name, each]) => [
-    [choice(name === chosen, () => choose({ model: modelName, className: name }), named(name)), " ",
-      inTrouble(each) && verdictBadge(verdict(each))],
-    ...ratios(each),
-  ]);
-  return card("classes", "Each class against the rest",
-    table("Classes", ["Class", "Recall", "Precision", "F1", "ROC AUC", "Average precision"],
-      [...rows, ["Macro average", ...ratios(model.macro)], ["Micro average", ...ratios(model.micro)]]),
-    note("Choose a class for its details, and for why a number is absent. An average is absent if it would leave a class out."));
 }

@@ -1,0 +1,1 @@
+"""Tells chat, mail or a webhook when a finding starts and when it ends."""

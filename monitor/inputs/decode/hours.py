@@ -33,7 +33,7 @@ def split_hours(values: Column) -> tuple[Column, Array, Array] | None:
     """Distinct hours, each row's position among them, and its milliseconds. None if not all ISO."""
     try:
         # Wider than any real time, so that a longer value shows rather than being cut.
-        text = np.array(values, f"S{_WIDEST}")
+        text = np.fromiter(values, f"S{_WIDEST}", len(values))
     except (ValueError, TypeError, OverflowError):
         return None
     table = text.view(np.uint8).reshape(len(values), -1)

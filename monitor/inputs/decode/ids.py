@@ -12,6 +12,7 @@ from monitor.domain.ids import joined_id, may_need_respelling, spell_id
 from monitor.inputs.decode.raw import ABSENT, Column, RawRows, is_blank
 from monitor.inputs.decode.selection import id_key
 from monitor.inputs.decode.text import as_text, is_whole
+from monitor.inputs.decode.typed import Typed
 
 _EMPTY_KEY = hash_ids([""])[0]
 
@@ -56,7 +57,10 @@ def id_column(raw: RawRows, parts: int) -> Column | None:
 def read_ids(values: Column) -> Ids:
     try:
         if type(values[0]) is int:
-            listed = msgspec.json.encode(msgspec.convert(list(values), list[int]))
+            whole = (
+                list(values) if isinstance(values, Typed) else msgspec.convert(values, list[int])
+            )
+            listed = msgspec.json.encode(whole)
             return Ids(values, hash_ids(listed[1:-1].split(b",")))
         text, keys = "".join(values), hash_ids(values)
     except (TypeError, ValueError):

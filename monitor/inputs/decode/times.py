@@ -54,20 +54,20 @@ class TimeReader:
     def milliseconds(self, values: Column) -> Array:
         """As floats: NaN for a value that is no time, and MISSING for a blank one."""
         if isinstance(values, Typed) and values.holds_times:
-            hours, position, past = split_typed_hours(values.array)
-            return np.asarray(self._each(hours).take(position) + past)
-        is_iso = not isinstance(values, Typed) and looks_iso(next(filter(None, values), ""))
-        given = list(filter(None, values)) if is_iso else None
-        if not given or not (split := split_hours(given)):
+            return self._from_hours(*split_typed_hours(values.array))
+        if isinstance(values, Typed) or not looks_iso(next(filter(None, values), "")):
             return self._each(values)
-        hours, position, past = split
-        times: Array = self._each(hours).take(position) + past
-        if len(given) == len(values):
-            return times
-        is_given, everyone = np.fromiter(map(bool, values), bool), np.empty(len(values))
-        everyone[is_given] = times
-        everyone[~is_given] = self._each([value for value in values if not value])
-        return everyone
+        if split := split_hours(values):
+            return self._from_hours(*split)
+        if (is_given := np.fromiter(map(bool, values), bool)).all():
+            return self._each(values)
+        times = np.empty(len(values))
+        times[is_given] = self.milliseconds(list(filter(None, values)))
+        times[~is_given] = self._each([value for value in values if not value])
+        return times
+
+    def _from_hours(self, hours: Column, position: Array, past: Array) -> Array:
+        return np.asarray(self._each(hours).take(position) + past)
 
     def _each(self, values: Column) -> Array:
         self._failures = {}

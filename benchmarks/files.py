@@ -1,4 +1,4 @@
-"""`report`, `evaluate` and `backfill` on 1M rows, beside NannyML and Evidently; many followed files.
+"""`report`, `evaluate` and `backfill` on 1M rows, beside NannyML and Evidently; followed files.
 
 A command is timed as a whole process, from its start to its answer. The peers join with pandas, and
 run in an environment of their own, named by PEERS_PYTHON, because they need older libraries.

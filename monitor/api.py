@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,15 @@ import msgspec
 from monitor.commands.progress import FileNotes
 from monitor.commands.replaying import replay_inputs
 from monitor.commands.shortcuts import NESTED_SHORTCUTS, in_sections
+from monitor.commands.summary import Page, Summary
 from monitor.config import load_config
 from monitor.config.load import merge
-from monitor.engine.reading import cases_of
 from monitor.errors import ConfigError, InputError
 from monitor.inputs.files.arrow import plain
 from monitor.inputs.files.frames import as_frame
 from monitor.inputs.files.whole import Input, name_of
-from monitor.outputs.page.document import offline_page
-from monitor.report.build import build_report
+from monitor.outputs.page.document import IDS_SAVED
+from monitor.outputs.page.origin import Origin
 from monitor.report.schema import Report
 
 _FIELD_OPTION = re.compile(r"--(label-)?field ('\w+=(?:[^']|'\"'\"')*'|\w+=(?:[\w.:/@%+-]*\w)?)")
@@ -37,7 +37,7 @@ _FRAME = (
 
 
 class InputWarning(UserWarning):
-    """Some rows were rejected, and the numbers leave them out."""
+    """The numbers leave out some rows: bad ones, repeats, or labels without a prediction."""
 
 
 class Evaluation(Report, kw_only=True, dict=True):
@@ -47,10 +47,21 @@ class Evaluation(Report, kw_only=True, dict=True):
         """What `report --json` prints."""
         return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])
 
-    def to_html(self) -> str:
-        """What `report --html` writes: the page, as one document that needs no network."""
-        page: Callable[[Report], str] = self.__dict__["page"]
-        return page(self)
+    def to_html(self, ids: int = IDS_SAVED) -> str:
+        """What `report --html` writes, with the `ids` of so many of each model's latest misses."""
+        if ids < 0:
+            raise ValueError("ids must be 0 or more")
+        return self._page.html(self, ids)
+
+    @property
+    def origin(self) -> Origin:
+        """Which columns were read, and how many rows the numbers leave out."""
+        return self._page.origin
+
+    @property
+    def _page(self) -> Page:
+        page: Page = self.__dict__["page"]
+        return page
 
     def _repr_html_(self) -> str:
         return _FRAME.format(html.escape(self.to_html()))
@@ -93,30 +104,26 @@ def evaluate(
     given = {name: plain(value) for name, value in settings.items() if value is not None}
     tree = merge({k: v for k, v in given.items() if k not in NESTED_SHORTCUTS}, in_sections(given))
     if isinstance(config, Mapping):
-        loaded = load_config(None, merge(plain(dict(config)), tree))
+        loaded = load_config(None, merge(plain(config), tree))
     else:
         loaded = load_config(None if config is None else Path(config).expanduser(), tree)
     named = {
         key: {role: name for role, name in given.get(key, {}).items() if name}
         for key in ("fields", "label_fields")
     }
-    problems = list[str]()
-    notes = FileNotes(problems.append)
+    notes = FileNotes(map(name_of, [*scored, *truth]))
     try:
-        replay = replay_inputs(scored, truth, named, loaded, notes)
+        summary = Summary(replay_inputs(scored, truth, named, loaded, notes), notes)
     except (InputError, ConfigError) as error:
         raise type(error)(_with_keywords(str(error))) from None
-    report = build_report(replay.totals(), replay.timed)
-    report.rejected = notes.rejected
-    rejections = _with_keywords("\n".join([*problems, notes.rejected_in_all()]))
-    if not report.models:
+    rejections = _with_keywords("\n".join([*notes.listed, notes.rejected_in_all()]))
+    if not summary.report.models:
         empty = f"{', '.join(map(name_of, scored))}: there are no predictions in it"
         raise InputError(rejections if notes.rejected else empty)
-    if notes.rejected:
-        warnings.warn(rejections, InputWarning, stacklevel=2)
-    evaluation = Evaluation(**msgspec.structs.asdict(report))
-    misses = cases_of(replay.engine).latest_misses(None)
-    evaluation.__dict__["page"] = partial(offline_page, misses=misses, timezone=loaded.timezone)
+    for warning in [rejections] * bool(notes.rejected) + summary.oddities():
+        warnings.warn(warning, InputWarning, stacklevel=2)
+    evaluation = Evaluation(**msgspec.structs.asdict(summary.report))
+    evaluation.__dict__["page"] = summary.page()
     return evaluation
 
 

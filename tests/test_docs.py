@@ -2,13 +2,17 @@
 
 import os
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support.outside import PROJECT, program
+from tests.support.served import eventually, request
 
 README = (PROJECT / "README.md").read_text()
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -40,12 +44,24 @@ def test_the_examples_run_and_print_what_the_readme_shows(serve, tmp_path):
     text = README.partition("## Monitor a")[2].replace("127.0.0.1:19464", served.address)
     blocks = examples(text)
     assert blocks.pop(0) == ("sh", "threshold-monitor serve &\n")
-    printed = run_examples(blocks, tmp_path)
+    printed = run_examples([each for each in blocks if each[0] != "yaml"], tmp_path)
     assert served.get("/v1/report")["models"]["spam"]["recall"] == 1
     assert any("TP 1" in each for each in printed)
     assert all(
         (tmp_path / name).stat().st_size for name in ("rules.yaml", "dashboard.json", "report.html")
     )
+
+
+def test_the_readmes_query_brings_labels(serve, tmp_path):
+    (settings,) = (text for language, text in examples(README) if language == "yaml")
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as shop:
+        shop.executescript(
+            "create table outcomes (id, label, updated_at default current_timestamp);"
+            "insert into outcomes (id, label) values ('a1', 1);"
+        )
+    served = serve(yaml.safe_load(settings))
+    request(f"{served.url}/v1/predictions", b'{"id": "a1", "score": 0.9}')
+    assert eventually(lambda: served.get("/v1/report")["models"]["default"]["recall"]) == 1
 
 
 def test_the_python_example_prints_what_its_page_shows(tmp_path):

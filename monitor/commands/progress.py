@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
@@ -16,20 +16,25 @@ _QUIET_SECONDS = 0.5
 
 
 class FileNotes:
-    """Counts the rejected rows, and hands `say` a line for each of a file's first few."""
+    """Keeps which columns were read and which rows were rejected, and says nothing."""
 
-    def __init__(self, say: Callable[[str], object]) -> None:
-        self.rejected, self._say = 0, say
+    def __init__(self, inputs: Iterable[str] = ()) -> None:
+        # By each input's name.
+        self.roles = dict.fromkeys(inputs, "")
+        # A line for each of a file's first few.
+        self.rejected, self.listed = 0, list[str]()
         self._listed = Counter[str]()
 
     def show(self, task: str, done: float) -> None:
         pass
 
-    def note_roles(self, name: str, roles: str) -> None:
+    def warn(self, name: str, problem: str) -> None:
         pass
 
-    def warn(self, name: str, problem: str) -> None:
-        self._say(f"{name}: {problem}")
+    def note_roles(self, name: str, roles: str) -> None:
+        # Of a folder's many files, one stands for all that agree with it.
+        if name in self.roles or roles not in self.roles.values():
+            self.roles[name] = roles
 
     def note_problems(
         self, name: str, count: int, problems: Iterable[tuple[int, str]], unit: str = "line"
@@ -37,6 +42,7 @@ class FileNotes:
         self.rejected += count
         for line, problem in islice(problems, PROBLEMS_KEPT - self._listed[name]):
             self._listed[name] += 1
+            self.listed.append(f"{name}, {unit} {line}: {problem}")
             self.warn(f"{name}, {unit} {line}", problem)
 
     def rejected_in_all(self) -> str:
@@ -49,9 +55,8 @@ class FileNotes:
 class FileProgress(FileNotes):
     """A bar appears only on a terminal, and only once the work has proved long."""
 
-    def __init__(self) -> None:
-        super().__init__(lambda line: print(line, file=sys.stderr))
-        self._roles = set[str]()
+    def __init__(self, inputs: Iterable[str] = ()) -> None:
+        super().__init__(inputs)
         self._began = time.monotonic()
         self._bar: tuple[Progress, TaskID] | None = None
 
@@ -62,7 +67,7 @@ class FileProgress(FileNotes):
         if self._bar:
             self._bar[0].stop()
         if self.rejected:
-            self._say(self.rejected_in_all())
+            print(self.rejected_in_all(), file=sys.stderr)
 
     def show(self, task: str, done: float) -> None:
         if (
@@ -81,8 +86,11 @@ class FileProgress(FileNotes):
         if self._bar:
             self._bar[0].update(self._bar[1], description=task, completed=done)
 
+    def warn(self, name: str, problem: str) -> None:
+        print(f"{name}: {problem}", file=sys.stderr)
+
     def note_roles(self, name: str, roles: str) -> None:
         """Once for all the files that agree."""
-        if roles not in self._roles:
-            self._roles.add(roles)
-            self._say(f"{name}: {roles}")
+        if roles not in self.roles.values():
+            self.warn(name, roles)
+        super().note_roles(name, roles)

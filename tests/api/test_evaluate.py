@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 import uuid
@@ -65,34 +66,30 @@ def confusion(*tables, **settings):
     return evaluate(*tables, **settings).to_dict()["models"]["default"]["confusion"]
 
 
-def without_names(report):
-    return {key: value for key, value in report.items() if key != "inputs"}
-
-
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_every_kind_of_table_gives_what_report_does(cli, tables, form):
     files = {name: each.to_csv(index=False) for name, each in zip("pl", tables, strict=True)}
     files["c"] = "timezone: Europe/Berlin"
     printed = cli("report --predictions p --labels l --segment region --config c --json", files)
     found = evaluate(*map(form, tables), segments=["region"], timezone="Europe/Berlin")
-    assert without_names(found.to_dict()) == without_names(json.loads(printed.out))
+    assert found.to_dict() == json.loads(printed.out)
 
 
-def test_paths_give_the_same_report_and_page_as_the_command(cli, tables):
-    tables[0].to_parquet("p.parquet")
+def test_paths_give_the_same_report_and_page_as_the_command(cli, tables, monkeypatch):
+    monkeypatch.setattr("monitor.outputs.page.origin.wall_clock", lambda: 0)
+    tables[0].assign(score=[2, *tables[0]["score"][1:]]).to_parquet("p.parquet")
     tables[1].to_csv("l.csv")
     options = "--threshold 0.6 --miss-cost 5 --label-delay 3h --recall-floor 0.99 --json --html out"
     printed = cli(f"report --predictions p.parquet --labels l.csv {options}")
-    found = evaluate(
-        Path("p.parquet"),
-        ["l.csv"],
-        threshold=0.6,
-        miss_cost=5,
-        label_delay="3h",
-        recall_floor=0.99,
-    )
+    settings = {"threshold": 0.6, "miss_cost": 5, "label_delay": "3h", "recall_floor": 0.99}
+    with pytest.warns(InputWarning) as caught:
+        found = evaluate(Path("p.parquet"), ["l.csv"], **settings)
     assert found.to_dict() == json.loads(printed.out)
     assert found.to_html() == Path("out").read_text()
+    assert str(caught[1].message) == "Labels whose id matches no prediction: 1"
+    assert (found.rejected, found.origin.unmatched_labels) == (1, 1)
+    assert found.origin.problems[0] in printed.err
+    assert [bool(re.search(r'"r\d+"', found.to_html(ids))) for ids in (0, 1)] == [False, True]
 
 
 def test_the_counts_are_scikit_learns(tables):
@@ -167,6 +164,34 @@ def test_zones_missing_values_and_nested_values(form):
     model = evaluate(form(rows), fields={"score": "out.p.1"}).to_dict()["models"]["default"]
     assert (model["confusion"], model["predictions"]) == (cells(tp=1, fn=1), 3)
     assert [each["start"] for each in model["periods"]] == ["2026-03-06T00:00:00Z"]
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "values"),
+    [
+        (pl.DataFrame, pl.Series([None, None]), ["(none)"]),
+        (pl.DataFrame, pl.Series([1, 2], dtype=pl.Int128), ["1", "2"]),
+        (pl.DataFrame, pl.Series(IDS, dtype=pl.Object), list(map(str, IDS))),
+        (pa.table, pa.array([each.bytes for each in IDS], pa.uuid()), list(map(str, IDS))),
+        (pa.table, pa.RunEndEncodedArray.from_arrays([2], ["a"]), ["a"]),
+        (pa.table, pa.array(DAYS.date), ["2026-03-05", "2026-03-06"]),
+        (pd.DataFrame, DAYS.to_period("M"), ["2026-03"]),
+        (pd.DataFrame, pd.array([True, None], "boolean"), ["(none)", "true"]),
+        (pd.DataFrame, np.ones(2, np.longdouble), ["1"]),
+    ],
+)
+def test_a_segment_of_any_type(table, column, values):
+    rows = table({"score": [0.9, 0.1], "label": [1, 0], "x": column})
+    assert list(evaluate(rows, segments=pd.Index(["x"])).models["default"].segments["x"]) == values
+
+
+def test_a_parquet_file_that_is_damaged_after_its_first_rows_is_refused(tmp_path):
+    rows = pd.DataFrame({"score": np.linspace(0, 1, 300_000), "label": 1})
+    rows.to_parquet(path := tmp_path / "p", row_group_size=50_000)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-500_000] + b"\xff" * 400_000 + whole[-100_000:])
+    with pytest.raises(InputError, match="p: is not a whole Parquet file"):
+        evaluate(path)
 
 
 def test_classes_come_from_a_classifiers_own_array():

@@ -24,5 +24,9 @@ def test_each_result_shows_its_own_page_and_leaves_the_notebook_alone(browser):
         expect(page.locator("iframe").nth(number).content_frame.locator("#page")).to_contain_text(
             name
         )
+    slider = page.locator("iframe").first.content_frame.locator("input[type=range]").first
+    before = slider.input_value()
+    slider.press("End")
+    expect(slider).not_to_have_value(before)
     assert page.locator("body > *").count() == 2
     assert errors == []

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.domain.arrays import Array
+from monitor.domain.arrays import Array, run_starts
 
 
 class Typed(Sequence[Any]):
@@ -19,8 +19,11 @@ class Typed(Sequence[Any]):
         return self.array.dtype.kind == "M"
 
     def distinct(self) -> tuple[list[Any], Array]:
-        found = np.unique(self.array)
-        return list(Typed(found)), found.searchsorted(self.array)
+        # As whole numbers, which sort fastest, and among which every NaN is the same.
+        bits = self.array.view(f"i{self.array.itemsize}")
+        ordered = np.sort(bits)
+        found = ordered[run_starts(ordered)]
+        return list(Typed(found.view(self.array.dtype))), found.searchsorted(bits)
 
     def __len__(self) -> int:
         return len(self.array)

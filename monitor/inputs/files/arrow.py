@@ -1,8 +1,9 @@
 """Arrow's columns, and numpy's, as the decoders take them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import Enum
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from arro3.core import Array as ArrowArray
@@ -26,7 +27,8 @@ def in_blocks(batches: Iterable[RecordBatch]) -> Iterator[RecordBatch]:
 
 def from_arrow(array: ArrowArray) -> Column:
     kind = array.type
-    if DataType.is_dictionary(kind) and kind.value_type:
+    # A dictionary, or runs of values. Only a list has a field for its values.
+    if kind.value_type and not kind.value_field:
         return from_arrow(array.cast(kind.value_type))
     if DataType.is_timestamp(kind):
         counts = array.cast(DataType.int64())
@@ -43,7 +45,9 @@ def from_arrow(array: ArrowArray) -> Column:
         return Typed(array.to_numpy())
     values: Any = array.to_pylist()
     if DataType.is_map(kind):
-        values = [pairs and dict(pairs) for pairs in values]
+        values = [None if pairs is None else dict(pairs) for pairs in values]
+    elif array.field.metadata.get(b"ARROW:extension:name") == b"arrow.uuid":
+        values = [each and UUID(bytes=each) for each in values]
     return list(values) if any(is_text(kind) for is_text in _TEXT) else from_objects(values)
 
 
@@ -61,12 +65,14 @@ def plain(value: Any) -> Any:
     """What JSON would hold for it."""
     if type(value) in _PLAIN:
         return value
-    if isinstance(value, np.ndarray | np.number | np.bool_):
+    if isinstance(value, np.floating):
+        return float(str(value))
+    if hasattr(value, "tolist") and not isinstance(value, np.datetime64 | np.complexfloating):
         return plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return list(map(plain, value))
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, Collection) and not isinstance(value, str | bytes | Enum):
+        return list(map(plain, value))
     if isinstance(value, Enum):
         return plain(value.value)
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

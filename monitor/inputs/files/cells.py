@@ -54,7 +54,14 @@ def _tidy_ids(raw: RawRows, key: str, name: str, all_text: bool) -> None:
 
 
 def _may_hold_floats(cells: Column) -> bool:
-    return cells.array.dtype.kind == "f" if isinstance(cells, Typed) else float in map(type, cells)
+    if isinstance(cells, Typed):
+        return cells.array.dtype.kind == "f"
+    try:
+        # Far quicker than a look at each cell's type.
+        "".join(cells)
+    except TypeError:
+        return True
+    return False
 
 
 def _bare(id: str) -> str:

@@ -1,5 +1,6 @@
 """Tables in memory: pandas, polars, and anything else that speaks Arrow."""
 
+import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,13 +17,17 @@ from monitor.inputs.files.header import UNNAMED_INDEX, Header, column_names, hea
 from monitor.inputs.files.position import Position
 from monitor.inputs.files.table import Frame
 
+_ONLY_IN_POLARS = ("Null", "Object", "Int128", "UInt128")
+
 
 def as_frame(table: Any, name: str) -> Frame | None:
     """None if it is no table. No library is imported that the caller has not."""
     if hasattr(table, "iloc"):
         return _Pandas(table, name) if table.ndim == 2 else None
-    if hasattr(table, "collect_schema") and hasattr(table, "collect"):
-        table = table.collect()
+    if (polars := sys.modules.get("polars")) and isinstance(
+        table, polars.DataFrame | polars.LazyFrame
+    ):
+        return _Polars(table.lazy(), name)
     if not hasattr(table, "__arrow_c_stream__"):
         return None
     stream = ArrayReader.from_arrow(table)
@@ -34,8 +39,8 @@ def as_frame(table: Any, name: str) -> Frame | None:
 class _Frame(Frame):
     """A row's line is its position, from 0."""
 
-    def __init__(self, name: str, names: list[str], size: int) -> None:
-        self.name, self.names, self.size = name, column_names(names), size
+    def __init__(self, name: str, names: list[str]) -> None:
+        self.name, self.names = name, column_names(names)
 
     @abstractmethod
     def blocks(self, positions: Sequence[int]) -> Iterator[list[Column]]: ...
@@ -46,7 +51,7 @@ class _Frame(Frame):
 
 class _Arrow(_Frame):
     def __init__(self, table: Table, name: str) -> None:
-        super().__init__(name, table.column_names, table.num_rows)
+        super().__init__(name, table.column_names)
         self._table = table
 
     def blocks(self, positions: Sequence[int]) -> Iterator[list[Column]]:
@@ -54,34 +59,60 @@ class _Arrow(_Frame):
             yield list(map(arrow.from_arrow, batch.columns))
 
 
+class _Polars(_Frame):
+    """A column at a time, since polars has types that Arrow's other readers refuse."""
+
+    def __init__(self, frame: Any, name: str) -> None:
+        super().__init__(name, frame.collect_schema().names())
+        self._frame = frame
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[list[Column]]:
+        import polars as pl
+
+        wanted = self._frame.select(pl.nth(at).alias(str(n)) for n, at in enumerate(positions))
+        for block in wanted.collect().iter_slices(arrow.ROWS_AT_A_TIME):
+            yield [
+                arrow.from_objects(cells.to_list())
+                if cells.dtype.is_nested() or str(cells.dtype) in _ONLY_IN_POLARS
+                else _from_chunks(cells)
+                for cells in block
+            ]
+
+
+def _from_chunks(cells: Any) -> Column:
+    return arrow.from_arrow(ChunkedArray.from_arrow(cells).combine_chunks())
+
+
 class _Pandas(_Frame):
     """Not by way of Arrow, which needs pyarrow and refuses a column of mixed types."""
 
     def __init__(self, frame: Any, name: str) -> None:
-        self._columns, names = [each for _, each in frame.items()], list(frame.columns)
+        self._columns = [each for _, each in frame.items()]
+        names = [".".join(map(str, each)) if type(each) is tuple else each for each in frame]
         for level, title in enumerate(frame.index.names):
             if (title := UNNAMED_INDEX if title is None else title) not in names:
                 self._columns.append(frame.index.get_level_values(level))
                 names.append(title)
-        super().__init__(name, names, len(frame))
+        self._size = len(frame)
+        super().__init__(name, names)
 
     def blocks(self, positions: Sequence[int]) -> Iterator[list[Column]]:
         wanted = [self._columns[n].array for n in positions]
-        for start in range(0, self.size, arrow.ROWS_AT_A_TIME):
+        for start in range(0, self._size, arrow.ROWS_AT_A_TIME):
             yield [_from_pandas(each[start : start + arrow.ROWS_AT_A_TIME]) for each in wanted]
 
 
 def _from_pandas(cells: Any) -> Column:
     if hasattr(cells.dtype, "pyarrow_dtype") or getattr(cells.dtype, "storage", "") == "pyarrow":
-        return arrow.from_arrow(ChunkedArray.from_arrow(cells.__arrow_array__()).combine_chunks())
+        return _from_chunks(cells.__arrow_array__())
     if cells.dtype.kind == "M":
         is_utc = cells.tz is not None
         return arrow.from_times(np.asarray(cells.tz_convert(None) if is_utc else cells), is_utc)
     missing = np.asarray(cells.isna())
     if cells.dtype.kind == "f" or (cells.dtype.kind in "iub" and not missing.any()):
-        numbers = cells.to_numpy()
-        native = np.ascontiguousarray(numbers, numbers.dtype.newbyteorder("="))
-        return arrow.from_arrow(ArrowArray.from_numpy(native))
+        numbers = np.ascontiguousarray(cells.to_numpy())
+        if numbers.dtype.isnative and numbers.itemsize <= 8 and numbers.dtype != object:
+            return arrow.from_arrow(ArrowArray.from_numpy(numbers))
     objects = np.array(cells.astype(object))
     objects[missing] = None
     return arrow.from_objects(objects.tolist())
@@ -112,5 +143,5 @@ class _FrameTable:
                 if not path or column.count(ABSENT) < len(column):
                     columns[key] = column
             rows = range(first, last)
-            yield RawRows(len(rows), columns, rows.__getitem__), Position(last, last)
+            yield RawRows(len(rows), columns, rows.__getitem__), Position(0, last)
             first = last

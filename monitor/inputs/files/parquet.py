@@ -41,7 +41,8 @@ class ParquetTable:
 
         from monitor.inputs.files.arrow import from_arrow, in_blocks
 
-        settings: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 1}
+        # The second thread unpacks the next rows while these are decoded.
+        settings: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 2}
         with _explained(), duckdb.connect(config=settings) as db:
             table = db.read_parquet(_path_for_duckdb(self._file), hive_partitioning=False)
             selected = self._select(dict(zip(table.columns, table.types, strict=True)))
@@ -104,5 +105,9 @@ def _explained() -> Iterator[None]:
 
     try:
         yield
-    except duckdb.Error as error:
-        raise InputError(f"is not a whole Parquet file: {str(error).splitlines()[0]}") from None
+    except Exception as error:
+        # Once rows are flowing, DuckDB's errors come by way of Arrow, which gives them no type.
+        if not isinstance(error, duckdb.Error) and type(error) is not Exception:
+            raise
+        cause = str(error).splitlines()[0].removeprefix("C Data interface error: ")
+        raise InputError(f"is not a whole Parquet file: {cause}") from None

@@ -58,7 +58,6 @@ class Frame(ABC):
     """A table in memory, which stands where a file would."""
 
     name: str
-    size: int
 
     @abstractmethod
     def open(self, selection: FieldSelection) -> TableFile: ...

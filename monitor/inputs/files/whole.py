@@ -39,12 +39,12 @@ def name_of(given: Input) -> str:
 
 @contextmanager
 def _opened(given: Input) -> Iterator[tuple[IO[bytes] | Frame, str, int]]:
-    """With its path, which may hold columns, and its size."""
+    """With its path, which may hold columns, and the size that progress is measured by."""
     if isinstance(given, str):
         with open_plain(given) as file:
             yield file, given, size_of(file)
     else:
-        yield given, "", given.size
+        yield given, "", 1
 
 
 class WholeFiles:

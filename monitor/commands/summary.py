@@ -1,0 +1,53 @@
+"""What `report` and `evaluate` make of a replay."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from monitor.commands.progress import FileNotes
+from monitor.engine.reading import cases_of
+from monitor.engine.replay import Replay
+from monitor.models.cases import Case
+from monitor.outputs.page.document import offline_page
+from monitor.outputs.page.origin import Origin, origin_of
+from monitor.outputs.page.steps import Steps, saved_steps
+from monitor.report.build import build_report
+from monitor.report.schema import Report
+
+_PROBLEMS_SAVED = 5
+
+
+@dataclass(frozen=True)
+class Page:
+    """What a saved page holds beside the report. It does not keep the engine's rows alive."""
+
+    misses: list[Case]
+    timezone: str
+    steps: Sequence[Steps]
+    origin: Origin
+
+    def html(self, report: Report, ids: int) -> str:
+        # A rejected row may quote its id.
+        origin = replace(self.origin, problems=self.origin.problems[:ids])
+        return offline_page(report, self.misses, self.timezone, self.steps, origin, ids)
+
+
+class Summary:
+    def __init__(self, replay: Replay, notes: FileNotes) -> None:
+        self._engine, self.snapshot = replay.engine, replay.totals()
+        self.report = build_report(self.snapshot, replay.timed)
+        self.report.rejected = notes.rejected
+        self.origin = origin_of(self._engine, notes.roles, notes.listed[:_PROBLEMS_SAVED])
+
+    def page(self) -> Page:
+        misses = cases_of(self._engine).latest_misses(None)
+        steps = saved_steps(self._engine, self.snapshot, self.report)
+        return Page(misses, self._engine.config.timezone, steps, self.origin)
+
+    def oddities(self) -> list[str]:
+        counts = {
+            "Labels whose id matches no prediction": self.origin.unmatched_labels,
+            "Repeated predictions, counted once": self.origin.repeated_predictions,
+        }
+        return [f"{note}: {count:,}" for note, count in counts.items() if count]

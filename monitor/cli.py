@@ -32,8 +32,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     # numpy would start a thread for each core, which nothing here uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        if sys.platform == "win32" and args.command in ("serve", "demo"):
-            raise MonitorError(f"{args.command} needs Linux; run it in WSL or in a container")
         status: int = import_module(f"monitor.commands.{args.command}").run(args)
         sys.stdout.flush()
     except MonitorError as error:

@@ -88,7 +88,7 @@ def test_the_client_delivers_by_the_time_its_process_ends(elsewhere, serve):
 @pytest.mark.parametrize("elsewhere", ["win32"], indirect=True)
 @pytest.mark.parametrize("command", ["serve", "demo"])
 def test_windows_is_told_that_the_server_needs_linux(elsewhere, command):
-    assert "needs Linux" in elsewhere(COMMAND, command, status=1).stderr
+    assert "does not run on Windows" in elsewhere(COMMAND, command, status=2).stderr
 
 
 def test_windows_is_not_asked_to_install_uvloop():

@@ -31,6 +31,7 @@ def test_a_fall_and_its_end_are_each_delivered_once_through_a_restart(serve, web
     served.predict([row for ago in range(600, 0, -1) for row in rows(HEALTHY, now - ago / 5)])
     hook.is_up = False
     keep_posting(DROPPED, until=lambda: hook.refused > 1)
+    assert served.get("/v1/page")["undelivered"] == 1
     served.kill()
 
     hook.is_up, logs = True, served.log_text

@@ -28,7 +28,7 @@ from monitor.report.window import window_report
 Sample = tuple[m.Metric, tuple[str, ...], float | None]
 
 _ESSENTIAL, _OTHER_THRESHOLDS, _SEGMENTS = range(3)
-_EVIDENCE = (m.DROP_LEVEL, m.DROP_START, m.DROP_MOSTLY_IN)
+_EVIDENCE = {m.DROP_LEVEL.name, m.DROP_START.name, m.DROP_MOSTLY_IN.name}
 _FATES = {
     "prediction": ("accepted", "duplicate", "conflict", "rejected", "expired", "sampled_out"),
     "label": (
@@ -92,7 +92,7 @@ def _importance(sample: Sample, operating: str) -> int:
     if "segment" in metric.labels:
         return (
             _ESSENTIAL
-            if metric in _EVIDENCE or (metric is m.SEGMENT_ALARM and value)
+            if metric.name in _EVIDENCE or (metric is m.SEGMENT_ALARM and value)
             else _SEGMENTS
         )
     if metric is m.CLASS_MATRIX:

@@ -14,7 +14,7 @@ function notices(data, view) {
       `This replica shows only its own Kafka partitions (${numbers.join(", ") || "none yet"}), not the whole topic.`,
       rebuilding.length > 0 && ` Still being rebuilt, and left out: ${rebuilding.join(", ")}.`),
     isMissing && view.name !== state.chosen.model && caution("no-model", "No model here is named ", named(state.chosen.model), "."),
-    undelivered > 1 && caution("undelivered", `${count(undelivered)} notifications are waiting to be delivered. The log says if a receiver is failing.`),
+    undelivered > 0 && caution("undelivered", `Notifications not yet delivered: ${count(undelivered)}. The log says if a receiver is failing.`),
     latest && data.time - Date.parse(latest.time) < RECENT && caution("rejected",
       `${capital(several(latest.rows, latest.kind))} rejected at `, dated(latest.time), ": ", named(latest.reason), "."),
     !state.live && rejected > 0 && caution("rejected", `These numbers leave out ${several(rejected, "rejected row")}.`,

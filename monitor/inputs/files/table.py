@@ -100,7 +100,10 @@ def as_plain(file: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
 @contextmanager
 def _spooled(source: IO[bytes] | gzip.GzipFile) -> Iterator[IO[bytes]]:
     # In a folder, since Windows lets no other reader open a temporary file by its name.
-    with tempfile.TemporaryDirectory() as own, Path(own, "plain").open("w+b") as copy:
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as own,
+        Path(own, "plain").open("w+b") as copy,
+    ):
         # The data directory may be on the same disk.
         room = shutil.disk_usage(folder := tempfile.gettempdir()).free // 2
         while block := source.read(_COPIED_AT_A_TIME):

@@ -303,7 +303,7 @@ class Config(ModelSettings, frozen=True, dict=True):
     def longest_horizon(self) -> int:
         return max(each.labels.horizon for each in self.all_settings)
 
-    @property
+    @cached_property
     def retention(self) -> int:
         """How long a row can still be joined, or lie in a window."""
         return max(each.labels.horizon + max(each.windows) for each in self.all_settings)

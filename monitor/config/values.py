@@ -66,6 +66,12 @@ class Delay:
         except ValueError as error:
             raise ValueError(f"{error}, or auto") from None
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Delay) and self.fixed == other.fixed
+
+    def __hash__(self) -> int:
+        return hash(self.fixed)
+
 
 class Address:
     def __init__(self, text: object) -> None:

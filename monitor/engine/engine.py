@@ -5,10 +5,11 @@ in their store and clock. Stored state changes in two ways only: events come, or
 """
 
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import astuple
 
 from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO, MINUTE, SECOND, Clock, iso_time
 from monitor.config import Config
@@ -66,6 +67,7 @@ class Engine:
         # While set, the files may hold copies of something that was removed.
         self._scrub_owed = False
         self._replay_journal()
+        self._checkpoint_owed = True
         self.configure(config, baseline_files)
 
     @property
@@ -82,13 +84,16 @@ class Engine:
     def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:
         keeping, now = self.state.keeping, self.clock()
         self.config, self._admission = config, Admission(self.ledger, config, keeping, self._live)
+        was_keeping = astuple(keeping)
         keeping.adopt(config, now)
         self.ledger.reopen()
         if keeping.shortens_at:
             self._say_what_will_go(keeping.shortens_at)
         context = replace(self.models.context, config=config, baseline_file=baseline_files)
-        self.models.configure(context, now)
-        self._expired_at, self._checkpoint_owed = LONG_AGO, True
+        self._checkpoint_owed |= (
+            self.models.configure(context, now) or astuple(keeping) != was_keeping
+        )
+        self._expired_at = LONG_AGO
 
     def ingest(self, batch: Batch, positions: Positions | None = None, reserved: int = 0) -> None:
         """Make the batch durable and count it. Rows turned away are noted on the batch.
@@ -140,22 +145,36 @@ class Engine:
         self._remove(plan_forgetting(self.ledger, names), np.zeros(0, np.intp))
 
     def advance(self) -> None:
-        """The one step by which time passes: ids expire, baselines close and alarms are judged."""
+        deque(self.advancing(), 0)
+
+    def advancing(self) -> Iterator[None]:
+        """The one step by which time passes: ids expire, baselines close and alarms are judged.
+
+        It yields after each model, so that its caller can let other work in.
+        """
         self.now = self.clock()
         self._expire(self.now)
         if not self._holds_expiry:
             self.models.assume_negatives(min(self.now, self.polled_through))
-        if self._live:
-            self._checkpoint_owed |= self._judging.take_turn(
-                self.models.configured(), self.counted_through
-            )
-        self._checkpoint_owed |= self.models.close_baselines(self.counted_through)
+        self._judging.begin_turn(self.counted_through)
+        for model in self.models.in_turn():
+            if self._live and self.models.is_shown(model):
+                self._checkpoint_owed |= self._judging.judge_if_due(model, self.counted_through)
+            self._checkpoint_owed |= self.models.close_baseline(model, self.counted_through)
+            yield
 
     def tick(self) -> None:
-        """Advance and checkpoint when each is due. Call it about once a second."""
-        if abs((now := self.clock()) - self.now) >= _ADVANCE_EVERY or self._judging.is_behind:
-            self.advance()
-        if self._checkpoint_owed or abs(now - self._checkpointed_at) >= _CHECKPOINT_EVERY:
+        deque(self.ticking(), 0)
+
+    def ticking(self) -> Iterator[None]:
+        """Advance and checkpoint when each is due. Run it about once a second."""
+        now = self.clock()
+        # Well before a batch would have to wait for one.
+        is_long = self.store.journal_bytes > _CHECKPOINT_BYTES * 3 // 4
+        is_due = is_long or abs(now - self._checkpointed_at) >= _CHECKPOINT_EVERY
+        if is_due or abs(now - self.now) >= _ADVANCE_EVERY or self._judging.is_behind:
+            yield from self.advancing()
+        if is_due or self._checkpoint_owed:
             self.checkpoint()
 
     def checkpoint(self) -> None:
@@ -229,7 +248,8 @@ class Engine:
             needed = self.models.oldest_needed(now, retention)
             through = max(min(through, needed), through - _LONGEST_BY_COUNT)
         if through >= due:
-            self.models.close_baselines(now)
+            for model in self.models.in_turn():
+                self.models.close_baseline(model, now)
             self.models.forget(through, now)
 
     def _say_what_will_go(self, at: int) -> None:

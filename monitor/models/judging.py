@@ -1,7 +1,6 @@
 """Decides when each model's alarms are judged, so that judging never holds ingest up for long."""
 
 import time
-from collections.abc import Iterable
 
 from monitor.clock import SECOND, iso_time
 from monitor.domain.cells import FN
@@ -21,22 +20,30 @@ _WHAT_DROPPED = {
 class Judging:
     def __init__(self) -> None:
         self._saved, self._saved_at = _MOST_SAVED, 0
+        self._spent_on_new = self._spent_on_old = 0.0
         # Whether the last turn ran out before every model had had its new step.
         self.is_behind = False
 
-    def take_turn(self, models: Iterable[Model], now: int) -> bool:
-        """Returns whether any alarm fired or cleared."""
+    def begin_turn(self, now: int) -> None:
         earned = max(now - self._saved_at, 0) / SECOND * _SHARE_FOR_PAST_STEPS
         self._saved, self._saved_at = min(self._saved + earned, _MOST_SAVED), now
-        began, changed, self.is_behind = time.thread_time(), False, False
-        for model in sorted(models, key=lambda each: not each.alarms.has_new_step(now)):
-            is_new = model.alarms.has_new_step(now)
-            if is_new or (model.alarms.has_old_news and self._saved > 0):
-                if (started := time.thread_time()) > began + _LONGEST_TURN:
-                    self.is_behind = True
-                    break
-                changed |= judge(model, now)
-                self._saved -= 0 if is_new else time.thread_time() - started
+        self._spent_on_new = self._spent_on_old = 0.0
+        self.is_behind = False
+
+    def judge_if_due(self, model: Model, now: int) -> bool:
+        """Returns whether any alarm fired or cleared."""
+        is_new = model.alarms.has_new_step(now)
+        if not is_new and not (model.alarms.has_old_news and self._saved > 0):
+            return False
+        if (self._spent_on_new if is_new else self._spent_on_old) > _LONGEST_TURN:
+            self.is_behind = True
+            return False
+        started = time.thread_time()
+        changed, spent = judge(model, now), time.thread_time() - started
+        if is_new:
+            self._spent_on_new += spent
+        else:
+            self._spent_on_old, self._saved = self._spent_on_old + spent, self._saved - spent
         return changed
 
 

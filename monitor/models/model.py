@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO
-from monitor.config import Config
+from monitor.config import Config, ModelSettings
 from monitor.domain.arrays import Array
 from monitor.domain.grid import score_grid
 from monitor.domain.model_key import ModelKey
@@ -55,6 +55,18 @@ class ModelContext:
     # For files without times, how many rows they have. Row n then stands at time n.
     untimed_rows: int = 0
 
+    def settings_of(self, key: ModelKey) -> tuple[object, ...]:
+        """All that a model is built from, to tell whether a reload changes it."""
+        config, file = self.config, self.baseline_file(key)
+        own = config.model(key.name)
+        models = own, config.model(own.compare_to or key.name)
+        return (
+            [getattr(each, name) for each in models for name in ModelSettings.__struct_fields__],
+            list(map(str, own.windows)),
+            (config.timezone, config.retention, config.takes_amounts, self.untimed_rows),
+            file and file.digest,
+        )
+
     def false_alarm_every(self, key: ModelKey) -> int:
         if self.untimed_rows:
             return round(self.untimed_rows / _FALSE_ALARMS_IN_A_FILE)
@@ -70,7 +82,7 @@ class ModelContext:
 
 
 class Model:
-    """Built afresh for each configuration. Spans start empty, and count when they are viewed."""
+    """Built afresh when its settings change. Spans start empty, and count when they are viewed."""
 
     def __init__(self, key: ModelKey, state: ModelState, context: ModelContext) -> None:
         self.key, self.state, self.context = key, state, context
@@ -98,6 +110,7 @@ class Model:
         )
         alike = context.partitions * len(settings.classes or [key])
         self.alarms = Alarms(state, settings, ledger, context.false_alarm_every(key) * alike)
+        self.adopted: tuple[object, ...] | None = None
         self._labelling: tuple[int, Labelling] | None = None
         # The early estimates, under what they were worked out from.
         self.early: tuple[object, Early | None] = None, None
@@ -105,6 +118,7 @@ class Model:
     def adopt_settings(self, now: int) -> None:
         """Separate from construction, since a journal is replayed under the settings it had."""
         state, scale = self.state, self.settings.score_range
+        self.adopted = self.context.settings_of(self.key)
         if state.history.step != (step := self.context.step(self.key)):
             for history in (state.history, *state.segment_histories.values()):
                 history.change_step(step)

@@ -1,6 +1,6 @@
 """An engine's models: makes each one when it first appears, and lets go of it in the end."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
 
@@ -43,25 +43,39 @@ class ModelSet:
 
     def by_code(self) -> Mapping[int, Model]:
         """Each has seen every committed row."""
-        self._backlog.hand_over()
+        self._backlog.hand_over_all()
         return self._by_code
 
     def configured(self, only: str | None = None) -> list[Model]:
-        """In order, less any whose rows are all gone, or any class that a reload has taken out."""
-        ledger = self.context.ledger.state
-        named = (each for each in self.by_code().values() if only is None or each.key.name == only)
-        return [
-            each
-            for each in sorted(named, key=lambda model: model.key)
-            if each.key.class_name in (each.settings.classes or [""])
-            and ledger.models.latest[each.code] > ledger.forgotten_through
-        ]
+        """In order: every model that is shown, or `only` those with one name."""
+        codes = self.context.ledger.state.models.codes
+        keys = sorted(codes if only is None else (key for key in codes if key.name == only))
+        return list(filter(self.is_shown, self.in_turn(map(codes.__getitem__, keys))))
 
-    def configure(self, context: ModelContext, now: int) -> None:
-        self._backlog.hand_over()
-        self.context = context
-        for key in self._states:
-            self._build(key).adopt_settings(now)
+    def in_turn(self, codes: Iterable[int] | None = None) -> Iterator[Model]:
+        """Each sees every committed row as its turn comes. Others may come and go in between."""
+        for code in list(self._by_code if codes is None else codes):
+            if code in self._by_code:
+                self._backlog.hand_over(code)
+                yield self._by_code[code]
+
+    def is_shown(self, model: Model) -> bool:
+        """Not if its rows are all gone, nor a class that a reload has taken out of its model."""
+        ledger = self.context.ledger.state
+        is_held = ledger.models.latest[model.code] > ledger.forgotten_through
+        return bool(is_held) and model.key.class_name in (model.settings.classes or [""])
+
+    def configure(self, context: ModelContext, now: int) -> bool:
+        """A model whose settings are the same keeps its counts. Returns whether any changed."""
+        self.context, changed = context, False
+        for code, model in list(self._by_code.items()):
+            if model.adopted == context.settings_of(model.key):
+                model.context = context
+            else:
+                self._backlog.hand_over(code)
+                self._build(model.key).adopt_settings(now)
+                changed = True
+        return changed
 
     def absorb(self, addresses: Array, delta: Delta) -> None:
         for key in delta.new_models:
@@ -93,29 +107,27 @@ class ModelSet:
             through[code] = model.state.assumed_through
         return through
 
-    def close_baselines(self, now: int) -> bool:
-        """Returns whether any was closed."""
-        closed = False
-        for model in self.by_code().values():
-            period = 0 if self.context.untimed_rows else model.settings.baseline.period
-            if model.baseline.can_close(now, period):
-                settling, period = settle(model, now), baseline_period(model, now)
-                is_doubted = partial(doubt_about, model, settling, now)
-                model.baseline.close_if_complete(
-                    settling.time, period, model.state.assumed_through, is_doubted
-                )
-                closed |= model.state.baseline.last is not None
-        return closed
+    def close_baseline(self, model: Model, now: int) -> bool:
+        """Returns whether it was closed now."""
+        period = 0 if self.context.untimed_rows else model.settings.baseline.period
+        if not model.baseline.can_close(now, period):
+            return False
+        settling, period = settle(model, now), baseline_period(model, now)
+        is_doubted = partial(doubt_about, model, settling, now)
+        model.baseline.close_if_complete(
+            settling.time, period, model.state.assumed_through, is_doubted
+        )
+        return model.state.baseline.last is not None
 
     def reset(self, times: Mapping[str, int]) -> bool:
         """Start each named model's baseline and alarm anew. False if they all already were."""
         news = {name: at for name, at in times.items() if at > self.resets.get(name, LONG_AGO)}
-        self._backlog.hand_over()
+        self._backlog.hand_over_all()
         self.resets |= news
         for key in self._states:
             if key.name in news:
                 self._apply_reset(key)
-                self._build(key)
+                self._rebuild(key)
         return bool(news)
 
     def forget(self, through: int, now: int) -> None:
@@ -143,7 +155,7 @@ class ModelSet:
                 del self._by_code[code], self._states[model.key]
                 self.resets.pop(model.key.name, None)
             elif model.pairing and model.pairing.versus in removal.models:
-                self._build(model.key)
+                self._rebuild(model.key)
         if len(removal.erased.get("key", ())):
             copy = Rows(MemoryStorage(), Layout())
             address, state = copy.append(removal.erased), state_of(removal.erased["outcome"])
@@ -164,6 +176,10 @@ class ModelSet:
             state, file = self._states[key], self.context.baseline_file(key)
             state.baseline = BaselineState(at - 1, file_set_aside=file.digest if file else None)
             state.alarms.restart(at)
+
+    def _rebuild(self, key: ModelKey) -> None:
+        """Under the settings that it has already adopted."""
+        self._build(key).adopted = self.context.settings_of(key)
 
     def _build(self, key: ModelKey) -> Model:
         model = Model(key, self._states[key], self.context)

@@ -1,6 +1,7 @@
 """A process's engines, seen as one: its own, and one for each Kafka partition that it holds."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -72,12 +73,13 @@ class Shards:
         self.config = self.main.config.with_former_classes(class_sets)
 
     def advance(self) -> None:
-        for engine in self._ready():
-            engine.advance()
+        deque(self.advancing(), 0)
 
-    def tick(self) -> None:
-        for engine in self._ready():
-            engine.tick()
+    def advancing(self) -> Iterator[None]:
+        return self._on_each(Engine.advancing)
+
+    def ticking(self) -> Iterator[None]:
+        return self._on_each(Engine.ticking)
 
     def checkpoint(self) -> None:
         for engine in self._all():
@@ -107,9 +109,9 @@ class Shards:
         self._check_no_folder_was_missed()
         return rows
 
-    def snapshot(self, windows: Sequence[str] | None = None) -> Snapshot:
+    def snapshot(self, windows: Sequence[str] | None = None, only: str | None = None) -> Snapshot:
         """The named windows, or all of them."""
-        return self._snapshot(lambda model, now: view_windows(model, now, windows))
+        return self._snapshot(lambda model, now: view_windows(model, now, windows), only)
 
     def snapshot_with_history(self, window: str | None, only: str | None = None) -> Snapshot:
         """One window, by default each model's main one, with the periods that led up to it."""
@@ -168,6 +170,13 @@ class Shards:
                 f"done for this replica's partitions, but not in {', '.join(others)}, which it is "
                 "not reading now. Ask again in an hour, when each is in use again or deleted"
             )
+
+    def _on_each(self, work: Callable[[Engine], Iterator[None]]) -> Iterator[None]:
+        """Between two parts of the work, a partition may be taken away."""
+        for engine in self._ready():
+            parts = work(engine)
+            while engine in self._ready() and next(parts, True) is None:
+                yield
 
     def _snapshot(self, view: Viewer, only: str | None = None) -> Snapshot:
         snapshots = [snapshot_of(each, view, only) for each in self._ready()]

@@ -7,10 +7,9 @@ from monitor.engine.intake import Intake
 from monitor.engine.shards import Shards
 from monitor.inputs.files.baseline import BaselineFiles
 from monitor.inputs.opening import open_source
-from monitor.outputs.prometheus.exposition import expose
-from monitor.outputs.prometheus.series import health_samples, snapshot_samples
+from monitor.outputs.prometheus.series import health_samples
 from monitor.storage.store import MemoryStore
-from tests.support.scrape import Scrape
+from tests.support.scrape import scrape_of
 from tests.support.served import eventually
 
 
@@ -29,8 +28,7 @@ class Replica:
 
     def scrape(self):
         self.shards.advance()
-        samples = [*snapshot_samples(self.shards.snapshot()), *health_samples(self.source.health())]
-        return Scrape(expose(samples)[0].decode())
+        return scrape_of(self.shards.snapshot(), health_samples(self.source.health()))
 
     def until(self, check):
         """Polls until a scrape passes the check, and returns that scrape."""

@@ -10,14 +10,12 @@ from monitor.inputs.decode.decode import Decoders
 from monitor.inputs.files.baseline import BaselineFiles
 from monitor.ledger.ledger import LedgerState
 from monitor.ledger.rows import Layout
-from monitor.outputs.prometheus.exposition import expose
-from monitor.outputs.prometheus.series import snapshot_samples
 from monitor.report.build import build_report
 from monitor.server.posts import Post, take_posts
 from monitor.storage.directory import DataDirectory
 from monitor.storage.store import Checkpoint, MemoryStore
 from tests.support.rows import as_body
-from tests.support.scrape import Scrape
+from tests.support.scrape import scrape_of
 
 START = 20_500 * DAY  # 2026-02-16T00:00:00Z
 
@@ -86,4 +84,4 @@ class Monitor:
         return msgspec.to_builtins(self.shards.find(id))
 
     def scrape(self):
-        return Scrape(expose(snapshot_samples(self.snapshot()))[0].decode())
+        return scrape_of(self.snapshot())

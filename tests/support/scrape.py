@@ -1,5 +1,13 @@
 from prometheus_client.parser import text_string_to_metric_families
 
+from monitor.outputs.prometheus.exposition import Exposition
+
+
+def scrape_of(snapshot, health=()):
+    exposition = Exposition()
+    exposition.add_models(snapshot)
+    return Scrape(exposition.body(snapshot, health)[0].decode())
+
 
 class Scrape:
     """A parsed /metrics body."""

@@ -11,9 +11,11 @@ from monitor.domain.arrays import Array
 from monitor.errors import ConfigError
 from monitor.models.views import ModelView, Snapshot
 from monitor.outputs.prometheus import catalog as m
+from monitor.outputs.prometheus.exposition import ESCAPES
 from monitor.outputs.prometheus.rules import recorded as r
 from monitor.outputs.prometheus.rules.promql import MONITOR_LABELS
-from monitor.outputs.prometheus.series import Sample, model_labels, snapshot_samples
+from monitor.outputs.prometheus.series import Sample, model_samples
+from monitor.outputs.prometheus.series_limit import Group, importance, within_limit
 from monitor.report.baseline import baseline_report
 from monitor.report.schema import ReadyBaseline
 
@@ -61,7 +63,6 @@ _MAIN_WINDOW = _only_recorded(r.MAIN_WINDOW, "window", "Always 1. Names the midd
 _FLOOR = _only_recorded(r.FLOOR, "", "The setting alerts.recall_floor.")
 _BASELINE_RECALL = _only_recorded(r.BASELINE_RECALL, "threshold", "The baseline's recall.")
 _BASELINE_PRECISION = _only_recorded(r.BASELINE_PRECISION, "threshold", "The baseline's precision.")
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 class Backfill:
@@ -91,7 +92,7 @@ class Backfill:
         stamps = np.array([f" {time // SECOND}\n" for time in self._times], object)
         for metric, family in self._families.items():
             for name in filter(None, (metric.name, _RECORDED_AS.get(metric))):
-                yield f"# HELP {name} {metric.help.translate(_ESCAPES)}\n# TYPE {name} gauge\n"
+                yield f"# HELP {name} {metric.help.translate(ESCAPES)}\n# TYPE {name} gauge\n"
                 added = target if name in _WANTED else kept
                 for labels, values in family.items():
                     pairs = (*zip(metric.labels, labels, strict=False), *added.items())
@@ -99,16 +100,23 @@ class Backfill:
         yield "# EOF\n"
 
     def _samples(self, snapshot: Snapshot) -> Iterator[Sample]:
-        for sample in snapshot_samples(snapshot):
-            metric, _, value = sample
-            if metric.name in _WANTED:
-                yield sample
-            elif metric is m.DROPPED_SERIES and value:
-                self.passed_series_limit = True
-        for model in snapshot.models:
-            for metric, labels, value in _recorded(model) if model.active else ():
+        groups = defaultdict[Group, list[Sample]](list)
+        for model in (each for each in snapshot.models if each.active):
+            (name, class_name), settings = model.key, model.settings
+            operating, last = (
+                spell_threshold(settings.operating_threshold),
+                (class_name,) if class_name else (),
+            )
+            for metric, labels, value in model_samples(model):
                 if value is not None:
-                    yield metric, model_labels(model, labels), value
+                    group = importance(metric, labels, value != 0, operating), name
+                    groups[group].append((metric, (name, *labels, *last), value))
+            for metric, labels, value in _recorded(model):
+                if value is not None:
+                    yield metric, (name, *labels, *last), value
+        kept, dropped = within_limit(groups, snapshot.limits.series)
+        self.passed_series_limit |= bool(dropped)
+        yield from (each for each in kept if each[0].name in _WANTED)
 
     def _values(self, metric: m.Metric, labels: tuple[str, ...]) -> Array:
         family = self._families[metric]
@@ -136,7 +144,7 @@ def _recorded(model: ModelView) -> Iterator[Sample]:
 
 
 def _lines(name: str, labels: tuple[tuple[str, str], ...], values: Array, stamps: Array) -> str:
-    spelled = ",".join(f'{key}="{value.translate(_ESCAPES)}"' for key, value in labels)
+    spelled = ",".join(f'{key}="{value.translate(ESCAPES)}"' for key, value in labels)
     present = ~np.isnan(values)
     distinct, which = np.unique(values[present], return_inverse=True)
     heads = [f"{name}{{{spelled}}} {spell_number(each)}" for each in distinct.tolist()]

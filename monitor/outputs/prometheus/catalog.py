@@ -1,11 +1,11 @@
 """Every metric, declared once. The collector and the metric reference are drawn from here."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Metric:
+
+class Metric(Struct, frozen=True, cache_hash=True):
     name: str
     labels: tuple[str, ...]
     help: str

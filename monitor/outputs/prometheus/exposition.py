@@ -1,38 +1,80 @@
-"""Samples in Prometheus's text format or in OpenMetrics."""
+"""Samples in Prometheus's text format or in OpenMetrics.
 
+prometheus-client takes 10 µs to write a sample, which is seconds for many models. So it writes only
+the process's own metrics, and the tests hold these lines to its parsers and to Prometheus.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain
 
 from prometheus_client import CollectorRegistry, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import choose_encoder
-from prometheus_client.registry import Collector
 
-from monitor.outputs.prometheus.catalog import CATALOG
-from monitor.outputs.prometheus.series import Sample
+from monitor.config.values import spell_threshold
+from monitor.models.views import Snapshot
+from monitor.outputs.prometheus.catalog import CATALOG, Metric
+from monitor.outputs.prometheus.series import Sample, model_samples, own_samples
+from monitor.outputs.prometheus.series_limit import Group, importance, within_limit
+
+ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+# No label's value can hold a lone surrogate, so one marks the model's place in a line.
+_MODEL = "\ud800"
 
 
-class SampleCollector(Collector):
-    def __init__(self, samples: Iterable[Sample]) -> None:
-        # Only a multiclass model's samples have a value for `class`, which comes last.
-        self._families = {
-            metric.name: (CounterMetricFamily if metric.kind == "counter" else GaugeMetricFamily)(
-                metric.name, metric.help, labels=metric.labels
-            )
-            for metric in CATALOG
-        }
-        for metric, labels, value in samples:
-            # An absent number is left out: NaN would poison sums, and 0 would page someone.
+class Exposition:
+    """One scrape's body. Its models may be added a few at a time."""
+
+    def __init__(self) -> None:
+        self._groups = defaultdict[Group, list[tuple[Metric, str]]](list)
+
+    def add_models(self, snapshot: Snapshot) -> None:
+        for model in (each for each in snapshot.models if each.active):
+            (name, class_name), groups = model.key, self._groups
+            spelled = name.translate(ESCAPES)
+            operating = spell_threshold(model.settings.operating_threshold)
+            for metric, labels, value in model_samples(model):
+                # An absent number is left out: NaN would poison sums, and 0 would page someone.
+                if value is not None:
+                    rank, start, end = _template(metric, labels, class_name, value != 0, operating)
+                    groups[rank, name].append((metric, f"{start}{spelled}{end}{float(value)!r}\n"))
+
+    def body(
+        self, snapshot: Snapshot, health: Iterable[Sample] = (), accept: str = ""
+    ) -> tuple[bytes, str]:
+        """With its content type, in the format that an Accept header asks for."""
+        encode, content_type = choose_encoder(accept)
+        kept, dropped = within_limit(self._groups, snapshot.limits.series)
+        families = {metric: list[str]() for metric in CATALOG}
+        for metric, line in kept:
+            families[metric].append(line)
+        for metric, labels, value in chain(own_samples(snapshot, dropped), health):
             if value is not None:
-                self._families[metric.name].add_metric(labels, value)
+                families[metric].append(f"{_series(metric, labels)}{float(value)!r}\n")
+        text = []
+        for metric, lines in families.items():
+            name, meaning = metric.name, metric.help
+            if "openmetrics" in content_type:
+                name, meaning = name.removesuffix("_total"), meaning.translate(ESCAPES)
+            if lines:
+                text += [f"# HELP {name} {meaning}\n# TYPE {name} {metric.kind}\n", *lines]
+        ProcessCollector(registry=(registry := CollectorRegistry()))
+        # Last, since OpenMetrics ends with a mark.
+        return "".join(text).encode() + encode(registry), content_type
 
-    def collect(self) -> Iterable[Metric]:
-        return [family for family in self._families.values() if family.samples]
+
+@lru_cache(maxsize=1 << 15)
+def _template(
+    metric: Metric, labels: tuple[str, ...], class_name: str, is_set: bool, operating: str
+) -> tuple[int, str, str]:
+    """A sample's importance, and its line on either side of the model's name."""
+    whole = (_MODEL, *labels, class_name) if class_name else (_MODEL, *labels)
+    start, _, end = _series(metric, whole).partition(_MODEL)
+    return importance(metric, labels, is_set, operating), start, end
 
 
-def expose(samples: Iterable[Sample], accept: str = "") -> tuple[bytes, str]:
-    """The body and its content type, in the format that an Accept header asks for."""
-    registry = CollectorRegistry()
-    registry.register(SampleCollector(samples))
-    ProcessCollector(registry=registry)
-    encode, content_type = choose_encoder(accept)
-    return encode(registry), content_type
+def _series(metric: Metric, labels: tuple[str, ...]) -> str:
+    pairs = sorted(zip(metric.labels, labels, strict=False))
+    listed = ",".join([f'{name}="{value.translate(ESCAPES)}"' for name, value in pairs])
+    return f"{metric.name}{{{listed}}} " if pairs else f"{metric.name} "

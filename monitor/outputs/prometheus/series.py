@@ -1,6 +1,6 @@
 """Turns a snapshot into samples: a metric, its label values, and a number."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
@@ -27,8 +27,6 @@ from monitor.report.window import window_report
 
 Sample = tuple[m.Metric, tuple[str, ...], float | None]
 
-_ESSENTIAL, _OTHER_THRESHOLDS, _SEGMENTS = range(3)
-_EVIDENCE = {m.DROP_LEVEL.name, m.DROP_START.name, m.DROP_MOSTLY_IN.name}
 _FATES = {
     "prediction": ("accepted", "duplicate", "conflict", "rejected", "expired", "sampled_out"),
     "label": (
@@ -43,24 +41,8 @@ _FATES = {
 }
 
 
-def snapshot_samples(snapshot: Snapshot) -> Iterator[Sample]:
-    """Past limits.series, segments and then other thresholds are left out, a model at a time."""
-    groups = defaultdict[tuple[int, str], list[Sample]](list)
-    for model in (each for each in snapshot.models if each.active):
-        name = model.key.name
-        operating = spell_threshold(model.settings.operating_threshold)
-        for metric, labels, value in _model(model):
-            if value is not None:
-                labels = model_labels(model, labels)
-                sample = metric, labels, value
-                groups[_importance(sample, operating), name].append(sample)
-    room, dropped = snapshot.limits.series, 0
-    for (importance, _), samples in sorted(groups.items(), key=lambda item: item[0]):
-        if importance == _ESSENTIAL or len(samples) <= room:
-            room -= len(samples)
-            yield from samples
-        else:
-            dropped += len(samples)
+def own_samples(snapshot: Snapshot, dropped: int) -> Iterator[Sample]:
+    """Those about the monitor itself."""
     yield from _events(Counter(snapshot.counts))
     for number, ready in snapshot.partitions.items():
         yield m.KAFKA_READY, (str(number),), ready
@@ -82,27 +64,6 @@ def health_samples(health: Health) -> Iterator[Sample]:
                 yield metric, (topic, str(number)), messages
 
 
-def model_labels(model: ModelView, labels: tuple[str, ...]) -> tuple[str, ...]:
-    name, class_name = model.key
-    return (name, *labels, class_name) if class_name else (name, *labels)
-
-
-def _importance(sample: Sample, operating: str) -> int:
-    metric, labels, value = sample
-    if "segment" in metric.labels:
-        return (
-            _ESSENTIAL
-            if metric.name in _EVIDENCE or (metric is m.SEGMENT_ALARM and value)
-            else _SEGMENTS
-        )
-    if metric is m.CLASS_MATRIX:
-        return _SEGMENTS
-    is_other = (
-        "threshold" in metric.labels and labels[metric.labels.index("threshold")] != operating
-    )
-    return _OTHER_THRESHOLDS if is_other else _ESSENTIAL
-
-
 def _events(counts: Counter[str]) -> Iterator[Sample]:
     for kind, fates in _FATES.items():
         for reason in REASONS:
@@ -115,7 +76,8 @@ def _events(counts: Counter[str]) -> Iterator[Sample]:
             yield m.POOLED, (key.removeprefix("pooled/"),), count
 
 
-def _model(model: ModelView) -> Iterator[Sample]:
+def model_samples(model: ModelView) -> Iterator[Sample]:
+    """Their labels lack the first and the last, which are the model and its class."""
     yield m.OPERATING_THRESHOLD, (spell_threshold(model.settings.operating_threshold),), 1
     yield from _alarms(model)
     yield m.SETTLED, (), model.settling.time / SECOND

@@ -11,6 +11,8 @@ BENCHMARKS = (
     "streaming",
     "files",
     "footprint",
+    "scale",
+    "page",
     "client",
     "label_delay",
     "alarm",

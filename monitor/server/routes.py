@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property, partial
 from http import HTTPStatus
-from itertools import chain
 
 from aiohttp import web
 from msgspec.structs import asdict
@@ -16,8 +15,8 @@ from monitor.inputs.decode.text import as_text
 from monitor.inputs.platforms.cloudevents import event_kind
 from monitor.logs import log
 from monitor.outputs.page.document import live_page
-from monitor.outputs.prometheus.exposition import expose
-from monitor.outputs.prometheus.series import Sample, snapshot_samples
+from monitor.outputs.prometheus.exposition import Exposition
+from monitor.outputs.prometheus.series import Sample
 from monitor.report.baseline import baselines_by_model
 from monitor.report.build import reports_by_model
 from monitor.server.bodies import Bodies
@@ -177,13 +176,16 @@ class Routes:
         )
 
     async def _metrics(self, request: web.BaseRequest) -> web.Response:
-        writer = self._running()
-        snapshot = await writer.read(writer.shards.snapshot)
-        samples = chain(snapshot_samples(snapshot), self._health())
-        accept = request.headers.get("Accept", "")
-        body, content_type = await asyncio.to_thread(expose, samples, accept)
+        writer, exposition = self._running(), Exposition()
+        shards, accept = writer.shards, request.headers.get("Accept", "")
+        names = await writer.run(shards.model_names)
+        await writer.read_in_turns(exposition.add_models(shards.snapshot(only=n)) for n in names)
+        own = await writer.run(shards.snapshot, only="")
+        body, content_type = await asyncio.to_thread(exposition.body, own, self._health(), accept)
         headers = {"Content-Type": content_type, "X-Content-Type-Options": "nosniff"}
-        return compressed(web.Response(body=body, headers=headers), request)
+        return await asyncio.to_thread(
+            compressed, web.Response(body=body, headers=headers), request
+        )
 
     async def _report(self, request: web.BaseRequest) -> web.Response:
         writer, window = self._running(), request.query.get("window")

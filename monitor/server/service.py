@@ -158,7 +158,7 @@ class _Service:
                 await writer.run(writer.shards.main.hold_expiry, False)
                 self._clock.doubts_jumps = True
             try:
-                await writer.run(writer.shards.tick)
+                await writer.run_in_turns(writer.shards.ticking())
             except StorageError as error:
                 log.warning("cannot write a checkpoint", error=str(error))
             # The collector seldom runs by itself now, and a failed request can hold its body.
@@ -183,6 +183,7 @@ class _Service:
             if new != _fixed_at_start(self._config)[key]:
                 raise ConfigError(f"{key}: changes only with a restart")
         token = read_token(config.server)
+        await asyncio.to_thread(check_sources, config)
         baseline_files = await asyncio.to_thread(BaselineFiles, config)
         receivers = await asyncio.to_thread(read_receivers, config)
         if self._tls and (tls := config.server.tls) and tls_context(tls):
@@ -190,7 +191,7 @@ class _Service:
         follows_files = not config.kafka
         if follows_files:
             await asyncio.to_thread(self._stop_sources)
-        await writer.run(writer.shards.configure, config, baseline_files)
+        await writer.read(writer.shards.configure, config, baseline_files)
         self._notifying.receivers = receivers
         if follows_files:
             await asyncio.to_thread(self._start_sources, writer, asyncio.get_running_loop())

@@ -35,17 +35,8 @@ class Writer:
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self._thread.submit(work, *args, **kwargs))
 
-    async def read(self, view: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Advances time first, so that the answer is not as old as the last tick."""
-
-        def advance_and_view() -> T:
-            self.shards.advance()
-            return view(*args, **kwargs)
-
-        return await self.run(advance_and_view)
-
-    async def read_in_turns(self, parts: Iterator[T]) -> list[T]:
-        """A long read, with posts let in between its parts."""
+    async def run_in_turns(self, parts: Iterator[T]) -> list[T]:
+        """Long work, with posts let in between its parts."""
         found: list[T] = []
 
         def take_turn() -> bool:
@@ -56,10 +47,18 @@ class Writer:
                     return True
             return False
 
-        has_more = await self.read(take_turn)
-        while has_more:
-            has_more = await self.run(take_turn)
+        while await self.run(take_turn):
+            pass
         return found
+
+    async def read(self, view: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Advances time first, so that the answer is not as old as the last tick."""
+        await self.run_in_turns(self.shards.advancing())
+        return await self.run(view, *args, **kwargs)
+
+    async def read_in_turns(self, parts: Iterator[T]) -> list[T]:
+        await self.run_in_turns(self.shards.advancing())
+        return await self.run_in_turns(parts)
 
     def run_from_thread(self, work: Callable[[], T], /) -> T:
         return self._thread.submit(work).result()

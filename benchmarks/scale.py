@@ -147,13 +147,15 @@ def many_series(models=500):
         load(served, models, 2_000_000)
         scrape_seconds(served)
         until_idle(served)
-        ours = usual_scrape_seconds(served, models)
+        times = {
+            "each with new rows in every window": usual_scrape_seconds(served, models),
+            "with no new rows": min(scrape_seconds(served) for _ in range(3)),
+        }
         samples = Scrape(request(served.url + "/metrics").data.decode()).samples
     peer = plain_gauge_seconds(samples)
-    yield (
-        f"CPU for a scrape of {models} active models, with {len(samples):,} series",
-        f"{ours:.1f} s, against prometheus-client's {peer:.1f} s: {ours / peer:.2f}x",
-    )
+    yield f"CPU for prometheus-client to write {len(samples):,} gauges", f"{peer:.1f} s"
+    for name, ours in times.items():
+        yield f"As many series of {models} models, {name}", f"{ours:.1f} s, or {ours / peer:.2f}x"
 
 
 def judging(models=300):

@@ -4,6 +4,7 @@ import ipaddress
 import re
 import struct
 import unicodedata
+from functools import lru_cache
 from typing import Self
 
 from monitor.clock import DAY, HOUR, MINUTE, SECOND
@@ -122,6 +123,7 @@ def shortest_if_32_bit(number: float) -> float:
     return next(each for each in spellings if struct.pack("f", each) == bits)
 
 
+@lru_cache(maxsize=4096)
 def spell_threshold(threshold: float | str) -> str:
     return threshold if isinstance(threshold, str) else spell_number(threshold)
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
+from monitor.domain.cells import CELL_COUNT, NEGATIVE, POSITIVE
 
 Z_95 = 1.959963984540054
 
@@ -25,7 +25,8 @@ def wilson(share: Array, total: Array, z: float = Z_95) -> tuple[Array, Array]:
     spread = divide(np.asarray(z * z), total)
     centre = (share + spread / 2) / (1 + spread)
     reach = np.sqrt(spread * (share * (1 - share) + spread / 4)) / (1 + spread)
-    return (centre - reach).clip(0, share), (centre + reach).clip(share, 1)
+    lower, upper = np.maximum(centre - reach, 0), np.minimum(centre + reach, 1)
+    return np.minimum(lower, share), np.maximum(upper, share)
 
 
 def ppv(recall: Array, false_positive_rate: Array, prevalence: Array) -> Array:
@@ -42,14 +43,12 @@ class Withheld(Flag):
 
 
 class Ratios:
-    """For tables indexed by [..., flagged, state]."""
+    """For one table indexed by [flagged, state], or for a row of them."""
 
     def __init__(self, cells: Array, withheld: Withheld = Withheld.NOTHING) -> None:
         self.cells = cells
-        table = cells.astype(np.float64)
-        self.tn, self.fn = table[..., 0, NEGATIVE], table[..., 0, POSITIVE]
-        self.fp, self.tp = table[..., 1, NEGATIVE], table[..., 1, POSITIVE]
-        waiting_unflagged, waiting_flagged = table[..., 0, WAITING], table[..., 1, WAITING]
+        table = cells.reshape(*cells.shape[:-2], CELL_COUNT).T.astype(np.float64)
+        self.tn, self.fn, waiting_unflagged, self.fp, self.tp, waiting_flagged = table
         self.flagged = self.tp + self.fp + waiting_flagged
         # The ways in which missing labels would make a ratio up.
         self.no_unflagged_labels = (waiting_unflagged > 0) & (self.tn + self.fn == 0)
@@ -82,7 +81,7 @@ class Ratios:
     def precision(self) -> Array:
         return np.where(self._without_precision, np.nan, divide(self.tp, self.tp + self.fp))
 
-    @property
+    @cached_property
     def specificity(self) -> Array:
         return np.where(
             self.one_sided | self._without_any, np.nan, divide(self.tn, self.tn + self.fp)
@@ -112,7 +111,11 @@ class Ratios:
 
     def unless_skewed(self, ratio: Array) -> Array:
         """For a figure that needs a fair sample of all four cells."""
-        return np.where(self.one_sided | self._withheld | self._without_precision, np.nan, ratio)
+        return np.asarray(ratio + self._nan_if_skewed)
+
+    @cached_property
+    def _nan_if_skewed(self) -> Array:
+        return np.where(self.one_sided | self._withheld | self._without_precision, np.nan, 0)
 
 
 def drift_by_prevalence(window: Ratios, baseline: Ratios) -> Array:

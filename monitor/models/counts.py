@@ -53,6 +53,7 @@ class ScoreCounts:
         self._grid, self.threshold, self.flags_low = grid, threshold, flags_low
         self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
         self._below: Array | None = None
+        self._operating: Array | None = None
         # Weight by cell, where the operating point is the served decisions.
         self.served = np.zeros(CELLS, np.int64)
         self.rows = np.zeros(CELLS, np.int64)
@@ -122,7 +123,7 @@ class ScoreCounts:
         """Returns each row's cell."""
         place, signed = self.bin_of(score) * STATES + state, sign * weight
         np.add.at(self.bins.reshape(-1), place, signed)
-        self._below = None
+        self._below = self._operating = None
         cell = cell_of(flagged, state).astype(np.intp)
         if self.threshold == SERVED:
             np.add.at(self.served.reshape(-1), cell, signed)
@@ -147,7 +148,9 @@ class ScoreCounts:
     def operating_cells(self) -> Array:
         if isinstance(self.threshold, str):
             return self.served
-        return np.asarray(self.cells_at([self.threshold])[0])
+        if self._operating is None:
+            self._operating = self.cells_at([self.threshold])[0]
+        return self._operating
 
     def ratios_at(
         self, points: Sequence[Threshold], withheld: Withheld = Withheld.NOTHING

@@ -35,8 +35,8 @@ class Span(Generic[C]):
 
     def count(self, rows: RowSet, sign: int) -> None:
         """Follow rows that were added or relabelled since the last move."""
-        if self.after < self.through:
-            self._add(rows.where(self._covers(rows.time)), self._assumed_through, sign)
+        if self.after < self.through and (covered := self._covers(rows.time)).any():
+            self._add(rows.where(covered), self._assumed_through, sign)
 
     def move(self, after: int, through: int, assumed_through: int) -> None:
         after = max(after, self._ledger.state.forgotten_through)

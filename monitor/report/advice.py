@@ -7,14 +7,14 @@ import numpy as np
 
 from monitor.config.schema import Advice
 from monitor.domain.arrays import Array, run_starts
-from monitor.domain.cells import POSITIVE, WAITING
+from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.ratios import Ratios, ppv, wilson
 from monitor.models.counts import ScoreCounts
 from monitor.models.money import MoneyCounts
 from monitor.report import schema
 from monitor.report.concerns import COVERAGE_SKEW
-from monitor.report.tables import point_columns, ratio, ratio_list
+from monitor.report.tables import confusions, ratio, ratio_list
 
 
 def advise(
@@ -37,12 +37,12 @@ def advise(
     f_score = ratios.f_score(settings.beta)
 
     def best(merit: Array) -> schema.AdvisedPoint | None:
-        if np.isnan(merit).all():
+        if not len(tied := (merit == np.fmax.reduce(merit)).nonzero()[0]):
             return None
         # Of equally good thresholds, the one that asks for the least change.
-        tied = np.flatnonzero(merit == np.nanmax(merit))
         at = tied[change[tied].argmin()]
-        (confusion,), (recall,), (precision,) = point_columns(Ratios(ratios.cells[at]))
+        (confusion,) = confusions(ratios.cells[at])
+        recall, precision = ratio(ratios.recall[at]), ratio(ratios.precision[at])
         figures = (
             ratio(thresholds[at]),
             float(cost[at]),
@@ -84,20 +84,18 @@ def _choices(counts: ScoreCounts) -> tuple[Array, Ratios, Array]:
 
     Each comes with its cells, and how much change it asks for. NaN stands for flagging nothing.
     """
-    edges = counts.edges[np.isfinite(counts.edges)]
-    cells = counts.cells_at(edges)
-    if isinstance(counts.threshold, str):
-        change = np.abs(cells[:, 1].sum(axis=1) - counts.served[1].sum()).astype(float)
-        decimals = _decimals(edges.tobytes())
-    else:
-        change = np.abs(edges - counts.threshold)
-        decimals = np.where(change, _decimals(edges.tobytes()), -np.inf)
+    operating = None if isinstance(counts.threshold, str) else counts.threshold
+    edges, places, by_rank, rank = _ranked_edges(counts.edges.tobytes(), operating)
+    below = (counts.bins[:, NEGATIVE] + counts.bins[:, POSITIVE]).cumsum()
     # Of thresholds that flag the same rows: the operating one, or else the easiest to type.
-    flagged = cells[:, 1, :WAITING].sum(axis=1)
-    order = np.lexsort((change, decimals, flagged))
-    chosen = order[run_starts(flagged[order])]
-    edges, cells, change = edges[chosen], cells[chosen], change[chosen]
-    if flagged.min():
+    best = np.minimum.reduceat(rank, run_starts(below.take(places)).nonzero()[0])
+    edges = edges.take(by_rank.take(best if counts.flags_low else best[::-1]))
+    cells = counts.cells_at(edges)
+    if operating is None:
+        change = np.abs(cells[:, 1].sum(axis=1) - counts.served[1].sum()).astype(float)
+    else:
+        change = np.abs(edges - operating)
+    if cells[0, 1, :WAITING].any():
         nothing = np.stack([cells[0].sum(axis=0), 0 * cells[0, 1]])
         edges, change = np.append(np.nan, edges), np.append(np.inf, change)
         cells = np.concatenate([nothing[None], cells])
@@ -105,10 +103,17 @@ def _choices(counts: ScoreCounts) -> tuple[Array, Ratios, Array]:
 
 
 @lru_cache(maxsize=64)
-def _decimals(edges: bytes) -> Array:
-    """How many places each has after the point. Tens have -1."""
-    digits = (Decimal(repr(each)).normalize() for each in np.frombuffer(edges).tolist())
-    return np.array([-int(each.as_tuple().exponent) for each in digits], float)
+def _ranked_edges(grid: bytes, operating: float | None) -> tuple[Array, Array, Array, Array]:
+    """The finite edges, their places in the grid, their order of preference and each one's rank."""
+    places = np.isfinite(np.frombuffer(grid)).nonzero()[0]
+    edges = np.frombuffer(grid).take(places)
+    # How many places each has after the point. Tens have -1.
+    decimals = [
+        -int(Decimal(repr(each)).normalize().as_tuple().exponent) for each in edges.tolist()
+    ]
+    change = np.zeros(len(edges)) if operating is None else np.abs(edges - operating)
+    by_rank = np.lexsort((change, np.array(decimals), edges != operating))
+    return edges, places, by_rank, by_rank.argsort()
 
 
 def _amount_missed(counts: ScoreCounts, money: MoneyCounts, thresholds: Array) -> Array:

@@ -5,10 +5,13 @@ import math
 import numpy as np
 
 from monitor.domain.arrays import Array
+from monitor.domain.cells import CELL_COUNT, FN, FP, TN, TP
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.ratios import Ratios, divide, wilson
 from monitor.models.views import WindowView
 from monitor.report.schema import Amount, BoundedPoint, Bounds, Confusion, Ratio
+
+_IN_A_CONFUSION = np.array([TP, FP, FN, TN])
 
 
 def ratio(number: Array) -> Ratio:
@@ -16,26 +19,32 @@ def ratio(number: Array) -> Ratio:
 
 
 def ratio_list(numbers: Array) -> list[Ratio]:
-    return [None if each != each else each for each in np.ravel(numbers).tolist()]
+    return [None if each != each else each for each in numbers.ravel().tolist()]
 
 
 def cases(weight: Array) -> list[Amount]:
-    return whole_if_possible(np.ravel(weight) / UNIT_WEIGHT)
+    return whole_if_possible(weight.ravel() / UNIT_WEIGHT)
 
 
 def whole_if_possible(numbers: Array) -> list[Amount]:
     return [int(each) if each.is_integer() else each for each in numbers.tolist()]
 
 
-def confusions(ratios: Ratios) -> list[Confusion]:
-    return list(map(Confusion, *map(cases, (ratios.tp, ratios.fp, ratios.fn, ratios.tn))))
+def confusions(cells: Array) -> list[Confusion]:
+    """For any number of tables of cells."""
+    flat = cases(cells.reshape(-1, CELL_COUNT).take(_IN_A_CONFUSION, axis=1))
+    return list(map(Confusion, flat[::4], flat[1::4], flat[2::4], flat[3::4]))
 
 
 def point_columns(
     ratios: Ratios, shown: Ratios | None = None
 ) -> tuple[list[Confusion], list[Ratio], list[Ratio]]:
     """The fields that every kind of point starts with. The cells may be those of more rows."""
-    return confusions(shown or ratios), ratio_list(ratios.recall), ratio_list(ratios.precision)
+    return (
+        confusions((shown or ratios).cells),
+        ratio_list(ratios.recall),
+        ratio_list(ratios.precision),
+    )
 
 
 def bounded_points(
@@ -44,8 +53,8 @@ def bounded_points(
     """The lower bound on recall allows for the misses that are still to come."""
     positives, flagged = ratios.tp + ratios.fn, ratios.tp + ratios.fp
     at_most = positives + window.late_share * ratios.fn
-    lowest = wilson(ratios.recall * divide(positives, at_most), at_most / UNIT_WEIGHT)[0]
-    recall = lowest, wilson(ratios.recall, positives / UNIT_WEIGHT)[1]
+    shares = np.array([ratios.recall * divide(positives, at_most), ratios.recall, ratios.precision])
+    lowest, highest = wilson(shares, np.array([at_most, positives, flagged]) / UNIT_WEIGHT)
     recall_bounds, precision_bounds = (
         [
             None
@@ -53,6 +62,6 @@ def bounded_points(
             else Bounds(lower, upper)
             for lower, upper in zip(*map(ratio_list, ends), strict=True)
         ]
-        for ends in (recall, wilson(ratios.precision, flagged / UNIT_WEIGHT))
+        for ends in ((lowest[0], highest[1]), (lowest[2], highest[2]))
     )
     return list(map(BoundedPoint, *point_columns(ratios, shown), recall_bounds, precision_bounds))

@@ -52,5 +52,5 @@ async def _look(writer: Writer, notifier: Notifier) -> None:
         return
     # An alarm that was announced must still be there after a crash.
     with suppress(StorageError):
-        await writer.run(shards.tick)
+        await writer.run_in_turns(shards.ticking())
     await asyncio.to_thread(notifier.note, found, shards.config, shards.main.clock())

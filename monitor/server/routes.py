@@ -179,7 +179,8 @@ class Routes:
         writer, exposition = self._running(), Exposition()
         shards, accept = writer.shards, request.headers.get("Accept", "")
         names = await writer.run(shards.model_names)
-        await writer.read_in_turns(exposition.add_models(shards.snapshot(only=n)) for n in names)
+        snapshots = (shards.snapshot(only=name) for name in names)
+        await writer.read_in_turns(map(exposition.add_models, snapshots))
         own = await writer.run(shards.snapshot, only="")
         body, content_type = await asyncio.to_thread(exposition.body, own, self._health(), accept)
         headers = {"Content-Type": content_type, "X-Content-Type-Options": "nosniff"}

@@ -13,7 +13,6 @@ from monitor.config.values import spell_threshold
 from monitor.domain.batch import REASONS
 from monitor.domain.cells import FN, FP, TP
 from monitor.domain.health import Health
-from monitor.domain.ratios import Ratios
 from monitor.models.pairing import PairCounts
 from monitor.models.views import ModelView, Snapshot, WindowView
 from monitor.outputs.prometheus import catalog as m
@@ -104,6 +103,7 @@ def model_samples(model: ModelView) -> Iterator[Sample]:
     yield m.SCORE_DRIFT, (), estimated.score_drift
     for name, window in model.windows.items():
         report = window_report(model, name)
+        yield from _thresholds(report)
         for metric, labels, value in chain(_window(report), _tallies(model, window, report)):
             yield metric, (name, *labels), value
 
@@ -137,15 +137,22 @@ def _evidence(model: ModelView) -> Iterator[Sample]:
             yield m.DROP_MOSTLY_IN, (blamed.segment, blamed.value), 1
 
 
-def _window(report: WindowReport) -> Iterator[Sample]:
+def _thresholds(report: WindowReport) -> Iterator[Sample]:
+    """Most of a scrape, so it names the window itself."""
+    window = report.window
     for point in report.thresholds:
-        at = (spell_threshold(point.threshold),)
-        yield from _each(m.CONFUSION, at, point.confusion)
+        at, cells = (window, spelled := spell_threshold(point.threshold)), point.confusion
+        yield m.CONFUSION, (window, spelled, "tp"), cells.tp
+        yield m.CONFUSION, (window, spelled, "fp"), cells.fp
+        yield m.CONFUSION, (window, spelled, "fn"), cells.fn
+        yield m.CONFUSION, (window, spelled, "tn"), cells.tn
         yield m.RECALL, at, point.recall
         yield m.PRECISION, at, point.precision
         yield m.SPECIFICITY, at, point.specificity
         yield m.PPV_DRIFT, at, point.ppv_drift
 
+
+def _window(report: WindowReport) -> Iterator[Sample]:
     at = (spell_threshold(report.threshold),)
     yield from _each(m.PPV_DRIFT_PART, at, report.ppv_drift_parts)
     yield m.NPV, at, report.npv
@@ -193,7 +200,7 @@ def _tallies(model: ModelView, window: WindowView, report: WindowReport) -> Iter
         yield m.AMOUNT_PRECISION, at, money.precision
     if compared := report.comparison:
         at, weights = (compared.versus,), PairCounts.of(window.tallies, window.counts).weights
-        by_other = confusions(Ratios(weights.sum(axis=0).swapaxes(0, 1)))
+        by_other = confusions(weights.sum(axis=0).swapaxes(0, 1))
         for flagged, confusion in zip(("false", "true"), by_other, strict=True):
             yield from _each(m.PAIRED_CONFUSION, (*at, flagged), confusion)
         yield m.RECALL_DIFFERENCE, at, compared.recall_difference

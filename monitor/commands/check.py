@@ -8,6 +8,7 @@ from monitor.errors import ConfigError
 from monitor.inputs.files.baseline import BaselineFiles
 from monitor.inputs.opening import check_sources
 from monitor.ledger.rows import bytes_per_row
+from monitor.outputs.notify.receivers import read_receivers
 from monitor.outputs.terminal.cells import printable
 from monitor.server.guards import read_token, tls_context
 
@@ -20,6 +21,7 @@ def run(args: Namespace) -> int:
     try:
         BaselineFiles(config)
         check_sources(config)
+        read_receivers(config)
         read_token(config.server)
         tls_context(config.server.tls)
     except ConfigError as error:

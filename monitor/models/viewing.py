@@ -16,6 +16,7 @@ from monitor.models.early import Early, early_estimates
 from monitor.models.history import Entries
 from monitor.models.model import Model
 from monitor.models.settling import Settling, baseline_period, settle
+from monitor.models.state import FEW_LABELS
 from monitor.models.views import ModelView, WindowView
 
 EVERYTHING = "all"
@@ -67,10 +68,12 @@ def view_everything(model: Model, now: int) -> ModelView:
     """One window over every row of some files. Its ratios leave out rows that would bias them."""
     settling, entries = settle(model, now), model.labelling(now).entries
     judged, settled_through = settling, settling.time if settling.time < now else None
-    if settling.delay_source == "horizon":
+    # Labels without times show no delay, even if those of the last rows cannot have waited.
+    lacks_times = settling.too_few_misses and entries.total(FN) >= FEW_LABELS
+    if settling.delay_source == "horizon" or lacks_times:
         # No more labels will come to show the delay, so the rows are judged by what they show now.
         judged = replace(settling, provisional=False, too_few_misses=False)
-        if settled_through is not None:
+        if settled_through is not None or lacks_times:
             is_biased = _labels_thin_out(entries) or (
                 entries.unlabelled()[0] and misses_lag(entries)
             )

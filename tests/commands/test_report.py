@@ -170,3 +170,15 @@ def test_it_warns_of_misses_that_stop_before_the_files_end(cli):
     files = traffic_files(stop_labels(traffic, is_miss(traffic), 12), 14)
     report = cli("report --predictions p.csv --labels l.csv --json", files).models["default"]
     assert ["misses have stopped" in each for each in report["label_warnings"]] == [True]
+
+
+@pytest.mark.parametrize("late_misses_known", [True, False])
+def test_labels_without_times_give_recall_unless_they_thin_out(cli, late_misses_known):
+    rows = [(n, 0.1 if n % 5 == 0 else 0.9) for n in range(2000)]
+    lacking = {0} if late_misses_known else set(range(1500, 2000, 5))
+    files = {
+        "p.csv": "id,score,time\n" + "".join(f"{n},{s},{1.7e9 + 60 * n}\n" for n, s in rows),
+        "l.csv": "id,label\n" + "".join(f"{n},1\n" for n, _ in rows if n not in lacking),
+    }
+    model = cli("report --predictions p.csv --labels l.csv --json", files).models["default"]
+    assert model["recall"] == (1600 / 1999 if late_misses_known else None)

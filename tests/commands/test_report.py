@@ -3,6 +3,7 @@ import pty
 import subprocess
 
 import numpy as np
+import pytest
 
 from monitor.clock import DAY
 from tests.support.inprocess import START

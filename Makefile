@@ -25,8 +25,8 @@ generated: OUT = .
 generated: .venv/.dev
 	$(BIN)/python -m monitor.outputs.prometheus.reference > $(OUT)/docs/metrics.md
 	$(BIN)/python -m monitor dashboard > $(OUT)/deploy/grafana/dashboard.json
-	$(BIN)/python -m monitor rules | deploy/kubernetes/monitoring/wrap-rules \
-	  > $(OUT)/deploy/kubernetes/monitoring/prometheusrule.yaml
+	$(BIN)/python -m monitor rules --config deploy/kubernetes/kafka/config.yaml \
+	  | deploy/kubernetes/monitoring/wrap-rules > $(OUT)/deploy/kubernetes/monitoring/prometheusrule.yaml
 	$(BIN)/python -c 'import json, monitor.commands.demo_traffic as demo; print(json.dumps(demo.SETTINGS))' \
 	  | $(BIN)/python -m monitor rules --config /dev/stdin > $(OUT)/deploy/prometheus/demo-rules.yaml
 

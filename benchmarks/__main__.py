@@ -11,6 +11,7 @@ BENCHMARKS = (
     "streaming",
     "files",
     "footprint",
+    "short_memory",
     "scale",
     "page",
     "client",

@@ -4,7 +4,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY monitor monitor
 RUN python -m venv --without-pip /opt/monitor \
-    && pip --python /opt/monitor/bin/python install --no-cache-dir -c constraints.txt '.[kafka]'
+    && pip --python /opt/monitor/bin/python install --no-cache-dir -c constraints.txt '.[kafka,notify,sql]'
 
 FROM python:3.11-slim
 COPY --from=build /opt/monitor /opt/monitor

@@ -362,7 +362,7 @@ class WindowReport(Struct, kw_only=True):
     amount: Money | None = None
 
 
-class ModelReport(WindowReport):
+class ModelReport(WindowReport, kw_only=True):
     findings: list[Finding]
     alarm_armed: bool
     unarmed_reason: str | None

@@ -40,10 +40,8 @@ def firing(watching):
 
 
 def test_the_report_leads_with_evidence_that_a_hand_count_confirms(firing):
-    report = firing.report()
-    alarm = report["alarm"]
-    assert list(report)[:2] == ["findings", "alarm"]
-    assert (alarm["began"], alarm["misses"]) == (iso_time(FALL), 8 * 35)
+    key, alarm = next(iter(firing.report().items()))
+    assert (key, alarm["began"], alarm["misses"]) == ("alarm", iso_time(FALL), 8 * 35)
     assert (alarm["reference_recall"], alarm["recall"], alarm["expected_misses"]) == pytest.approx(
         (0.9, 0.65, 80), rel=0.01
     )

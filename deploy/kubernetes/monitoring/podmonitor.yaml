@@ -11,3 +11,5 @@ spec:
   podMetricsEndpoints:
     - port: monitor-metrics
       interval: 30s
+      # A target label called `model` must not replace the monitor's own.
+      honorLabels: true

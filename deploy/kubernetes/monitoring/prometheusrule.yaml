@@ -393,3 +393,47 @@ spec:
         summary: Monitor {{ printf "%q" $labels.job }} is behind on source {{ printf "%q" $labels.source }}.
         description: It is {{ $value | humanizeDuration }} behind, and so are its windows and its alarm.
         runbook: See ThresholdMonitorSourceLagging in threshold-monitor's manual, under Alerts.
+    - alert: ThresholdMonitorTotalsPartial
+      expr: max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
+      for: 20m
+      labels:
+        severity: critical
+      annotations:
+        summary: Monitor {{ printf "%q" $labels.job }} is not counting every Kafka partition exactly once.
+        description: Its totals are partial, and its recall alerts are on hold.
+        runbook: See ThresholdMonitorTotalsPartial in threshold-monitor's manual, under Alerts.
+    - alert: ThresholdMonitorKafkaLagGrowing
+      expr: |-
+        sum by (cluster, namespace, job, topic) (threshold_monitor_kafka_lag_messages) > 10000
+        > sum by (cluster, namespace, job, topic) (threshold_monitor_kafka_lag_messages offset 15m)
+      for: 30m
+      labels:
+        severity: warning
+      annotations:
+        summary: Monitor {{ printf "%q" $labels.job }} is not keeping up with topic {{ printf "%q" $labels.topic }}.
+        description: Its backlog keeps growing, and retention may delete messages unread.
+        runbook: See ThresholdMonitorKafkaLagGrowing in threshold-monitor's manual, under Alerts.
+    - alert: ThresholdMonitorKafkaMessagesLost
+      expr: |-
+        group by (cluster, namespace, job, topic) (
+          increase(threshold_monitor_kafka_lost_messages_total[1h]) > 0
+          or (threshold_monitor_kafka_lost_messages_total > 0 unless last_over_time(threshold_monitor_kafka_lost_messages_total[1d] offset 1h))
+        )
+      labels:
+        severity: warning
+      annotations:
+        summary: Monitor {{ printf "%q" $labels.job }} has missed messages in topic {{ printf "%q" $labels.topic }}.
+        description: Retention deleted them unread, so windows that cover the gap are incomplete.
+        runbook: See ThresholdMonitorKafkaMessagesLost in threshold-monitor's manual, under Alerts.
+    - alert: ThresholdMonitorKafkaKeysMisplaced
+      expr: |-
+        group by (cluster, namespace, job) (
+          increase(threshold_monitor_kafka_misplaced_keys_total[1h]) > 0
+          or (threshold_monitor_kafka_misplaced_keys_total > 0 unless last_over_time(threshold_monitor_kafka_misplaced_keys_total[1d] offset 1h))
+        )
+      labels:
+        severity: warning
+      annotations:
+        summary: The topics of monitor {{ printf "%q" $labels.job }} are partitioned differently.
+        description: 'Labels reach the wrong replica. Give all producers one partitioner: murmur2_random matches Java''s.'
+        runbook: See ThresholdMonitorKafkaKeysMisplaced in threshold-monitor's manual, under Alerts.

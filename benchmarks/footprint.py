@@ -1,13 +1,11 @@
 """Memory, restarts and responsiveness of the real server, up to 50M tracked ids."""
 
-import threading
 import time
-from contextlib import contextmanager
 
 import numpy as np
 
 from benchmarks.tables import print_table
-from benchmarks.workload import cpu_seconds, megabytes, post_all, scratch
+from benchmarks.workload import cpu_seconds, megabytes, post_all, scratch, timed_meanwhile
 from monitor.clock import DAY
 from tests.support.inprocess import Monitor
 from tests.support.rows import cells, labelled
@@ -34,24 +32,11 @@ def send(served, start, stop):
     return (stop - start) / (cpu_seconds(served.process.pid) - cpu)
 
 
-@contextmanager
 def slowest(url, every):
-    """Yields a list that fills with the seconds that each request took."""
-    seconds, stopping = [], threading.Event()
-
     def ask():
-        while not stopping.wait(every):
-            began = time.perf_counter()
-            assert request(url).status == 200
-            seconds.append(time.perf_counter() - began)
+        assert request(url).status == 200
 
-    thread = threading.Thread(target=ask)
-    thread.start()
-    try:
-        yield seconds
-    finally:
-        stopping.set()
-        thread.join()
+    return timed_meanwhile(ask, every)
 
 
 def idle():

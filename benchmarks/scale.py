@@ -2,14 +2,13 @@
 
 import threading
 import time
-from contextlib import contextmanager
 from itertools import count, islice
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from benchmarks.tables import print_table
-from benchmarks.workload import SPAN_SECONDS, cpu_seconds, post_all, scratch
+from benchmarks.workload import SPAN_SECONDS, cpu_seconds, post_all, scratch, timed_meanwhile
 from monitor.clock import DAY, HOUR
 from tests.support.inprocess import Monitor
 from tests.support.scrape import Scrape
@@ -66,26 +65,6 @@ def usual_scrape_seconds(served, models):
     return min(touch_every_model(served, models) or scrape_seconds(served) for _ in range(3))
 
 
-@contextmanager
-def posting(served, models):
-    """Yields a list that fills with the seconds that each post took. Each has every model."""
-    seconds, stopping = [], threading.Event()
-
-    def post():
-        while not stopping.wait(0.1):
-            began = time.perf_counter()
-            touch_every_model(served, models)
-            seconds.append(time.perf_counter() - began)
-
-    thread = threading.Thread(target=post)
-    thread.start()
-    try:
-        yield seconds
-    finally:
-        stopping.set()
-        thread.join()
-
-
 def five_pages(served):
     def read():
         for _ in range(5):
@@ -121,7 +100,7 @@ def large_ledger(models=300, rows=10_000_000):
                 ),
                 "five open pages": lambda: five_pages(served),
             }.items():
-                with posting(served, models) as seconds:
+                with timed_meanwhile(lambda: touch_every_model(served, models), 0.1) as seconds:
                     work()
                 yield f"Slowest post during {name}", f"{max(seconds):.2f} s"
 

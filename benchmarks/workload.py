@@ -3,6 +3,7 @@
 import http.client
 import os
 import tempfile
+import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -115,6 +116,26 @@ def post_all(address, path, bodies, connections=1):
 
     with ThreadPoolExecutor(connections) as pool:
         list(pool.map(post, (bodies[n::connections] for n in range(connections))))
+
+
+@contextmanager
+def timed_meanwhile(action, every):
+    """Repeats it in a thread, and yields a list that fills with the seconds that each one took."""
+    seconds, stopping = [], threading.Event()
+
+    def repeat():
+        while not stopping.wait(every):
+            began = time.perf_counter()
+            action()
+            seconds.append(time.perf_counter() - began)
+
+    with ThreadPoolExecutor(1) as pool:
+        repeating = pool.submit(repeat)
+        try:
+            yield seconds
+        finally:
+            stopping.set()
+        repeating.result()
 
 
 def cpu_seconds(pid):

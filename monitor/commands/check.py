@@ -33,7 +33,10 @@ def run(args: Namespace) -> int:
             f"  {printable(name)}: threshold {spell_threshold(own.operating_threshold)} "
             f"({len(own.exported_thresholds)} exported), "
             f"windows {' '.join(map(str, own.windows))}, horizon {own.labels.horizon}"
+            + (f", compared to {printable(own.compare_to)}" if own.compare_to else "")
         )
+    if config.sample < 1:
+        print(f"  Only a sample is kept: {100 * config.sample:g}% of the ids.")
     for number, source in enumerate(() if config.kafka else config.sources):
         if sql := source.sql:
             print(

@@ -168,5 +168,8 @@ def _check_sql(source: SourceSettings, key: str) -> None:
         return
     if source.kafka is not None or source.format:
         raise SettingError(key, "with `sql`, takes neither `kafka` nor `format`")
+    for name, text in (("predictions", source.predictions), ("labels", source.labels)):
+        if text and len(text.split()) == 1:
+            raise SettingError(f"{key}.{name}", f"must be a query, as in: select * from {text}")
     if source.sql.every <= 0:
         raise SettingError(f"{key}.sql.every", "must be longer than 0s")

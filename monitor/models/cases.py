@@ -11,7 +11,7 @@ from monitor.domain.cells import FN, FP, POSITIVE, TN, TP, cell_of
 from monitor.domain.events import UNIT_WEIGHT, class_salts, hash_ids
 from monitor.domain.ids import spell_id
 from monitor.ledger import outcomes
-from monitor.ledger.codes import CLAIMED_LABEL
+from monitor.ledger.codes import FIRST_NAME, LONE_LABEL
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.rows import SEGMENT
 from monitor.models.model import Model
@@ -66,9 +66,10 @@ class Cases:
     def find(self, id: str) -> list[Case | LoneLabel]:
         """Every row that is held for an id."""
         held = self._ledger.find_held(keys_of([id], self._classes))
-        return [
-            self._case(row) for row in held[self._rows["model"][held] != CLAIMED_LABEL].tolist()
-        ]
+        model, outcome = self._rows["model"][held], self._rows["outcome"][held]
+        # A label that was claimed or retracted stands for nothing by itself.
+        is_shown = (model >= FIRST_NAME) | (model == LONE_LABEL) & ~outcomes.is_retracted(outcome)
+        return list(map(self._case, held[is_shown].tolist()))
 
     def _case(self, row: int) -> Case | LoneLabel:
         if model := self._models.get(int(self._rows["model"][row])):

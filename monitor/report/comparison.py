@@ -88,8 +88,11 @@ def _at_equal_rate(
     # From flagging nothing to flagging everything.
     flagged = np.pad(pairs.weights.sum(axis=(1, 2))[::order].cumsum(axis=0), ((1, 0), (0, 0)))
     tp, fp, edges = flagged[:, POSITIVE], flagged[:, NEGATIVE], like.edges[::order]
-    last = int(fp.searchsorted(other.fp, "right")) - 1
-    hits = np.interp(other.fp, fp[last : last + 2], tp[last : last + 2])
+    first, last = int(fp.searchsorted(other.fp)), int(fp.searchsorted(other.fp, "right")) - 1
+    if first <= last:
+        # Of several thresholds with just that rate, the best would beat even a copy of the other.
+        last = first + int(np.abs(tp[first : last + 1] - other.tp).argmin())
+    hits = tp[last] if first <= last else np.interp(other.fp, fp, tp)
     recall, finite = float(hits / tp[-1]), edges[np.isfinite(edges)]
     threshold = np.clip(edges.take(last - 1, mode="clip"), finite.min(), finite.max())
     return schema.EqualFalsePositiveRate(

@@ -221,6 +221,8 @@ class Routes:
         ids = [as_text(each) or "" for each in request.query.getall("id", [""])]
         if not all(ids):
             raise Refusal(HTTPStatus.BAD_REQUEST, "name an id, as in /v1/events?id=a1")
+        if set(request.query) != {"id"}:
+            raise Refusal(HTTPStatus.BAD_REQUEST, "give only `id`: it is erased from every model")
         rows = await writer.run(writer.shards.erase, ids)
         log.info("erased", rows=sum(rows.values()))
         if not any(rows.values()):

@@ -127,6 +127,6 @@ def test_a_retraction_reaches_every_class():
     monitor = Monitor(classes=["cat", "dog"])
     monitor.predict({"id": "a", "scores": [0.2, 0.8], "label": "cat"})
     assert monitor.label({"id": "a", "retract": True})["accepted"] == 1
-    assert {each["fate"] for each in monitor.find("a") if each["model"]} == {"waiting"}
+    assert [each["fate"] for each in monitor.find("a")] == ["waiting"] * 2
     monitor.wait(31 * DAY)
     assert monitor.scrape().events("label", "unmatched") == 0

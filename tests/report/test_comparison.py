@@ -51,9 +51,18 @@ def test_a_canary_on_harder_traffic_is_judged_on_the_shared_ids_alone(low, cli, 
     equal, rate = compared["at_equal_false_positive_rate"], (old >= 0.5)[label == 0].mean()
     curve = metrics.roc_curve(label, new, drop_intermediate=False)
     assert equal["false_positive_rate"] == pytest.approx(rate)
-    assert equal["recall"] == pytest.approx(np.interp(rate, *curve[:2]))
+    lowest, highest = np.interp([rate - 1e-9, rate + 1e-9], *curve[:2])
+    assert lowest - 1e-6 <= equal["recall"] <= highest + 1e-6
     threshold = 1 - equal["threshold"] if low else equal["threshold"]
     assert rate - 0.01 < (new >= threshold - 1e-9)[label == 0].mean() <= rate
+
+
+def test_a_copy_of_a_model_gains_nothing():
+    monitor, score = Monitor(**SETTINGS), [0.9, 0.8, 0.6, 0.45, 0.4, 0.2, 0.1]
+    for name in ("v1", "v2"):
+        monitor.predict(as_rows(score=score, label=[1, 0, 1, 1, 1, 0, 0], model=[name] * 7))
+    equal = monitor.report(model="v2")["comparison"]["at_equal_false_positive_rate"]
+    assert (equal["recall"], equal["recall_difference"]) == (0.5, 0)
 
 
 def test_report_compares_rows_that_carry_their_own_labels(cli, tmp_path):

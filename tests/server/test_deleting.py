@@ -39,7 +39,9 @@ def test_an_erased_id_is_in_no_file_and_stays_gone_after_a_kill(serve, tmp_path)
     assert models["default"]["confusion"] == {cell: 3 * n for cell, n in TEXTBOOK.items()}
     assert models["m0"]["confusion"] == cells()
     assert delete(served, f"/v1/events?id={ID}")[0] == 404
-    assert delete(served, "/v1/events")[0] == 400
+    assert (
+        delete(served, "/v1/events")[0] == delete(served, "/v1/events?id=0tp0&model=m0")[0] == 400
+    )
 
 
 def test_forget_removes_the_named_models_for_good_and_touches_no_other(serve):

@@ -28,7 +28,13 @@ from monitor.inputs.decode.checks import Checks
 from monitor.inputs.decode.classes import NO_CLASS, ClassScores, expand_labels, expand_predictions
 from monitor.inputs.decode.ids import Ids, id_column, no_ids, random_keys, read_ids
 from monitor.inputs.decode.labels import BAD_LABEL, LabelReader, read_flag
-from monitor.inputs.decode.numbers import bad_number, read_amount, read_number, to_floats
+from monitor.inputs.decode.numbers import (
+    bad_amount,
+    bad_number,
+    read_amount,
+    read_number,
+    to_floats,
+)
 from monitor.inputs.decode.raw import ABSENT, RawRows, is_blank, missing_among, quoted
 from monitor.inputs.decode.scores import ScoreReading
 from monitor.inputs.decode.selection import FieldSelection, id_key, segment_key
@@ -257,12 +263,8 @@ class _Decoding:
             return None
         amount = to_floats(values, read_amount)
         usable = (amount >= 0) & (amount <= LARGEST_AMOUNT)
-        problem = "must be a number from 0 to 1e15; give a refund as its size, or leave it blank"
-        self._checks.reject(
-            "amount",
-            ~usable & ~missing_among(values, ~usable),
-            lambda row: bad_number("amount", values[row], problem),
-        )
+        bad = ~usable & ~missing_among(values, ~usable)
+        self._checks.reject("amount", bad, lambda row: bad_amount(values[row]))
         return amount
 
     def _segments(self) -> dict[str, Coded[str]]:

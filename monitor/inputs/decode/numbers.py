@@ -70,12 +70,23 @@ def read_amount(value: object) -> float:
     """A number as a spreadsheet may show money: $1,234.50, or 1.234,50 €."""
     if not isinstance(value, str):
         return read_number(value)
-    text = "".join(each for each in value if unicodedata.category(each) != "Sc").strip()
+    written = value.strip()
+    text = "".join(each for each in written if unicodedata.category(each) != "Sc").strip()
     grouped = _MONEY.fullmatch(text)
-    # One comma or point alone could as well come before decimals.
-    if not grouped or _NUMBER.fullmatch(text):
+    if not grouped or (text == written and _NUMBER.fullmatch(text)):
         return read_number(text)
+    # One mark alone could come before decimals. Where the sign stands tells which is the custom.
+    if _NUMBER.fullmatch(text) and grouped["mark"] != ("." if written[0].isdigit() else ","):
+        return math.nan
     return float(f"{grouped['whole'].replace(grouped['mark'], '')}.{grouped['decimals'] or 0}")
+
+
+def bad_amount(value: object) -> str:
+    if isinstance(value, str) and re.fullmatch(r"[^\w-]*\d{1,3}[.,]\d{3}\W*", value):
+        problem = "has a mark that could be for decimals or thousands; write a plain number"
+    else:
+        problem = "must be a number from 0 to 1e15; give a refund as its size, or leave it blank"
+    return f"amount {quoted(value)} {problem}"
 
 
 def shortest_where_32_bit(numbers: Array) -> Array:

@@ -187,4 +187,7 @@ class Query:
         if rejected := batch.rejected_by_reason():
             # A counter may be the id, which stays out of the log.
             where = {"written_by": iso_time(int(reached.number))} if reached.is_time else {}
-            log.warning("rejected rows", source=self.name, reasons=dict(rejected), **where)
+            remedy = "the page has the causes; to read the rows again, edit a comment in the query"
+            log.warning(
+                "rejected rows", source=self.name, reasons=dict(rejected), remedy=remedy, **where
+            )

@@ -8,7 +8,7 @@ from kubernetes_validate import validate
 
 from monitor.config import parse_config
 from monitor.inputs.kafka.settings import consumer_settings, with_secrets
-from tests.deploy.manifests import WORKLOADS, build, monitor_pod
+from tests.deploy.manifests import FOLDER, WORKLOADS, build, monitor_pod
 from tests.support.node import complaints, link_package
 from tests.support.served import run
 
@@ -40,8 +40,11 @@ def test_the_monitoring_base_fits_the_operators_schema(tmp_path):
     assert "must be array" in check(built["PrometheusRule"] | {"spec": {"groups": 1}})
 
 
-def test_the_prometheus_rule_holds_the_default_rules():
-    assert build("monitoring")["PrometheusRule"]["spec"] == yaml.safe_load(run("rules").stdout)
+def test_the_prometheus_rule_holds_the_default_rules_and_those_for_kafka():
+    held = build("monitoring")["PrometheusRule"]["spec"]
+    assert held == yaml.safe_load(run("rules", "--config", FOLDER / "kafka/config.yaml").stdout)
+    (default,) = yaml.safe_load(run("rules").stdout)["groups"]
+    assert [rule for rule in default["rules"] if rule not in held["groups"][0]["rules"]] == []
 
 
 @pytest.mark.parametrize("name", WORKLOADS)

@@ -46,7 +46,9 @@ class Oracle:
     def _is_left_out(self, event, kind, now):
         leading_bits = mmh3.hash64(str(event["id"]), signed=False)[0] >> 32
         has_news = event.get("label") is not None or event.get("retract")
-        if leading_bits < self.sample * 2**32 or (has_news and self._tracked(event["id"], now)):
+        holders = [row.model for row in self._tracked(event["id"], now)]
+        is_held = holders if kind == "label" else event["model"] in holders
+        if leading_bits < self.sample * 2**32 or (has_news and is_held):
             return False
         self.fates[kind, "sampled_out"] += 1
         return True
@@ -63,6 +65,12 @@ class Oracle:
         self.remove(lambda row: any(row is each for each in own), now)
 
     def forget(self, model, now):
+        """A label that is for every model stays, if no other row has it."""
+        for row in self.predictions(model):
+            others = [each for each in self._tracked(row.id, now) if each.model != model]
+            is_last = _precedence(row) not in map(_precedence, others)
+            if row.has_news and not row.own_label and row.time > now - self.horizon and is_last:
+                row.model, row.matched = None, True
         self.remove(lambda row: model in (row.model, row.scope), now)
         self.taken[model], self.latest_label[model] = 0, -1
 

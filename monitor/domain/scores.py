@@ -1,8 +1,11 @@
 """Labelled scores that are outside the ledger: a baseline's file, or its archived rows."""
 
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
+import xxhash
 from msgspec import Struct, field
 
 from monitor.domain.arrays import Array
@@ -21,8 +24,13 @@ class Scores(Struct):
 
 @dataclass(frozen=True)
 class BaselineFile:
+    # Of the scores and labels, which is what a reset sets aside.
     digest: str
     parts: list[Scores]
+
+    @cached_property
+    def whole_digest(self) -> int:
+        return xxhash.xxh3_64_intdigest(pickle.dumps(self.parts))
 
 
 FindBaselineFile = Callable[[ModelKey], BaselineFile | None]

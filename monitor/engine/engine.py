@@ -23,6 +23,7 @@ from monitor.ledger.delta import Delta, Removal
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.removing import plan_erasing, plan_forgetting
 from monitor.logs import log
+from monitor.models.cases import keys_of
 from monitor.models.judging import Judging
 from monitor.models.model import ModelContext
 from monitor.models.model_set import ModelSet
@@ -84,7 +85,9 @@ class Engine:
     def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:
         keeping, now = self.state.keeping, self.clock()
         self.config, self._admission = config, Admission(self.ledger, config, keeping, self._live)
-        was_keeping = astuple(keeping)
+        was_keeping, classes = astuple(keeping), sorted({*self.state.classes, *config.all_classes})
+        self._checkpoint_owed |= classes != self.state.classes
+        self.state.classes = classes
         keeping.adopt(config, now)
         self.ledger.reopen()
         if keeping.shortens_at:
@@ -135,14 +138,16 @@ class Engine:
         if self.models.reset(times):
             self.checkpoint()
 
-    def erase(self, keys: Array) -> None:
+    def erase(self, ids: Collection[str]) -> None:
+        keys = keys_of(ids, self.state.classes)
         self.checkpoint()
         self.ledger.rows.blank_stale(keys)
         self._remove(plan_erasing(self.ledger, keys), self.ledger.find_held(keys))
 
     def forget(self, names: Collection[str]) -> None:
         self.checkpoint()
-        self._remove(plan_forgetting(self.ledger, names), np.zeros(0, np.intp))
+        keys = [key for key in self.state.models if key.name in names]
+        self._remove(plan_forgetting(self.ledger, keys, names))
 
     def advance(self) -> None:
         deque(self.advancing(), 0)
@@ -176,6 +181,8 @@ class Engine:
             yield from self.advancing()
         if is_due or self._checkpoint_owed:
             self.checkpoint()
+            if silent := self.models.too_silent():
+                self._remove(plan_forgetting(self.ledger, silent, ()))
 
     def checkpoint(self) -> None:
         self._checkpoint_owed = True
@@ -189,10 +196,11 @@ class Engine:
             self.store.scrub()
         self._checkpointed_at, self._checkpoint_owed, self._scrub_owed = now, False, False
 
-    def _remove(self, removal: Removal, counted: Array) -> None:
+    def _remove(self, removal: Removal, counted: Array | None = None) -> None:
         """Call it on an empty journal: replaying an earlier delta would read the blanked rows."""
         self.store.commit(delta := Delta(self.clock(), removal=removal))
-        self.models.uncount(counted)
+        if counted is not None:
+            self.models.uncount(counted)
         self._absorb(self.ledger.apply(delta), delta)
         self.checkpoint()
 
@@ -217,6 +225,9 @@ class Engine:
         self._scrub_owed |= delta.removal is not None
         if delta.new_models:
             self._expired_at = LONG_AGO
+            # A replay would build the model under whatever settings the next start has.
+            assumes = (self.state.models[key].assume_after for key in delta.new_models)
+            self._checkpoint_owed |= self._live and any(each is not None for each in assumes)
 
     def _expire(self, now: int) -> None:
         """At most once a second, since every batch needs it."""
@@ -243,9 +254,9 @@ class Engine:
         # In steps, so that a quiet model's baseline is archived in few parts.
         retention = self.state.keeping.retention
         through, step = now - retention, min(HOUR, retention // 10)
-        due = self.ledger.state.forgotten_through + step
+        due, self.models.silent_through = self.ledger.state.forgotten_through + step, through
         if through >= due and len(self.ledger.rows) < _MOST_ROWS_KEPT_LONGER:
-            needed = self.models.oldest_needed(now, retention)
+            needed = self.models.oldest_needed(now)
             through = max(min(through, needed), through - _LONGEST_BY_COUNT)
         if through >= due:
             for model in self.models.in_turn():

@@ -98,13 +98,11 @@ class Shards:
 
     def erase(self, ids: Collection[str]) -> dict[str, int]:
         """Returns how many rows each id had."""
-        classes, engines = self.config.all_classes, self._all()
-        rows = {
-            id: sum(len(each.ledger.find_held(keys_of([id], classes))) for each in engines)
-            for id in ids
-        }
-        for engine in engines:
-            engine.erase(keys_of(ids, classes))
+        rows = dict.fromkeys(ids, 0)
+        for engine in self._all():
+            for id in rows:
+                rows[id] += len(engine.ledger.find_held(keys_of([id], engine.state.classes)))
+            engine.erase(ids)
         self.rejections = LatestRejections()
         self._check_no_folder_was_missed()
         return rows

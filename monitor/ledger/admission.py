@@ -40,7 +40,7 @@ class Admission:
             self._reject_too_old(batch, batch.events.model, now)
         codes, added = self._name_models(batch, batch.events.model)
         rules, every_event = self._rules(added, room), batch.events
-        is_out = self._leave_out(batch)
+        is_out = self._leave_out(batch, codes)
         plan = self._plan_predictions(batch, codes[~is_out] if is_out.any() else codes, now, rules)
         delta = plan.delta
         if is_out.any() and not len(plan.refused):
@@ -52,7 +52,7 @@ class Admission:
             delta.new_models = {key: code for key, code in added.items() if code in used}
         return plan
 
-    def _leave_out(self, batch: Batch) -> Array:
+    def _leave_out(self, batch: Batch, models: Array | None = None) -> Array:
         """Takes out the events that are not in the sample, and returns where they were."""
         events = batch.events
         if events.is_left_out is None:
@@ -60,8 +60,9 @@ class Admission:
         is_out = events.is_left_out.copy()
         # An id that a larger sample took in still gets its label, or its miss would be lost.
         labelled = (is_out & (events.label != NO_LABEL)).nonzero()[0]
-        held = self._ledger.find_tracked(keys_in(self._ledger, events.take(labelled)))[0]
-        is_out[labelled[held]] = False
+        held, _, holder, _ = self._ledger.find_tracked(keys_in(self._ledger, events.take(labelled)))
+        held = labelled[held]
+        is_out[held if models is None else held[holder == models[held]]] = False
         batch.keep(~is_out)
         return is_out
 

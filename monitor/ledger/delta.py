@@ -24,21 +24,22 @@ class Changes(Struct):
     row: Array = field(default_factory=_empty)
     before: Array = field(default_factory=lambda: _empty(np.uint8))
     outcome: Array = field(default_factory=_empty)
-    # From the prediction until the label became known.
+    # From the prediction until the label became known. For a retraction, the label taken back.
     wait: Array = field(default_factory=_empty)
 
 
 class Removal(Struct):
     """Rows that are blanked where they lie, with the names that no other row has."""
 
-    # By block, a bit for each of its rows.
-    rows: dict[int, Array]
-    checksum_changes: dict[str, int]
-    tracked: int
-    models: list[ModelKey]
-    values: dict[str, list[int]]
+    # By block, a bit for each of its rows. Then the same for those that stay on as labels.
+    rows: dict[int, Array] = field(default_factory=dict)
+    labels_kept: dict[int, Array] = field(default_factory=dict)
+    checksum_changes: dict[str, int] = field(default_factory=dict)
+    tracked: int = 0
+    models: list[ModelKey] = field(default_factory=list)
+    values: dict[str, list[int]] = field(default_factory=dict)
     # By column, what the rows held, for models that stay and must take them out of their counts.
-    erased: dict[str, Array]
+    erased: dict[str, Array] = field(default_factory=dict)
 
 
 class Delta(Struct):

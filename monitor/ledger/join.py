@@ -324,6 +324,8 @@ class Join:
             wait[untimed] = np.where(
                 is_loaded, np.where(waited > _NO_WAIT, UNKNOWN_WAIT, 0), waited
             )
+        back = outcomes.is_retracted(outcome).nonzero()[0]
+        wait[back] = np.maximum(outcomes.time_of(own_outcome[back]) - time[back], 0)
         self._plan.delta.changes = Changes(members.row.take(who), before, outcome, wait)
         self._record_misses(members, who[outcomes.state_of(outcome) == POSITIVE])
 

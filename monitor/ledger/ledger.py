@@ -10,7 +10,7 @@ from monitor.domain.arrays import Array, grown, select, spread
 from monitor.domain.cells import WAITING
 from monitor.domain.model_key import ModelKey
 from monitor.ledger import outcomes
-from monitor.ledger.blanks import blank_rows, marked
+from monitor.ledger.blanks import blank_rows, labels_kept, marked
 from monitor.ledger.blocks import BlockContents
 from monitor.ledger.codes import CLAIMED_LABEL, FIRST_NAME, LONE_LABEL, Codebook
 from monitor.ledger.delta import Delta, Removal
@@ -75,11 +75,12 @@ class Ledger:
         return addresses
 
     def apply(self, delta: Delta) -> Array:
-        removed = delta.removal.rows if delta.removal else {}
-        for block, bits in removed.items():
-            self.index.remove(marked(self.rows, block, bits))
+        removal = delta.removal or Removal()
+        for block, bits in removal.rows.items():
+            kept = labels_kept(self.rows, removal, block)
+            self.index.remove(np.setdiff1d(marked(self.rows, block, bits), kept, True))
         addresses = self.write(delta)
-        for block in removed:
+        for block in removal.rows:
             self._contents.recount(block)
         self.index.add(addresses)
         if len(addresses):
@@ -205,9 +206,9 @@ class Ledger:
 
     def _write_removal(self, removal: Removal) -> None:
         state, rows = self.state, self.rows
-        for block, bits in removal.rows.items():
-            addresses = marked(rows, block, bits)
-            for name, values in blank_rows(rows, addresses).items():
+        for block in removal.rows:
+            addresses, blanks = blank_rows(rows, removal, block)
+            for name, values in blanks.items():
                 rows[name][addresses] = values
         for name, change in removal.checksum_changes.items():
             rows.adjust_checksum(name, change)

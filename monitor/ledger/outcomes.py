@@ -52,6 +52,11 @@ def is_retracted(outcomes: Array) -> Array:
     return outcomes >= _RETRACTED
 
 
+def held_alone(outcomes: Array) -> Array:
+    """As in a row that has no prediction, and so waits for nothing."""
+    return np.where(is_retracted(outcomes), with_state(outcomes, UNWEIGHTED), outcomes)
+
+
 def with_state(outcomes: Array, state: Array | int) -> Array:
     return np.asarray(outcomes & ~_STATE_MASK | state)
 

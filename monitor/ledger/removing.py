@@ -7,50 +7,71 @@ import numpy as np
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array, split_by
+from monitor.domain.cells import POSITIVE
 from monitor.domain.events import scope_of
+from monitor.domain.model_key import ModelKey
+from monitor.ledger import outcomes
 from monitor.ledger.blanks import blank_rows, marked
-from monitor.ledger.codes import FIRST_NAME
+from monitor.ledger.codes import CLAIMED_LABEL, FIRST_NAME
 from monitor.ledger.delta import Removal
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.rows import SEGMENT, Rows, checksum
 
 
 def plan_erasing(ledger: Ledger, keys: Array) -> Removal:
-    rows, bits = ledger.rows, {}
+    rows, held = ledger.rows, np.unique(ledger.find_held(keys))
+    removal = Removal(erased={name: rows[name].take(held) for name in rows.layout.checksums})
     # Rows past their retention go too, since they stay in place until their whole block is old.
     addresses = np.unique(ledger.index.find(keys)[1])
     for block, own in split_by(addresses >> rows.layout.block_bits):
-        bits[block] = np.packbits(np.isin(rows.addresses(block), addresses[own]))
-    removal, held = _removal(ledger, bits), np.unique(ledger.find_held(keys))
-    removal.erased = {name: rows[name].take(held) for name in rows.layout.checksums}
-    return removal
+        removal.rows[block] = np.packbits(np.isin(rows.addresses(block), addresses[own]))
+    return _completed(ledger, removal)
 
 
-def plan_forgetting(ledger: Ledger, names: Collection[str]) -> Removal:
-    """The models' predictions, and the labels that were held for them alone."""
-    rows, bits, scopes = ledger.rows, {}, list(map(scope_of, names))
-    codes = {key: code for key, code in ledger.state.models.codes.items() if key.name in names}
+def plan_forgetting(ledger: Ledger, models: list[ModelKey], names: Collection[str]) -> Removal:
+    """The models' predictions, and the labels that were held for those `names` alone."""
+    rows, removal, scopes = ledger.rows, Removal(models=models), list(map(scope_of, names))
+    is_going = np.zeros(1 << 16, bool)
+    is_going[[ledger.state.models.codes[key] for key in models]] = True
     for block in rows.blocks_between(LONG_AGO, FAR_AHEAD):
         model, score = (rows[name][rows.span(block)] for name in ("model", "score"))
-        goes = np.isin(model, list(codes.values()), kind="table")
-        lone = (model < FIRST_NAME).nonzero()[0]
+        goes, lone = is_going.take(model), (model < FIRST_NAME).nonzero()[0]
+        kept = goes.copy()
+        kept[goes] = _holds_last_copy(ledger, rows.addresses(block)[goes], is_going)
         goes[lone] = np.isin(score[lone], scopes)
-        if goes.any():
-            bits[block] = np.packbits(goes)
-    removal = _removal(ledger, bits)
-    removal.models = list(codes)
+        for bits, chosen in ((removal.rows, goes), (removal.labels_kept, kept)):
+            if chosen.any():
+                bits[block] = np.packbits(chosen)
+    return _completed(ledger, removal)
+
+
+def _holds_last_copy(ledger: Ledger, addresses: Array, is_going: Array) -> Array:
+    """Of a label that is for every model, and that a prediction may yet come for."""
+    rows, expired = ledger.rows, ledger.state.expired_through
+    outcome, time = outcomes.held_alone(rows["outcome"][addresses]), rows["time"][addresses]
+    has_news = (outcomes.state_of(outcome) <= POSITIVE) | outcomes.is_retracted(outcome)
+    is_tracked = time > np.maximum(
+        expired.take(rows["model"].take(addresses)), expired[CLAIMED_LABEL]
+    )
+    is_last = has_news & ~outcomes.is_own(outcome) & is_tracked
+    suspects = is_last.nonzero()[0]
+    asking, others, models, _ = ledger.find_tracked(rows["key"].take(addresses[suspects]))
+    is_copy = outcomes.held_alone(rows["outcome"][others]) == outcome[suspects[asking]]
+    is_last[suspects[asking[is_copy & ~is_going.take(models)]]] = False
+    return np.asarray(is_last)
+
+
+def _completed(ledger: Ledger, removal: Removal) -> Removal:
+    rows, state, changes = ledger.rows, ledger.state, Counter[str]()
+    for block in removal.rows:
+        at, blanks = blank_rows(rows, removal, block)
+        for columns, sign in (({name: rows[name][at] for name in blanks}, -1), (blanks, 1)):
+            is_tracked = columns["time"] > state.expired_through[columns["model"]]
+            removal.tracked -= sign * int(is_tracked.sum())
+            changes.update({name: sign * checksum(each) for name, each in columns.items()})
+    removal.checksum_changes = {name: change % (1 << 64) for name, change in changes.items()}
+    removal.values = {name: _only_in(rows, SEGMENT + name, removal.rows) for name in state.values}
     return removal
-
-
-def _removal(ledger: Ledger, bits: dict[int, Array]) -> Removal:
-    rows, state, changes, tracked = ledger.rows, ledger.state, Counter[str](), 0
-    for block, own in bits.items():
-        at = marked(rows, block, own)
-        tracked += int((rows["time"][at] > state.expired_through[rows["model"][at]]).sum())
-        for name, blank in blank_rows(rows, at).items():
-            changes[name] = (changes[name] + checksum(blank) - checksum(rows[name][at])) % (1 << 64)
-    values = {segment: _only_in(rows, SEGMENT + segment, bits) for segment in state.values}
-    return Removal(bits, dict(changes), tracked, [], values, {})
 
 
 def _only_in(rows: Rows, column: str, bits: Mapping[int, Array]) -> list[int]:

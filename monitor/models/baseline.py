@@ -163,10 +163,12 @@ class Baseline:
         for stored in self.span.scan([(state.first - 1, last)]):
             held = stored.assuming(assumed_through)
             weight = held.weight if (held.weight != UNIT_WEIGHT).any() else None
-            segments = {
-                name: Coded(self.span.value_names(name), held.segment(name).astype(np.uint16))
-                for name in self.span.counts.segments
-            }
+            segments = {}
+            for name in self.span.counts.segments:
+                # Only these rows' values, so that no other is kept here after it is erased.
+                used, codes = np.unique(held.segment(name), return_inverse=True)
+                names = self.span.value_names(name)
+                segments[name] = Coded([names[n] for n in used.tolist()], codes.astype(np.uint16))
             scores = Scores(held.score, held.state.astype(np.uint8), held.served, weight, segments)
             self._archive.put_scores(state.archive_name, state.archived_parts + len(parts), scores)
             parts.append(scores)

@@ -116,25 +116,31 @@ class History(Struct):
     # Weight beyond one case a row, in millionths. Empty until some row has any.
     extra_weight: Array = field(default_factory=lambda: np.zeros(0, np.int64))
 
-    def add(self, keys: Array, sign: int = 1, weight: Array | None = None) -> None:
-        """A row for each key. A sign of -1 takes back a label that was corrected."""
-        distinct, rows = np.unique(keys, return_counts=True)
-        extra = np.zeros(len(distinct), np.int64)
-        if weight is not None:
-            np.add.at(extra, distinct.searchsorted(keys), weight - UNIT_WEIGHT)
-        self._merge(distinct, sign * rows, sign * extra)
+    def add(self, keys: Array, weight: Array | None = None) -> None:
+        """A row for each key."""
+        self._merge(*_grouped(keys, weight))
 
-    def take_back(self, key: int, weight: int) -> None:
-        """Remove a row that was counted, from the bucket nearest to the key's that has one.
+    def subtract(self, keys: Array, weight: Array | None) -> None:
+        """For labels that were corrected, in the bucket of the correction's own wait."""
+        distinct, rows, extra = _grouped(keys, weight)
+        self._merge(distinct, -rows, -extra)
+
+    def take_back(self, keys: Array, weight: Array | None = None) -> None:
+        """Remove rows as if they had never come, each from the nearest bucket that has one.
 
         A row does not keep its wait, and a repeated label moves the time that it is told from.
         """
         bucket_bits = KNOWN << _BUCKET_SHIFT
-        at = np.arange(*self.keys.searchsorted([key & ~bucket_bits, key | bucket_bits]))
-        bucket = self.keys[at] >> _BUCKET_SHIFT & KNOWN
-        at = at[((self.keys[at] ^ key) & ~bucket_bits == 0) & (bucket < RECEIVED)]
-        if len(held := self.keys[at[self.rows[at] > 0]]):
-            self.add(held[[np.abs(held - key).argmin()]], -1, np.array([weight]))
+        for key, rows, extra in zip(*map(np.ndarray.tolist, _grouped(keys, weight)), strict=True):
+            at = np.arange(*self.keys.searchsorted([key & ~bucket_bits, key | bucket_bits]))
+            is_same = (self.keys[at] ^ key) & ~bucket_bits == 0
+            at = at[is_same & (self.keys[at] >> _BUCKET_SHIFT & KNOWN < RECEIVED)]
+            at = at[np.abs(self.keys[at] - key).argsort()]
+            so_far = np.minimum(np.maximum(self.rows[at], 0).cumsum(), rows)
+            self.rows[at] -= np.diff(so_far, prepend=0)
+            if extra and len(self.extra_weight):
+                shares = np.rint(so_far / rows * extra).astype(np.int64)
+                self.extra_weight[at] -= np.diff(shares, prepend=0)
 
     def add_counts(self, bucket: int, cohort: int, by_cell: Array) -> None:
         cells = np.flatnonzero(by_cell)
@@ -200,6 +206,15 @@ class History(Struct):
         self.keys, self.rows = keys[order][starts], np.add.reduceat(self.rows[order], starts)
         if len(self.extra_weight):
             self.extra_weight = np.add.reduceat(self.extra_weight[order], starts)
+
+
+def _grouped(keys: Array, weight: Array | None) -> tuple[Array, Array, Array]:
+    """The distinct keys in order, with each one's rows and extra weight."""
+    distinct, rows = np.unique(keys, return_counts=True)
+    extra = np.zeros(len(distinct), np.int64)
+    if weight is not None:
+        np.add.at(extra, distinct.searchsorted(keys), weight - UNIT_WEIGHT)
+    return distinct, rows, extra
 
 
 def _inserted(array: Array, is_old: Array, values: Array | int) -> Array:

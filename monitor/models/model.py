@@ -64,7 +64,7 @@ class ModelContext:
             [getattr(each, name) for each in models for name in ModelSettings.__struct_fields__],
             list(map(str, own.windows)),
             (config.timezone, config.retention, config.takes_amounts, self.untimed_rows),
-            file and file.digest,
+            file and file.whole_digest,
         )
 
     def false_alarm_every(self, key: ModelKey) -> int:

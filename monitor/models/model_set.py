@@ -29,6 +29,8 @@ class ModelSet:
         """`resets` holds when each model's baseline was last reset."""
         self._states, self.resets, self.context = states, resets, context
         self._by_code: dict[int, Model] = {}
+        # A model is silent if it has no prediction from later than this.
+        self.silent_through = context.ledger.state.forgotten_through
         self._backlog = Backlog(context.ledger.rows, self._by_code)
         for key in states:
             self._build(key)
@@ -60,10 +62,15 @@ class ModelSet:
                 yield self._by_code[code]
 
     def is_shown(self, model: Model) -> bool:
-        """Not if its rows are all gone, nor a class that a reload has taken out of its model."""
-        ledger = self.context.ledger.state
-        is_held = ledger.models.latest[model.code] > ledger.forgotten_through
-        return bool(is_held) and model.key.class_name in (model.settings.classes or [""])
+        """Not if it is silent, nor a class that a reload has taken out of its model."""
+        is_listed = model.key.class_name in (model.settings.classes or [""])
+        return is_listed and not self._is_silent(model)
+
+    def too_silent(self) -> list[ModelKey]:
+        """A silent model keeps a finished baseline, out of sight, until its place is needed."""
+        is_full = len(self._by_code) >= self.context.config.limits.models
+        silent = filter(self._is_silent, self._by_code.values())
+        return [each.key for each in silent if is_full or each.state.baseline.last is None]
 
     def configure(self, context: ModelContext, now: int) -> bool:
         """A model whose settings are the same keeps its counts. Returns whether any changed."""
@@ -93,11 +100,9 @@ class ModelSet:
             if model := self.by_code().get(code):
                 model.count(RowSet.as_stored(rows, addresses[own]), -1)
 
-    def oldest_needed(self, now: int, retention: int) -> int:
+    def oldest_needed(self, now: int) -> int:
         """Windows by count hold rows past the retention, for as long as their models are in use."""
-        latest = self.context.ledger.state.models.latest
-        models = (each for each in self.configured() if latest[each.code] > now - retention)
-        return min((each.oldest_needed(now) for each in models), default=FAR_AHEAD)
+        return min((each.oldest_needed(now) for each in self.configured()), default=FAR_AHEAD)
 
     def assume_negatives(self, now: int) -> Array:
         """Returns, by model code, the time up to which no news counts as negative."""
@@ -131,7 +136,7 @@ class ModelSet:
         return bool(news)
 
     def forget(self, through: int, now: int) -> None:
-        """Let go of the rows up to a time, and of the models that have no others."""
+        """Let go of the rows up to a time."""
         models, ledger = list(self.by_code().values()), self.context.ledger
         # Archiving can fail, so nothing changes until every model's has been written.
         archived = [
@@ -142,12 +147,9 @@ class ModelSet:
             model.drop_through(through)
             model.alarms.compact(now)
         self._drop_values(ledger.forget(through))
-        codebook = ledger.state.models
-        is_full = len(codebook.codes) >= self.context.config.limits.models
-        for key in codebook.unused_since(through):
-            # A silent model keeps a finished baseline, out of sight, until its place is needed.
-            if is_full or self._states[key].baseline.last is None:
-                del self._by_code[codebook.codes.pop(key)], self._states[key]
+
+    def _is_silent(self, model: Model) -> bool:
+        return bool(self.context.ledger.state.models.latest[model.code] <= self.silent_through)
 
     def _note_removal(self, removal: Removal) -> None:
         for code, model in list(self._by_code.items()):
@@ -183,5 +185,7 @@ class ModelSet:
 
     def _build(self, key: ModelKey) -> Model:
         model = Model(key, self._states[key], self.context)
+        if earlier := self._by_code.get(model.code):
+            model.alarms.stand_in_for(earlier.alarms)
         self._by_code[model.code] = model
         return model

@@ -19,15 +19,17 @@ _PLACES = np.array([1e6, 1, 1e-6])
 class MoneyCounts:
     # By score bin and cell.
     amounts: Array
-    # By cell, the rows that have no amount.
+    # By cell, the rows that have no amount, and their weight.
     lacking: Array
+    lacking_weight: Array
 
     @classmethod
     def of(cls, tables: Tables) -> "MoneyCounts | None":
         """None if no row has an amount."""
         if "amounts" not in tables or not tables["has_amount"][1].any():
             return None
-        return cls(np.tensordot(_PLACES, tables["amounts"], 1), tables["has_amount"][0])
+        amounts = np.tensordot(_PLACES, tables["amounts"], 1)
+        return cls(amounts, tables["has_amount"][0], tables["weight_without_amount"])
 
     @property
     def cells(self) -> Array:
@@ -42,6 +44,7 @@ def tally_money(like: ScoreCounts, rows: RowSet) -> Tables:
     units, fraction = np.divmod(rest, 1)
     parts = millions, units, np.rint(fraction * 1e6)
     return {
+        "weight_without_amount": summed(rows.weight * np.isnan(rows.amount), cell, CELLS),
         "amounts": np.stack([summed(part, place, shape) for part in parts]),
         "has_amount": summed(
             np.ones(len(rows), np.int64), (~np.isnan(rows.amount), *cell), (2, *CELLS)

@@ -1,10 +1,11 @@
 """Counts a model's new predictions and labels into its histories."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from monitor.domain.arrays import Array, select
+from monitor.domain.arrays import Array, Selection, select
 from monitor.domain.cells import FN, POSITIVE, WAITING, cell_of
-from monitor.domain.events import UNIT_WEIGHT
 from monitor.ledger import outcomes
 from monitor.ledger.delta import Changes
 from monitor.ledger.row_set import RowSet
@@ -19,6 +20,8 @@ from monitor.models.history import (
     wait_bucket,
 )
 from monitor.models.state import ModelState
+
+_Change = Callable[[History, Array, Array | None], None]
 
 # Segments have many values, so their history takes this many steps as one, to stay small.
 SEGMENT_STRIDE = 3
@@ -45,47 +48,44 @@ def record_labels(
     history, step = state.history, state.history.step
     cohort, bucket = rows.time // step, wait_bucket(changes.wait, step)
     known, weight = rows.time + np.maximum(changes.wait, 0), rows.unusual_weights
-    cell, values = cell_of(rows.served, rows.state), {name: rows.segment(name) for name in segments}
+    values = {name: rows.segment(name) for name in segments}
 
-    def count(wanted: Array | slice, cell: Array, sign: int) -> None:
-        weights, cohorts = None if weight is None else weight[wanted], cohort[wanted]
-        history.add(key_of(cohorts, 0, bucket[wanted], cell), sign, weights)
+    def count(wanted: Selection, label: Array, change: _Change) -> None:
+        cell, weights = cell_of(rows.served[wanted], label[wanted]), None
+        if not len(cell):
+            return
+        if weight is not None:
+            weights = weight[wanted]
+        change(history, key_of(cohort[wanted], 0, bucket[wanted], cell), weights)
         for name, value in values.items():
             own = state.segment_histories.setdefault(name, History(step))
-            own.add(_segment_key(cohorts, value[wanted], bucket[wanted], cell), sign, weights)
+            change(own, _segment_key(cohort[wanted], value[wanted], bucket[wanted], cell), weights)
 
-    if len(undone := np.flatnonzero(changes.before <= POSITIVE)):
-        count(undone, cell_of(rows.served[undone], changes.before[undone]), -1)
-    state.alarms.note_news(int(known.min()))
+    has_label = rows.state <= POSITIVE
+    count(given := select(has_label), rows.state, History.add)
+    count((has_label & (changes.before <= POSITIVE)).nonzero()[0], changes.before, History.subtract)
+    count(retracted := (~has_label).nonzero()[0], changes.before, History.take_back)
+    state.alarms.note_news(int(rows.time[retracted].min(initial=known.min())))
     # A retraction is no sign that labels are coming.
-    given = select(rows.state <= POSITIVE)
-    if len(cell := cell[given]):
-        count(given, cell, 1)
-        label_time = outcomes.time_of(changes.outcome[given])
-        _note_arrivals(state, cell, known[given], label_time, now)
+    if has_label.any():
+        cell, label_time = cell_of(rows.served, rows.state), outcomes.time_of(changes.outcome)
+        _note_arrivals(state, cell[given], known[given], label_time[given], now)
         state.longest_wait = max(state.longest_wait, int(changes.wait[given].max()))
 
 
 def record_erasure(state: ModelState, rows: RowSet) -> None:
     """The rows are in their stored states, with any of weight 0."""
-    step = state.history.step
+    history, step = state.history, state.history.step
     label_time = outcomes.time_of(rows.rows["outcome"].take(rows.address))
     cohort, wait = rows.time // step, wait_bucket(np.maximum(label_time - rows.time, 0), step)
     waiting, cell = cell_of(rows.served, WAITING), cell_of(rows.served, rows.state)
-    has_label = (rows.state <= POSITIVE) & (rows.weight > 0)
-
-    def take_back(history: History, made: Array, labelled: Array) -> None:
-        for key in made.tolist():
-            history.take_back(key, UNIT_WEIGHT)
-        for key, weight in np.stack([labelled, rows.weight], 1)[has_label].tolist():
-            history.take_back(key, weight)
-
-    weightless = (rows.weight == 0) * WEIGHTLESS
-    take_back(state.history, key_of(cohort, 0, weightless, waiting), key_of(cohort, 0, wait, cell))
+    labelled = (rows.state <= POSITIVE) & (rows.weight > 0)
+    history.take_back(key_of(cohort, 0, (rows.weight == 0) * WEIGHTLESS, waiting))
+    history.take_back(key_of(cohort, 0, wait, cell)[labelled], rows.weight[labelled])
     for name, own in state.segment_histories.items():
         value = rows.segment(name)
-        made = key_of(_strided(cohort), value, 0, waiting)
-        take_back(own, made, _segment_key(cohort, value, wait, cell))
+        own.take_back(key_of(_strided(cohort), value, 0, waiting))
+        own.take_back(_segment_key(cohort, value, wait, cell)[labelled], rows.weight[labelled])
     state.alarms.note_news(int(rows.time.min()))
 
 

@@ -6,30 +6,32 @@ from monitor.domain.arrays import Array
 from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.paired import paired_bounds
-from monitor.domain.ratios import Ratios
+from monitor.domain.ratios import Ratios, Withheld
 from monitor.models.counts import ScoreCounts
 from monitor.models.pairing import PairCounts
 from monitor.models.views import WindowView
 from monitor.report import schema
 from monitor.report.absence import describe_doubt
+from monitor.report.concerns import COVERAGE_SKEW
 from monitor.report.tables import cases, point_columns, ratio
 
 # For each group of labelled cases: whether each model flags it, and whether it is positive.
 _THIS, _OTHER, _IS_POSITIVE = np.indices((2, 2, 2)).reshape(3, -1)
 _FLAGS = np.stack([_THIS, _OTHER])
-_FEW_CASES, _MOST_COVERAGE_SKEW = 10, 2
+_FEW_CASES, _MANY_CASES = 10, 100
 
 
 def compare(window: WindowView, versus: str) -> schema.Comparison:
     basis = window.settled or window
     pairs = PairCounts.of(basis.tallies, basis.counts)
     weights = pairs.weights.sum(axis=0)
-    this, other = (Ratios(weights.sum(axis=axis), window.withheld) for axis in (1, 0))
+    unfair = _why_unfair(pairs, versus)
+    withheld = Withheld.RECALL | Withheld.PRECISION if unfair else window.withheld
+    this, other = (Ratios(weights.sum(axis=axis), withheld) for axis in (1, 0))
     recall, precision = ratio(this.recall - other.recall), ratio(this.precision - other.precision)
-    if absent := _why_unfair(pairs, versus):
-        recall = precision = None
-    elif recall is None or precision is None:
-        absent = describe_doubt(window.doubt) if window.doubt else None
+    absent = None
+    if recall is None or precision is None:
+        absent = unfair or (window.doubt and describe_doubt(window.doubt))
         absent = absent or "on these cases, one of the models has no recall or no precision"
 
     def bounds(difference: schema.Ratio, bottoms: Array) -> schema.Bounds | None:
@@ -64,17 +66,18 @@ def _why_unfair(pairs: PairCounts, versus: str) -> str | None:
     """A shadow model's own flags are often never reviewed, and it then cannot be seen to win."""
     if not pairs.rows[..., :WAITING].any():
         return f"no labelled case in the window was also scored by {versus!r}, under the same id"
-    only_one = pairs.weights.sum(axis=0)[[0, 1], [1, 0]]
-    if pairs.rows[[0, 1], [1, 0]].sum(axis=1).min() >= _FEW_CASES:
-        coverage = only_one[:, :WAITING].sum(axis=1) / only_one.sum(axis=1)
-        is_weighted = (pairs.squared_weights != pairs.rows).any()
-        if not coverage.all() or (
-            not is_weighted and coverage.max() > _MOST_COVERAGE_SKEW * coverage.min()
-        ):
-            return (
-                "the cases that only one model flags are labelled far more often than those that "
-                "only the other flags; review both alike, or give the audited rows a weight"
-            )
+    rows, weights = (each.reshape(4, -1) for each in (pairs.rows, pairs.weights.sum(axis=0)))
+    if rows.sum() >= _MANY_CASES and not pairs.rows[:, 0].any():
+        return f"{versus!r} flags every case that both scored; log its unflagged predictions too"
+    # Those that one model flags, those that the other does, and those that both do.
+    flagged = weights[1:][rows[1:].sum(axis=1) >= _FEW_CASES]
+    coverage = flagged[:, :WAITING].sum(axis=1) / flagged.sum(axis=1)
+    least, is_weighted = coverage.min(initial=1), (pairs.squared_weights != pairs.rows).any()
+    if not least or (not is_weighted and coverage.max(initial=0) > COVERAGE_SKEW * least):
+        return (
+            "whether a case is labelled depends on which model flags it; review both alike, or "
+            "give the audited rows a weight"
+        )
     return None
 
 

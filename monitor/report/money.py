@@ -38,5 +38,5 @@ def usable_money(window: WindowView) -> MoneyCounts | None:
     basis = window.settled or window
     if not (money := MoneyCounts.of(basis.tallies)):
         return None
-    lacks_many = money.lacking > _MOST_LACKING * basis.counts.rows
+    lacks_many = money.lacking_weight > _MOST_LACKING * basis.counts.operating_cells
     return None if lacks_many[:, POSITIVE].any() or lacks_many[1, NEGATIVE] else money

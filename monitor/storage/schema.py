@@ -209,6 +209,7 @@ class Checkpoint(Stored):
     bookmarks: dict[str, Bookmark]
     cursors: dict[str, Cursor]
     resets: dict[str, int]
+    classes: list[str]
     keeping: Keeping
     last_active: int
 
@@ -230,6 +231,8 @@ class Positions(Stored):
 class Removal(Stored):
     # By block, a bit for each of its rows, the first in the highest bit.
     rows: dict[int, Array]
+    # Those of them that keep their key, time and outcome.
+    labels_kept: dict[int, Array]
     checksum_changes: dict[str, int]
     tracked: int
     models: list[ModelKey]

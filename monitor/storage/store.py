@@ -26,6 +26,8 @@ class Checkpoint(Struct):
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
     cursors: dict[str, Cursor] = field(default_factory=dict)
     resets: dict[str, int] = field(default_factory=dict)
+    # Every class that was ever configured, since an id's rows may be held under any.
+    classes: list[str] = field(default_factory=list)
     keeping: Keeping = field(default_factory=Keeping)
     last_active: int = LONG_AGO
 

@@ -122,3 +122,13 @@ def test_one_that_never_gets_both_labels_does_not_grow_for_good():
     run_days(monitor, 60, cells(tp=50))
     (model,) = monitor.snapshot().models
     assert model.baseline.counts.rows.sum() <= 50 * (2 + 7 + 7)
+
+
+def test_a_reload_takes_up_any_change_in_the_file(tmp_path):
+    file = tmp_path / "held-out.csv"
+    file.write_text("score,label,weight\n0.9,1,1\n0.1,1,1\n")
+    monitor = Monitor(baseline={"file": str(file)}, fields={"weight": "weight"})
+    monitor.predict({"id": "a", "score": 0.9})
+    file.write_text("score,label,weight\n0.9,1,1\n0.1,1,3\n")
+    monitor.reload()
+    assert monitor.report()["baseline"]["recall"] == 0.25

@@ -40,6 +40,62 @@ def test_an_erased_case_leaves_the_history_as_if_it_had_never_come(tmp_path):
     assert histories(monitor) == histories(with_ids(["stays"]))
 
 
+def test_a_retracted_label_leaves_the_history_as_if_it_had_never_come():
+    def with_labels(ids):
+        monitor = Monitor(segments=["region"])
+        monitor.predict([{"id": n, "score": 0.9, "region": "eu", "weight": 3} for n in range(9)])
+        monitor.wait(2 * HOUR)
+        monitor.label([{"id": n, "label": 1} for n in ids])
+        monitor.wait(3 * DAY)
+        return monitor
+
+    monitor = with_labels(range(9))
+    monitor.label([{"id": n, "retract": True} for n in range(2, 9)])
+    assert histories(monitor) == histories(with_labels(range(2)))
+
+
+def test_a_label_for_every_model_outlives_the_model_that_held_it(tmp_path):
+    monitor = Monitor(tmp_path)
+    monitor.predict([{"id": id, "score": 0.1, "model": "typo"} for id in "ab"])
+    monitor.label([{"id": "a", "label": 1}, {"id": "b", "label": 1, "model": "typo"}])
+    monitor.shards.forget(["typo"])
+    monitor.crash_and_restart()
+    monitor.predict([{"id": id, "score": 0.1} for id in "ab"])
+    assert [monitor.find(id)[0]["fate"] for id in "ab"] == ["fn", "waiting"]
+
+
+def test_an_id_is_erased_under_classes_that_are_no_longer_configured(tmp_path):
+    monitor = Monitor(tmp_path, classes=["cat", "dog"])
+    monitor.label({"id": "a", "label": "cat"})
+    monitor.reload(classes=None)
+    monitor.engine.tick()
+    monitor.crash_and_restart()
+    assert monitor.shards.erase(["a"]) == {"a": 2}
+
+
+def test_a_segment_value_is_not_left_in_another_cases_archive(tmp_path):
+    monitor = Monitor(tmp_path, segments=["who"], baseline={"period": "1h"})
+    monitor.predict(labelled(cells(tp=300, tn=300), who="others"))
+    monitor.wait(20 * DAY)
+    monitor.predict({"id": "j", "score": 0.1, "who": "someone@example.org"})
+    monitor.wait(20 * DAY)
+    monitor.shards.erase(["j"])
+    assert monitor.report()["baseline"]["ready"]
+    assert not any(b"someone@" in each.read_bytes() for each in tmp_path.glob("monitor.db*"))
+
+
+def test_a_window_by_count_keeps_no_silent_model_in_its_place():
+    monitor = Monitor(windows=["200 labels"], limits={"models": 2}, labels={"delay": "0s"})
+    monitor.predict({"id": "x", "score": 0.1, "model": "typo"})
+    for day in range(0, 60, 10):
+        monitor.predict(labelled(cells(tp=1), day))
+        monitor.wait(10 * DAY)
+    assert monitor.predict({"id": "y", "score": 0.1, "model": "real"})["accepted"] == 1
+    monitor.reload(threshold=0.6)
+    assert (list(monitor.models()), monitor.find("x")) == (["default", "real"], [])
+    assert monitor.report()["labelled"] == 6
+
+
 def test_a_model_whose_only_case_is_erased_can_still_be_read_and_fed():
     monitor = Monitor(classes=["cat", "dog"])
     monitor.predict(row := {"id": "a", "scores": [0.2, 0.8], "label": "cat"})

@@ -1,5 +1,7 @@
 """Two models on the cases that both scored."""
 
+from itertools import compress
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -134,3 +136,20 @@ def test_each_class_is_compared_and_each_model_at_its_own_threshold():
     monitor.label({"id": 1, "label": "cat"})
     classes = monitor.report(model="v2")["classes"]
     assert [each["comparison"]["only_this_catches"] for each in classes.values()] == [1, 0]
+
+
+@pytest.mark.parametrize("mishap", ["extra flags never reviewed", "old model logs only its flags"])
+def test_no_verdict_where_one_side_cannot_be_seen(mishap):
+    monitor, (label, old, new) = Monitor(**SETTINGS), scores(np.random.default_rng(3), 2000)
+    logged = labelled = np.ones(len(old), bool)
+    if mishap.startswith("extra"):
+        new = np.minimum(old + 0.2, 1)
+        labelled = (old >= 0.5) | (new < 0.5)
+    else:
+        logged = old >= 0.5
+    monitor.predict(list(compress(as_rows(score=old, model=["v1"] * len(old)), logged)))
+    monitor.predict(as_rows(score=new, model=["v2"] * len(new)))
+    monitor.label(list(compress(as_rows(label=label), labelled)))
+    compared = monitor.report(model="v2")["comparison"]
+    assert compared["absent"]
+    assert (compared["recall_difference"], compared["other_model"]["recall"]) == (None, None)

@@ -54,6 +54,13 @@ def test_misses_without_amounts_cannot_flatter_it():
     assert (report["amount"]["cases_without_amount"], report["advice"]["lowest_cost"]) == (10, None)
 
 
+def test_nor_can_a_few_audited_ones():
+    monitor = Monitor(**MONEY)
+    monitor.predict(labelled(cells(tp=400, fn=100, tn=9), amount=10))
+    monitor.predict(labelled(cells(fn=5), "audited", weight=100))
+    assert monitor.report()["amount"]["recall"] is None
+
+
 def test_it_is_withheld_where_recall_by_count_is():
     monitor = Monitor(**MONEY)
     monitor.predict(

@@ -222,6 +222,7 @@ def write_removing(python):
         with serve_at(python, now, settings, DIES_WHILE_REMOVING) as served:
             served.predict([row | {"region": row["id"]} for row in rows])
             served.predict(labelled(cells(fp=4), model="old"))
+            served.label({"id": "fp0", "label": 0})
             if path:
                 with suppress(ConnectionError):
                     request(served.url + path, method="DELETE")

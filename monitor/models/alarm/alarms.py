@@ -58,6 +58,10 @@ class Alarms:
         # Rises each time that it is judged.
         self.revision = 0
 
+    def stand_in_for(self, earlier: "Alarms") -> None:
+        """Until it is first judged, it is as armed as the one that it replaces."""
+        self._has_reference, self._is_armed = earlier._has_reference, earlier._is_armed
+
     def has_new_step(self, now: int) -> bool:
         step = self._model.history.step
         return not self.revision or now // step != self._state.judged_through // step

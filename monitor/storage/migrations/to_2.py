@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from monitor.clock import FAR_AHEAD, LONG_AGO, MINUTE
+from monitor.config.values import spell_label
 from monitor.domain.arrays import Array
 from monitor.domain.cells import is_flagged
 from monitor.storage.codec import pack, unpack
@@ -91,6 +92,7 @@ def _checkpoint(
         "bookmarks": positions["bookmarks"],
         "cursors": {},
         "models": _by_model_key(checkpoint["models"]),
+        "classes": sorted({spell_label(key.partition("\0")[2]) for key in codes} - {""}),
         "keeping": {"in_force": horizons, "configured": {}, "shortens_at": None},
     }
 

@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import astuple
 
 from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO, MINUTE, SECOND, Clock, iso_time
 from monitor.config import Config
@@ -68,7 +67,6 @@ class Engine:
         # While set, the files may hold copies of something that was removed.
         self._scrub_owed = False
         self._replay_journal()
-        self._checkpoint_owed = True
         self.configure(config, baseline_files)
 
     @property
@@ -85,18 +83,14 @@ class Engine:
     def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:
         keeping, now = self.state.keeping, self.clock()
         self.config, self._admission = config, Admission(self.ledger, config, keeping, self._live)
-        was_keeping, classes = astuple(keeping), sorted({*self.state.classes, *config.all_classes})
-        self._checkpoint_owed |= classes != self.state.classes
-        self.state.classes = classes
+        self.state.classes = sorted({*self.state.classes, *config.all_classes})
         keeping.adopt(config, now)
         self.ledger.reopen()
         if keeping.shortens_at:
             self._say_what_will_go(keeping.shortens_at)
         context = replace(self.models.context, config=config, baseline_file=baseline_files)
-        self._checkpoint_owed |= (
-            self.models.configure(context, now) or astuple(keeping) != was_keeping
-        )
-        self._expired_at = LONG_AGO
+        self.models.configure(context, now)
+        self._expired_at, self._checkpoint_owed = LONG_AGO, True
 
     def ingest(self, batch: Batch, positions: Positions | None = None, reserved: int = 0) -> None:
         """Make the batch durable and count it. Rows turned away are noted on the batch.

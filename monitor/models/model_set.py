@@ -72,17 +72,15 @@ class ModelSet:
         silent = filter(self._is_silent, self._by_code.values())
         return [each.key for each in silent if is_full or each.state.baseline.last is None]
 
-    def configure(self, context: ModelContext, now: int) -> bool:
-        """A model whose settings are the same keeps its counts. Returns whether any changed."""
-        self.context, changed = context, False
+    def configure(self, context: ModelContext, now: int) -> None:
+        """A model whose settings are the same keeps its counts."""
+        self.context = context
         for code, model in list(self._by_code.items()):
             if model.adopted == context.settings_of(model.key):
                 model.context = context
             else:
                 self._backlog.hand_over(code)
                 self._build(model.key).adopt_settings(now)
-                changed = True
-        return changed
 
     def absorb(self, addresses: Array, delta: Delta) -> None:
         for key in delta.new_models:

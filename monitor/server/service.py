@@ -112,6 +112,11 @@ class _Service:
     def _recover(self, feed: Feed | None) -> Shards:
         log.info("recovering")
         engine = Engine(self._config, self._store, self._clock, self._baseline_files)
+        if self._config.kafka and engine.models.configured():
+            raise ConfigError(
+                f"data_dir: {self._data_dir} holds events that were posted or read from files, and "
+                "Kafka's copies of them would count again; give the Kafka source a new data_dir"
+            )
         if LONG_AGO < engine.state.last_active < self._clock() - _SUSPECT_ABSENCE:
             log.warning(
                 "over a day has passed since the last run; nothing expires for an hour, in case "

@@ -114,3 +114,12 @@ def test_a_replica_stops_when_another_takes_its_name(stoppable_cluster, serve):
     stoppable_cluster.refuse_next_heartbeat(KafkaError.FENCED_INSTANCE_ID)
     assert served.process.wait(60) == 1
     assert "group.instance.id" in served.log_text
+
+
+def test_a_directory_that_holds_posted_events_is_refused(cluster, serve):
+    served = serve({})
+    served.predict({"id": "a1", "score": 0.9})
+    served.stop()
+    refused = serve(Topics(cluster).config(), wait=False)
+    assert refused.process.wait(60) == 2
+    assert "give the Kafka source a new data_dir" in refused.log_text

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from monitor import errors
+
 if TYPE_CHECKING:
     from monitor.api import Evaluation, InputWarning, evaluate
 else:
@@ -15,5 +17,5 @@ else:
         return getattr(api, name)
 
 
-__all__ = ["Evaluation", "InputWarning", "evaluate"]
+__all__ = ["Evaluation", "InputWarning", "errors", "evaluate"]
 __version__ = "0.1.0"

@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from monitor.commands.compared import check_compared
 from monitor.commands.progress import FileNotes
 from monitor.commands.replaying import replay_inputs
 from monitor.commands.shortcuts import NESTED_SHORTCUTS, in_sections
@@ -24,9 +25,12 @@ from monitor.inputs.files.frames import as_frame
 from monitor.inputs.files.whole import Input, name_of
 from monitor.outputs.page.document import IDS_SAVED
 from monitor.outputs.page.origin import Origin
+from monitor.report import wording
 from monitor.report.schema import Report
 
 _FIELD_OPTION = re.compile(r"--(label-)?field ('\w+=(?:[^']|'\"'\"')*'|\w+=(?:[\w.:/@%+-]*\w)?)")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_CLASSES_OPTION = re.compile(rf"--classes((?: (?:{_QUOTED.pattern}))+)")
 _OTHER_OPTION = re.compile(r"(?<= )--(label-field|field|labels|classes)\b")
 _KEYWORDS = {"label-field": "label_fields", "field": "fields"}
 # Its own document keeps the page's styles and scripts apart from the notebook's.
@@ -37,7 +41,7 @@ _FRAME = (
 
 
 class InputWarning(UserWarning):
-    """The numbers leave out some rows: bad ones, repeats, or labels without a prediction."""
+    """The numbers leave out some rows: bad ones, repeats, lone labels, or those not in `sample`."""
 
 
 class Evaluation(Report, kw_only=True, dict=True):
@@ -74,7 +78,8 @@ class Evaluation(Report, kw_only=True, dict=True):
             f"{key.title!r}: recall {ratio(each.recall)}, precision {ratio(each.precision)}"
             for key, each in self.each_class()
         )
-        return f"<Evaluation of {models}>"
+        sampled = f"; {wording.sample(self.sample)}" if self.sample < 1 else ""
+        return f"<Evaluation of {models}{sampled}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # msgspec would keep only the fields.
@@ -101,6 +106,8 @@ def evaluate(
     """
     scored = _inputs(predictions, "predictions")
     truth = [] if labels is None else _inputs(labels, "labels")
+    _refuse_tables(config if isinstance(config, Mapping) else {})
+    _refuse_tables(settings)
     given = {name: plain(value) for name, value in settings.items() if value is not None}
     tree = merge({k: v for k, v in given.items() if k not in NESTED_SHORTCUTS}, in_sections(given))
     if isinstance(config, Mapping):
@@ -114,17 +121,34 @@ def evaluate(
     notes = FileNotes(map(name_of, [*scored, *truth]))
     try:
         summary = Summary(replay_inputs(scored, truth, named, loaded, notes), notes)
+        if summary.report.models:
+            own = given.get("models", {})
+            check_compared(
+                summary.report, loaded, [n for n in own if "compare_to" in (own[n] or ())]
+            )
     except (InputError, ConfigError) as error:
         raise type(error)(_with_keywords(str(error))) from None
     rejections = _with_keywords("\n".join([*notes.listed, notes.rejected_in_all()]))
     if not summary.report.models:
         empty = f"{', '.join(map(name_of, scored))}: there are no predictions in it"
         raise InputError(rejections if notes.rejected else empty)
-    for warning in [rejections] * bool(notes.rejected) + summary.oddities():
+    sampled = [wording.sample(loaded.sample)] * (loaded.sample < 1)
+    for warning in [rejections] * bool(notes.rejected) + summary.oddities() + sampled:
         warnings.warn(warning, InputWarning, stacklevel=2)
     evaluation = Evaluation(**msgspec.structs.asdict(summary.report))
     evaluation.__dict__["page"] = summary.page()
     return evaluation
+
+
+def _refuse_tables(settings: Mapping[str, Any], under: str = "") -> None:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            _refuse_tables(value, f"{under}{key}.")
+        elif as_frame(value, key):
+            raise ConfigError(
+                f"{under}{key}: a setting cannot be a table. For a baseline, save it as CSV or "
+                'Parquet and give its path, as in baseline={"file": "holdout.csv"}'
+            )
 
 
 def _inputs(given: Any, argument: str) -> list[Input]:
@@ -152,5 +176,8 @@ def _with_keywords(message: str) -> str:
         role, _, column = shlex.split(found[2])[0].partition("=")
         return f"{'label_' if found[1] else ''}fields={ {role: column} }"
 
-    message = _FIELD_OPTION.sub(field, message)
+    def classes(found: re.Match[str]) -> str:
+        return f"classes=[{', '.join(_QUOTED.findall(found[1]))}]"
+
+    message = _CLASSES_OPTION.sub(classes, _FIELD_OPTION.sub(field, message))
     return _OTHER_OPTION.sub(lambda found: f"`{_KEYWORDS.get(found[1], found[1])}`", message)

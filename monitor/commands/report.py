@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from monitor.commands.compared import check_compared
 from monitor.commands.progress import FileProgress
 from monitor.commands.replaying import replay_files
 from monitor.commands.shortcuts import config_from
@@ -26,11 +27,7 @@ def run(args: Namespace) -> int:
         replay = replay_files(args, config, progress)
     summary = Summary(replay, progress)
     report = summary.report
-    for name in (each for each in args.compare or () if each not in report.models):
-        raise InputError(
-            f"--compare: no prediction is for a model {name!r}; the models are: "
-            f"{', '.join(report.models) or 'none'}. Name their column with --field model=COLUMN"
-        )
+    check_compared(report, config, args.compare or ())
     for note in summary.oddities():
         print(note, file=sys.stderr)
     if args.html:

@@ -37,7 +37,7 @@ class Summary:
     def __init__(self, replay: Replay, notes: FileNotes) -> None:
         self._engine, self.snapshot = replay.engine, replay.totals()
         self.report = build_report(self.snapshot, replay.timed)
-        self.report.rejected = notes.rejected
+        self.report.rejected, self.report.sample = notes.rejected, self._engine.config.sample
         self.origin = origin_of(self._engine, notes.roles, notes.listed[:_PROBLEMS_SAVED])
 
     def page(self) -> Page:

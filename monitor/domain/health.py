@@ -10,6 +10,8 @@ class SourceHealth:
     is_up: bool
     # In milliseconds.
     lag: int
+    # Why it is down, in words that hold no secret.
+    error: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Why a number is absent or provisional, in words that say what would bring it."""
 
-from monitor.clock import SECOND, iso_time, rough_duration
+from monitor.clock import rough_duration
 from monitor.domain.cells import FN, FP, NEGATIVE, POSITIVE, TP, WAITING
 from monitor.domain.ratios import Ratios, Withheld
 from monitor.models.baseline import MINIMUM_PER_CLASS, BaselineView
 from monitor.models.doubts import Doubt
 from monitor.models.state import FEW_LABELS
-from monitor.models.views import ModelView
+from monitor.models.views import ModelView, WindowView
+from monitor.report.wording import duration
 
 _NO_POSITIVES = "no labelled positives"
 _NO_NEGATIVES = "no labelled negatives"
@@ -125,6 +126,15 @@ def label_warnings(model: ModelView) -> list[str]:
     return stalled + [outrun] * model.settling.outruns_horizon
 
 
+def describe_settling(model: ModelView, window: WindowView) -> str:
+    """A delay that is only assumed is not worth telling while it holds nothing back."""
+    is_behind = model.arrivals and model.settling.time < model.arrivals.now
+    is_waiting = is_behind or window.counts.rows[:, WAITING].any()
+    if model.settling.delay_source == "horizon" and not is_waiting:
+        return "no prediction is waiting for its label"
+    return describe_delay(model)
+
+
 def describe_delay(model: ModelView) -> str:
     delay = rough_duration(model.settling.delay)
     return {
@@ -134,15 +144,15 @@ def describe_delay(model: ModelView) -> str:
     }[model.settling.delay_source]
 
 
-def baseline_progress(baseline: BaselineView, timed: bool) -> str:
+def baseline_progress(baseline: BaselineView, settled: int, timed: bool) -> str:
     rows = baseline.counts.rows.sum(axis=0)
     counts = " and ".join(
         f"{min(rows[label], MINIMUM_PER_CLASS)} of {MINIMUM_PER_CLASS} {name}"
         for label, name in ((POSITIVE, "positives"), (NEGATIVE, "negatives"))
     )
-    if not timed or baseline.last is None:
+    if not timed or baseline.last is None or baseline.last <= settled:
         return counts
-    end = iso_time(baseline.last // SECOND * SECOND)
+    more = f"another {duration(baseline.last - settled)} of settled predictions"
     if min(rows[POSITIVE], rows[NEGATIVE]) >= MINIMUM_PER_CLASS:
-        return f"it has enough labels, and needs predictions settled up to {end}"
-    return f"{counts}; it also needs predictions settled up to {end}"
+        return f"it has enough labels, and needs {more}"
+    return f"{counts}; it also needs {more}"

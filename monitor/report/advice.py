@@ -29,7 +29,7 @@ def advise(
             settings.miss_cost * each.fn / UNIT_WEIGHT for each in (ratios, at_operating)
         )
     elif money:
-        missed, missed_now = _amount_missed(counts, money, thresholds), money.cells[0, POSITIVE]
+        missed, missed_now = amount_missed(counts, money, thresholds), money.cells[0, POSITIVE]
     else:
         return schema.Advice(settings, absent="a miss costs its amount, and too many have none")
     cost = missed + settings.false_positive_cost * ratios.fp / UNIT_WEIGHT
@@ -116,7 +116,7 @@ def _ranked_edges(grid: bytes, operating: float | None) -> tuple[Array, Array, A
     return edges, places, by_rank, by_rank.argsort()
 
 
-def _amount_missed(counts: ScoreCounts, money: MoneyCounts, thresholds: Array) -> Array:
+def amount_missed(counts: ScoreCounts, money: MoneyCounts, thresholds: Array) -> Array:
     below = money.amounts[..., POSITIVE].sum(axis=1).cumsum()
     at = below.take(counts.edges.searchsorted(thresholds))
     missed = below[-1] - at if counts.flags_low else at

@@ -57,8 +57,8 @@ def why_unarmed(model: ModelView) -> str | None:
     if FN in model.stalled:
         return "the labels of misses have stopped coming"
     if not model.alarm.has_reference:
-        return (
-            f"it needs about {FEWEST_IN_A_REFERENCE} labelled positives to compare with; wait for "
-            "them, or load some history"
-        )
+        needs = f"it needs about {FEWEST_IN_A_REFERENCE} labelled positives to compare with"
+        if model.arrivals:
+            return f"{needs}; wait for them, or load some history"
+        return f"{needs}, so a fall within this input would not be seen"
     return None if model.alarm.is_armed else "too few positives have been labelled lately"

@@ -22,7 +22,9 @@ def baseline_report(model: ModelView, timed: bool = True) -> PendingBaseline | R
         ready=view.ready, source="file" if view.from_file else "learned", start=start, end=end
     )
     if not view.ready:
-        return PendingBaseline(**asdict(origin), progress=baseline_progress(view, timed))
+        return PendingBaseline(
+            **asdict(origin), progress=baseline_progress(view, model.settling.time, timed)
+        )
     ratios = view.counts.ratios_at(thresholds)
     points = list(
         map(BaselinePoint, *point_columns(ratios), thresholds, ratio_list(ratios.prevalence))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+import numpy as np
 from msgspec import UNSET
 from msgspec.structs import asdict
 
@@ -11,10 +12,11 @@ from monitor.domain.periods import period_length
 from monitor.engine.shards import Shards
 from monitor.models.views import ModelView, Snapshot
 from monitor.report import absence, scores
-from monitor.report.advice import cost_candidates
+from monitor.report.advice import amount_missed, cost_candidates
 from monitor.report.alarms import why_unarmed
 from monitor.report.baseline import baseline_report
 from monitor.report.findings import findings_of
+from monitor.report.money import usable_money
 from monitor.report.multiclass import multiclass_report
 from monitor.report.schema import ModelReport, MulticlassReport, Report
 from monitor.report.window import history_of, window_report
@@ -48,6 +50,10 @@ def _model_report(model: ModelView, timed: bool, curve_at: Sequence[float]) -> M
     candidates = [] if report.advice.absent else cost_candidates(counts)
     advised = [*candidates, *(point.threshold for point in report.advice.by_goal().values())]
     period_lengths = {str(each): period_length(each) for each in settings.windows}
+    wanted = [*settings.exported_thresholds, *(t for t in advised if t is not None), *curve_at]
+    curve = scores.curve(counts, wanted, settings.score_range, window.withheld)
+    if isinstance(settings.advice.miss_cost, str) and (money := usable_money(window)):
+        curve.missed_amount = amount_missed(counts, money, np.array(curve.threshold)).tolist()
     return ModelReport(
         **asdict(report),
         findings=findings_of(model, timed),
@@ -59,11 +65,6 @@ def _model_report(model: ModelView, timed: bool, curve_at: Sequence[float]) -> M
         history=history_of(model, window, timed),
         baseline=baseline_report(model, timed),
         estimates=scores.estimates(model),
-        curve=scores.curve(
-            counts,
-            [*settings.exported_thresholds, *(t for t in advised if t is not None), *curve_at],
-            settings.score_range,
-            window.withheld,
-        ),
+        curve=curve,
         cost_candidates=candidates,
     )

@@ -10,6 +10,7 @@ Severity = Literal["critical", "warning"]
 
 PPV_FALL, WEIGHTED_PPV_FALL = 0.05, 0.1
 COVERAGE_SKEW, LABELS_TO_SHOW_SKEW = 2, 30
+LONGEST_LAG = 15 * MINUTE
 
 _LONGEST_SILENCE = 7 * DAY
 _LATE_NIGHTLY_BATCH = 30 * HOUR
@@ -24,10 +25,11 @@ class Concern:
     # How long it lasts before its alert fires, and how long it is gone before that resolves.
     lasting: int
     held_for: int
+    alert_prefix: str = "Classifier"
 
     @property
     def alert(self) -> str:
-        return "Classifier" + self.kind.title().replace("_", "").replace("Ppv", "PPV")
+        return self.alert_prefix + self.kind.title().replace("_", "").replace("Ppv", "PPV")
 
 
 # By kind, the most pressing first.
@@ -51,6 +53,11 @@ WEIGHTED_BELOW_FLOOR = _declare("weighted_recall_below_floor", "warning", 30 * M
 PPV_DRIFT = _declare("ppv_drift", "warning", 30 * MINUTE, _HOLD)
 COVERAGE_SKEWED = _declare("label_coverage_skewed", "warning", HOUR)
 NOT_ARMED = _declare("alarm_not_armed", "warning", DAY)
+
+# The monitor's own. A restart hides them for a moment, so their end is not told at once.
+SOURCE_DOWN = Concern("source_down", "warning", 10 * MINUTE, _HOLD, "ThresholdMonitor")
+SOURCE_LAGGING = Concern("source_lagging", "warning", 15 * MINUTE, _HOLD, "ThresholdMonitor")
+EVERY_CONCERN = CONCERNS | {each.kind: each for each in (SOURCE_DOWN, SOURCE_LAGGING)}
 
 
 def prediction_silence(own: ModelSettings) -> int:

@@ -124,7 +124,7 @@ class _Examiner:
         ratios = Ratios(counts.operating_cells, window.withheld)
         over = "the settled rows" if window.settled else "all rows"
         if self.model.arrivals or not is_main:
-            over = f"the {name} window" if self.model.arrivals else f"the latest {name} window"
+            over = wording.window(name, is_latest=not self.model.arrivals)
 
         def finding(concern: c.Concern, text: str) -> Finding:
             return self._finding(concern, text, window=name)

@@ -1,7 +1,7 @@
 """The report's shape. Each field is a key of its JSON, and None is an absent number."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import UNSET, Struct, UnsetType, field
 
@@ -178,8 +178,19 @@ class Alarm(Struct, kw_only=True):
         return next((b for b in self.segments if b.misses - b.expected_misses > half), None)
 
 
+class Subject(NamedTuple):
+    """What stays the same of a finding while its numbers move."""
+
+    kind: str
+    class_name: str = ""
+    window: str = ""
+    segment: str = ""
+    value: str = ""
+    source: str = ""
+
+
 class Finding(Struct):
-    """One thing that is wrong with a model."""
+    """One thing that is wrong with a model or a source."""
 
     kind: str
     severity: Severity
@@ -191,12 +202,12 @@ class Finding(Struct):
     segment: str | None = None
     value: str | None = None
     class_name: str | UnsetType = field(default=UNSET, name="class")
+    source: str | UnsetType = UNSET
 
     @property
-    def subject(self) -> tuple[str, ...]:
-        """What stays the same while its numbers move."""
-        parts = self.class_name, self.window, self.segment, self.value
-        return self.kind, *(each or "" for each in parts)
+    def subject(self) -> Subject:
+        parts = self.class_name, self.window, self.segment, self.value, self.source
+        return Subject(self.kind, *(each or "" for each in parts))
 
 
 class Floor(Struct):
@@ -243,6 +254,8 @@ class Curve(Struct):
     specificity: list[Ratio]
     npv: list[Ratio]
     f1: list[Ratio]
+    # With `miss_cost: amount`.
+    missed_amount: list[float] | UnsetType = UNSET
 
 
 class EarlyRecall(Struct):
@@ -307,11 +320,20 @@ class Comparison(Struct):
     absent: str | None
 
 
+class Covers(Struct):
+    """The times of a window's predictions. With no `after`, it goes back to the first."""
+
+    after: str | None
+    through: str
+
+
 class WindowReport(Struct, kw_only=True):
     """The part of a two-class model's report that depends on the window."""
 
     alarm: Alarm | None
     window: str
+    # None for files, whose one window has every row.
+    covers: Covers | None
     predictions: int
     labelled: int
     threshold: Threshold
@@ -377,6 +399,9 @@ class ModelReport(WindowReport, kw_only=True):
     # The curve's thresholds that are the cheapest at some costs. Of equals, the first is advised.
     cost_candidates: list[float | None]
 
+    def __repr__(self) -> str:
+        return _in_brief(self, "recall", "precision", "confusion")
+
 
 class MacroAverage(Struct):
     recall: Ratio
@@ -409,9 +434,22 @@ class MulticlassReport(Struct):
     # By true class, and then by the class that had the highest score.
     class_matrix: dict[str, dict[str, Amount]] = {}
 
+    def __repr__(self) -> str:
+        return _in_brief(self, "macro", "worst_class")
+
+
+def _in_brief(model: ModelReport | MulticlassReport, *keys: str) -> str:
+    """In full, its curves would fill many screens."""
+    shown = (f"{key}={getattr(model, key)!r}" for key in ("predictions", "labelled", *keys))
+    return f"{type(model).__name__}({', '.join(shown)}, ...)"
+
 
 class Report(Struct, kw_only=True):
     rejected: int
+    # The share of the ids that is counted.
+    sample: float = 1
+    # Those about sources, which only a running monitor has.
+    findings: list[Finding] = []
     # Only with Kafka: this replica's partitions, and whether each is counted.
     partitions: dict[int, bool] | UnsetType = UNSET
     models: dict[str, ModelReport | MulticlassReport]

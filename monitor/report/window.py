@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import asdict
 
-from monitor.clock import SECOND, iso_time
+from monitor.clock import LONG_AGO, SECOND, iso_time
 from monitor.domain.arrays import Array
 from monitor.domain.cells import WAITING
 from monitor.domain.events import UNIT_WEIGHT
@@ -40,13 +40,14 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
     by_side = every_row.sum(axis=1)
     unflagged, flagged = ratio_list(divide(by_side - every_row[:, WAITING], by_side))
     delay = schema.LabelDelay(
-        settling.delay / SECOND, settling.delay_source, absence.describe_delay(model)
+        settling.delay / SECOND, settling.delay_source, absence.describe_settling(model, window)
     )
-    versus = settings.compare_to
+    versus = versus_of(model)
     brier_score, calibration_error, calibration = scores.calibration(counts, ratios)
     report = schema.WindowReport(
         alarm=leading_alarm(alarms),
         window=name,
+        covers=_covers(window) if model.arrivals else None,
         predictions=rows,
         labelled=rows - unlabelled,
         threshold=settings.operating_threshold,
@@ -88,7 +89,7 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         segments={field: _segment(window, field) for field in window.segments},
         periods=_periods(model, window, window.periods, baseline),
         alarms=alarms,
-        comparison=compare(window, versus) if versus and versus != model.key.name else None,
+        comparison=compare(window, versus) if versus else None,
         amount=money_report(window, ratios),
     )
     reasons = absence.reasons(ratios, rows, window.doubt, model.baseline)
@@ -97,6 +98,16 @@ def window_report(model: ModelView, name: str, timed: bool = True) -> schema.Win
         key: reasons[key] for key, value in numbers if value is None and key in reasons
     }
     return report
+
+
+def versus_of(model: ModelView) -> str | None:
+    """A `compare_to` for every model names one of them too."""
+    return None if model.settings.compare_to == model.key.name else model.settings.compare_to
+
+
+def _covers(window: WindowView) -> schema.Covers:
+    after, through = window.covers
+    return schema.Covers(iso_time(after) if after > LONG_AGO else None, iso_time(through))
 
 
 def history_of(model: ModelView, window: WindowView, timed: bool) -> schema.History | None:

@@ -31,3 +31,12 @@ def duration(length: int) -> str:
     units = (DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")
     size, unit = next((each for each in units if length >= 2 * each[0]), (SECOND, "seconds"))
     return f"{round(length / size)} {unit}"
+
+
+def window(name: str, is_latest: bool) -> str:
+    """A window by count has a name like `200 labels`."""
+    return f"the latest {name}" if " " in name else f"the {'latest ' * is_latest}{name} window"
+
+
+def sample(share: float) -> str:
+    return f"`sample` is on, so every count is of about {100 * share:g}% of the ids"

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from monitor.errors import StorageError
 from monitor.logs import log
 from monitor.outputs.notify.notifier import Notifier
 from monitor.outputs.notify.receivers import read_receivers
-from monitor.report.overview import statuses
+from monitor.report.overview import Status, statuses
 from monitor.server.writer import Writer
 
 # Between looks it rests for fifty times as long as one took, within these seconds.
@@ -18,7 +19,8 @@ _REST, _SHORTEST_REST, _LONGEST_REST = 50, 1, 60
 
 
 class Notifying:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, sources: Callable[[], Status]) -> None:
+        self._sources = sources
         self.receivers = read_receivers(config)
         self._notifier: Notifier | None = None
 
@@ -35,7 +37,7 @@ class Notifying:
             notifier = self._notifier = self._notifier or Notifier(folder)
             try:
                 if (began := time.monotonic()) >= next_look:
-                    await _look(writer, notifier)
+                    await _look(writer, notifier, self._sources())
                     next_look = began + min(_REST * (time.monotonic() - began), _LONGEST_REST)
                 await asyncio.to_thread(notifier.deliver, self.receivers)
             except Exception as error:
@@ -43,14 +45,15 @@ class Notifying:
                 log.warning("notifying failed, and will be tried again", kind=type(error).__name__)
 
 
-async def _look(writer: Writer, notifier: Notifier) -> None:
+async def _look(writer: Writer, notifier: Notifier, sources: Status) -> None:
     shards = writer.shards
     # During a rebalance, findings would seem to end and then start again.
     before = await writer.run(shards.whole_partitions)
     found = await writer.read_in_turns(statuses(shards))
-    if before is None or before != await writer.run(shards.whole_partitions):
-        return
+    is_whole = before is not None and before == await writer.run(shards.whole_partitions)
+    found = [sources, *found] if is_whole else [sources]
     # An alarm that was announced must still be there after a crash.
-    with suppress(StorageError):
-        await writer.run_in_turns(shards.ticking())
-    await asyncio.to_thread(notifier.note, found, shards.config, shards.main.clock())
+    if is_whole:
+        with suppress(StorageError):
+            await writer.run_in_turns(shards.ticking())
+    await asyncio.to_thread(notifier.note, found, shards.config, shards.main.clock(), is_whole)

@@ -55,21 +55,25 @@ class PageData:
         return await self._shared.get(("steps", key, window, threshold), scan)
 
 
-def _urgency(status: Status) -> int:
-    return list(CONCERNS).index(status.findings[0].kind) if status.findings else len(CONCERNS)
+def _urgency(status: Status) -> tuple[int, bool]:
+    """Of equals, one that is compared with another comes first."""
+    place = list(CONCERNS).index(status.findings[0].kind) if status.findings else len(CONCERNS)
+    return place, not status.versus
 
 
 def _line(status: Status) -> dict[str, Any]:
     leading = [
         {"kind": f.kind, "severity": f.severity, "text": f.text} for f in status.findings[:1]
     ]
-    return {"name": status.name, "recall": status.recall, "findings": leading}
+    paired = {"versus": status.versus, "comparison": status.comparison} if status.versus else {}
+    return {"name": status.name, "recall": status.recall, "findings": leading} | paired
 
 
 def _about(shards: Shards) -> dict[str, Any]:
     snapshot = shards.snapshot_for_findings("")
     return {
         "rejected": build_report(snapshot).rejected,
+        "sample": shards.config.sample,
         "rejections": shards.rejections.newest_first(),
         "partitions": snapshot.partitions if shards.config.kafka else None,
         "settings": _settings(shards.config),

@@ -19,6 +19,7 @@ from monitor.outputs.prometheus.exposition import Exposition
 from monitor.outputs.prometheus.series import Sample
 from monitor.report.baseline import baselines_by_model
 from monitor.report.build import reports_by_model
+from monitor.report.overview import Status
 from monitor.server.bodies import Bodies
 from monitor.server.guards import check_caller
 from monitor.server.page_data import PageData
@@ -40,9 +41,11 @@ class Routes:
         self,
         token: bytes | None,
         health: Callable[[], Iterable[Sample]],
+        sources: Callable[[], Status],
         undelivered: Callable[[], int],
     ) -> None:
         self.token, self._health, self._undelivered = token, health, undelivered
+        self._sources = sources
         # None while the data directory is being recovered, and again once the monitor stops.
         self.writer: Writer | None = None
         self._bodies = Bodies()
@@ -111,7 +114,7 @@ class Routes:
     async def _page_data(self, request: web.BaseRequest) -> web.Response:
         self._running()
         view = await self._pages.view(request.query, next(iter(_curve_at(request)), None))
-        body = view | {"undelivered": self._undelivered()}
+        body = view | {"undelivered": self._undelivered(), "findings": self._sources().findings}
         return compressed(json_reply(HTTPStatus.OK, body), request)
 
     async def _page_segments(self, request: web.BaseRequest) -> web.Response:
@@ -190,16 +193,17 @@ class Routes:
 
     async def _report(self, request: web.BaseRequest) -> web.Response:
         writer, window = self._running(), request.query.get("window")
-        settings = writer.shards.config.all_settings
+        config, only = writer.shards.config, await self._model_named(request)
+        settings = [config.model(only)] if only else config.all_settings
         windows = list(dict.fromkeys(str(each) for own in settings for each in own.windows))
         if window is not None and window not in windows:
-            problem = f"that window is not configured; choose from {', '.join(windows)}"
+            whose = " for that model" if only else ""
+            problem = f"that window is not configured{whose}; choose from {', '.join(windows)}"
             raise Refusal(HTTPStatus.BAD_REQUEST, problem)
-        parts = reports_by_model(
-            writer.shards, window, await self._model_named(request), _curve_at(request)
-        )
+        parts = reports_by_model(writer.shards, window, only, _curve_at(request))
         report, *more = await writer.read_in_turns(parts)
         report.models = {name: model for each in more for name, model in each.models.items()}
+        report.sample, report.findings = config.sample, self._sources().findings
         return json_reply(HTTPStatus.OK, report)
 
     async def _misses(self, request: web.BaseRequest) -> web.Response:

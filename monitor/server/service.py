@@ -26,6 +26,8 @@ from monitor.logs import log
 from monitor.outputs.notify.receivers import read_receivers
 from monitor.outputs.prometheus import catalog
 from monitor.outputs.prometheus.series import Sample, health_samples
+from monitor.report.overview import Status
+from monitor.report.sources import source_status
 from monitor.server.guards import read_token, tls_context
 from monitor.server.listener import Listener
 from monitor.server.notifying import Notifying
@@ -61,9 +63,9 @@ def run_service(
 class _Service:
     def __init__(self, load: Callable[[], Config], store: Store | None, opened: ExitStack) -> None:
         self._load, self._config = load, load()
-        self._notifying = notifying = Notifying(self._config)
+        self._notifying = notifying = Notifying(self._config, self._sources)
         token = read_token(self._config.server)
-        self._routes = Routes(token, self._health, lambda: notifying.waiting)
+        self._routes = Routes(token, self._health, self._sources, lambda: notifying.waiting)
         self._tls = tls_context(self._config.server.tls)
         check_sources(self._config)
         self._baseline_files = BaselineFiles(self._config)
@@ -201,6 +203,10 @@ class _Service:
         if follows_files:
             await asyncio.to_thread(self._start_sources, writer, asyncio.get_running_loop())
         self._config, self._routes.token = config, token
+
+    def _sources(self) -> Status:
+        runner = self._runner
+        return source_status(runner.source.health().sources if runner else ())
 
     def _health(self) -> Iterator[Sample]:
         writer, runner = self._routes.writer, self._runner

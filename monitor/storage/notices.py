@@ -19,6 +19,8 @@ class OpenFinding(Struct):
     text: str | None = None
     told: str | None = None
     gone_since: int | None = None
+    # Why it can no longer be told whether it holds.
+    unmeasured: str | None = None
 
 
 class Message(Struct):

@@ -125,7 +125,9 @@ def test_messages_wait_while_the_registry_fails(cluster, replica, registry, fail
         stalled = running.until(lambda scrape: total(scrape, "source_up") == 0)
     assert total(stalled, "kafka_partition_ready") == 0
     assert "Schema Registry" in str(logs)
-    assert "hunter2" not in str(logs)
+    (health,) = running.source.health().sources
+    assert "Schema Registry" in health.error
+    assert "hunter2" not in str(logs) + health.error
     registry.failure = None
     scrape = running.caught_up()
     assert (counted(scrape), total(scrape, "source_up")) == (cells(fn=1), 1)

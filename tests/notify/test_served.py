@@ -1,5 +1,6 @@
 """A real `serve`, real Apprise and a webhook on loopback."""
 
+import json
 import time
 
 import pytest
@@ -63,6 +64,23 @@ def test_a_forgotten_models_finding_ends(serve, webhooks, tmp_path):
     assert hook.titles() == [f"{word}: spam: recall below floor" for word in ("Critical", "Ended")]
     assert hook.messages[1]["message"].startswith("The model is no longer monitored here.")
     eventually(lambda: "spam" not in (tmp_path / "threshold-monitor-data/notices.json").read_text())
+
+
+def test_a_source_that_stays_down_is_told_before_there_is_a_model(serve, webhooks, tmp_path):
+    hook, record = webhooks(), tmp_path / "threshold-monitor-data/notices.json"
+    (tmp_path / "urls").write_text(hook.url)
+    source = {"sql": {"url": "sqlite:///none.db", "cursor": "n"}, "labels": "select * from t"}
+    config = {"alerts": {"notify": "urls"}, "sources": [source]}
+    served = serve(config)
+    eventually(record.exists)
+    assert (served.stop(), hook.messages) == (0, [])
+    # In place of waiting ten minutes.
+    (finding,) = json.loads(record.read_text())["open"]
+    record.write_text(json.dumps({"open": [finding | {"first_seen": 0}]}))
+    serve(config)
+    eventually(lambda: hook.messages)
+    assert hook.titles() == ["Warning: sources[0].labels: source down"]
+    assert "unable to open database file" in hook.messages[0]["message"]
 
 
 @pytest.mark.parametrize(

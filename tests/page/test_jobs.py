@@ -182,6 +182,7 @@ def test_a_rejected_row_has_its_reason_and_time_and_stops_being_news(visit, serv
     page.route("**/v1/page*", lambda route: route.fulfill(json=data, headers=later))
     expect(page.locator("#rejected")).to_have_count(0)
     expect(page.locator("#rejections")).to_contain_text("score 2.3 is outside")
+    expect(page.locator("#rejections")).to_contain_text("or until any id is erased")
 
 
 def test_500_models_are_all_reachable_on_a_phone_for_under_200_kb(visit, serve, axe_faults):
@@ -213,5 +214,10 @@ def test_a_comparison_and_amounts_are_on_the_page_and_in_the_terminal(saved, tmp
     expect(figure(page, "amount", "Missed")).to_have_text("1,090")
     expect(page.locator("#advice tbody tr").first.locator("td").last).to_have_text("1,100")
     shown = " ".join(run("report", "--predictions", tmp_path / "rows.jsonl", *args).stdout.split())
-    for said in ("Recall 0.9000 0.6000 +0.3000", "only by v2: 30", "900 1,090 100", "its amount"):
+    for said in (
+        "Recall 0.9000 0.6000 +0.3000",
+        "v2 catches 30 that v1 misses",
+        "Caught 900 Missed 1,090 Wrongly flagged 100",
+        "its amount",
+    ):
         assert said in shown

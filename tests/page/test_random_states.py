@@ -129,7 +129,7 @@ def answer(body, headers, route):
 
 def page_data(monitor):
     async def view():
-        return await PageData(Writer(monitor.shards)).view({}, None)
+        return await PageData(Writer(monitor.shards)).view({}, None) | {"findings": []}
 
     # Playwright holds this thread's event loop.
     with ThreadPoolExecutor(1) as other:

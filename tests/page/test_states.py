@@ -107,7 +107,7 @@ def test_a_stalled_feed_is_named_once(drawn, capsys):
     page, report = drawn(monitor)
     (warning,) = report.label_warnings
     expect(page.locator("#status .badge").first).to_have_text("Labels missing")
-    assert page.locator("#status").text_content().count(warning) == 1
+    assert page.locator("#status").text_content().count(warning.replace("; c", ". C")) == 1
     print_report(build_report(monitor.shards.snapshot_with_history(None)), "UTC")
     assert f"Warning: {warning}" in " ".join(capsys.readouterr().out.split())
 

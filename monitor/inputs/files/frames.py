@@ -41,6 +41,8 @@ class _Frame(Frame):
 
     def __init__(self, name: str, names: list[str]) -> None:
         self.name, self.names = name, column_names(names)
+        # Those of `names` that its owner would not call a column.
+        self.hidden: set[str] = set()
 
     @abstractmethod
     def blocks(self, positions: Sequence[int]) -> Iterator[list[Column]]: ...
@@ -89,12 +91,14 @@ class _Pandas(_Frame):
     def __init__(self, frame: Any, name: str) -> None:
         self._columns = [each for _, each in frame.items()]
         names = [".".join(map(str, each)) if type(each) is tuple else each for each in frame]
+        has_unnamed_column = UNNAMED_INDEX in names
         for level, title in enumerate(frame.index.names):
             if (title := UNNAMED_INDEX if title is None else title) not in names:
                 self._columns.append(frame.index.get_level_values(level))
                 names.append(title)
         self._size = len(frame)
         super().__init__(name, names)
+        self.hidden = set() if has_unnamed_column else {UNNAMED_INDEX}
 
     def blocks(self, positions: Sequence[int]) -> Iterator[list[Column]]:
         wanted = [self._columns[n].array for n in positions]
@@ -121,7 +125,8 @@ def _from_pandas(cells: Any) -> Column:
 class _FrameTable:
     def __init__(self, frame: _Frame, selection: FieldSelection) -> None:
         self._frame, self.start = frame, Position(0, 0)
-        self.names: list[str] | None = frame.names
+        shown = [n for n in frame.names if n not in frame.hidden or n in selection.names]
+        self.names: list[str] | None = shown
         # For each name, its column and the path into that column's values.
         places = [(n, list[str]()) for n in range(len(frame.names))]
         names = list(frame.names)
@@ -131,7 +136,7 @@ class _FrameTable:
                 names.append(name)
                 places.append((frame.names.index(root), path))
         if not header_rank(names, selection):
-            raise no_header([frame.names], selection)
+            raise no_header([shown], selection)
         self._places = {key: places[n] for key, n in Header(names, selection).positions.items()}
 
     def read(self, position: Position, finished: bool) -> Iterator[tuple[RawRows, Position]]:

@@ -32,7 +32,9 @@ class FollowedFiles:
         for pattern in dict.fromkeys(each.pattern for each in self._followers):
             own = [each for each in self._followers if each.pattern == pattern]
             lag = max(each.lag.milliseconds(now) for each in own)
-            sources.append(SourceHealth(pattern, not any(each.failed for each in own), lag))
+            # Copied, since the source's own thread changes it.
+            error = next((one for each in own for one in each.failed.copy().values()), None)
+            sources.append(SourceHealth(pattern, error is None, lag, error))
         return Health(sources)
 
     def close(self) -> None:

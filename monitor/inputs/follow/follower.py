@@ -42,7 +42,8 @@ class Follower:
         self.pattern, self._reading, self._marks = pattern, reading, marks
         self._intake, self._clock = intake, intake.clock
         self.lag = Lag(max((mark.latest_time for mark in marks.of(pattern)), default=0))
-        self.failed: set[str] = set()
+        # Why each path cannot be read.
+        self.failed: dict[str, str] = {}
         self._failing_since: dict[str, int] = {}
         self._next_look: dict[str, tuple[Stamp, int]] = {}
         self._work = self._passes()
@@ -94,9 +95,9 @@ class Follower:
                 return _LANDED
             if path not in self.failed:
                 log.error("cannot read a file", error=str(error))
-            self.failed.add(path)
+            self.failed[path] = str(error)
             return _RETRY_WHEN_FAILED
-        self.failed.discard(path)
+        self.failed.pop(path, None)
         self._failing_since.pop(path, None)
         return wait
 
@@ -159,7 +160,7 @@ class Follower:
 
     def _forget_all_but(self, files: list[Found]) -> None:
         paths = {found.path for found in files}
-        self.failed &= paths
+        self.failed = {k: v for k, v in self.failed.items() if k in paths}
         self._failing_since = {k: v for k, v in self._failing_since.items() if k in paths}
         self._next_look = {k: v for k, v in self._next_look.items() if k in paths}
         if keys := self._marks.drop_orphans(self.pattern, {found.stamp.inode for found in files}):

@@ -57,7 +57,8 @@ class OffsetPoller:
         self._admin, self._topics, self._clock = admin, topics, clock
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="offsets", daemon=True)
-        # None while the brokers do not answer.
+        self.error = "the brokers do not answer"
+        # None while the brokers do not answer, and `error` then says why.
         self.latest = self._ask()
 
     def start(self) -> None:
@@ -83,7 +84,8 @@ class OffsetPoller:
             first, end = (self._offsets(counts, which) for which in _EDGES)
             return TopicOffsets(time, ids, counts, first, end)
         except KafkaException as error:
-            log.warning("cannot read from Kafka", topics=self._topics, error=error.args[0].str())
+            self.error = error.args[0].str() or self.error
+            log.warning("cannot read from Kafka", topics=self._topics, error=self.error)
             return None
 
     def _describe(self, topic: str) -> tuple[str, int]:

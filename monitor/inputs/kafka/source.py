@@ -53,7 +53,7 @@ class KafkaSource:
         self._topic_ids: Mapping[str, str] = {}
         self._lost = Counter[Place]()
         self._shared_resets: dict[int, Resets] = {}
-        self._is_stalled = False
+        self._stalled_by: str | None = None
         self._read_at = intake.clock()
         self._fed_at = self._shared_at = time.monotonic()
         self._health = self._measure()
@@ -109,9 +109,9 @@ class KafkaSource:
                 and self._group.assigned is not None
             ):
                 self._take_up(self._group.assigned, topic_offsets)
-            self._is_stalled = False
+            self._stalled_by = None
         except (RegistryUnavailable, StorageError) as error:
-            self._is_stalled = True
+            self._stalled_by = str(error)
             log.warning("paused", kind=type(error).__name__, error=str(error))
         if self._streams:
             most = _MOST_WAITING // len(self._streams)
@@ -178,9 +178,13 @@ class KafkaSource:
 
     def _measure(self) -> Health:
         lag = max((each.lag for each in self._partitions.values()), default=0)
-        is_up = bool(self._poller.latest) and not self._is_stalled
+        error = self._stalled_by if self._poller.latest else self._poller.error
         unread = {place: stream.unread for place, stream in self._streams.items()}
         return Health(
-            [SourceHealth(",".join(self._topics), is_up, lag if lag > _CAUGHT_UP else 0)],
+            [
+                SourceHealth(
+                    ",".join(self._topics), not error, lag if lag > _CAUGHT_UP else 0, error
+                )
+            ],
             KafkaHealth(self._count, self._placement.misplaced, dict(self._lost), unread),
         )

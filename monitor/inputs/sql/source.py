@@ -97,7 +97,8 @@ class SqlSource:
         self._intake.note_polled(through, any(map(self._lag, self.queries)))
 
     def health(self) -> Health:
-        return Health([SourceHealth(q.name, self._is_up(q), self._lag(q)) for q in self.queries])
+        errors = {query: self._why_down(query) for query in self.queries}
+        return Health([SourceHealth(q.name, not e, self._lag(q), e) for q, e in errors.items()])
 
     def close(self) -> None:
         """The engine's time stays held, so that a reload cannot let it slip."""
@@ -140,9 +141,10 @@ class SqlSource:
         elif self._problems.pop(query, None):
             log.info("a query is read again", source=query.name)
 
-    def _is_up(self, query: Query) -> bool:
+    def _why_down(self, query: Query) -> str | None:
         now = self._clock()
-        return query not in self._problems and now - (query.waiting_since or now) < _NO_ANSWER
+        is_silent = now - (query.waiting_since or now) >= _NO_ANSWER
+        return self._problems.get(query, "the database does not answer" if is_silent else None)
 
     def _lag(self, query: Query) -> int:
         lag = max(self._clock() - query.cursor.read_through, 1)

@@ -1,56 +1,95 @@
-"""Turns the findings of one moment after another into a message for each start and each end."""
+"""Turns the findings of one moment after another into a message for each change."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from monitor.config import Config
-from monitor.outputs.terminal.cells import printable
-from monitor.report.concerns import CONCERNS
+from monitor.outputs.notify.messages import ended, lost_from_sight, started
+from monitor.report.concerns import EVERY_CONCERN
 from monitor.report.overview import Status
-from monitor.storage.notices import Message, Notices, OpenFinding
+from monitor.report.schema import Finding, Subject
+from monitor.report.sources import THE_MONITOR
+from monitor.storage.notices import Notices, OpenFinding
 
-_TONES = {"critical": "failure", "warning": "warning"}
-# In a chat, these would let a model's or a segment's name make a link, or call everyone.
-_INERT = str.maketrans({"<": "\u2039", ">": "\u203a", "@": "@\u200b"})
+# A model, and one of its findings.
+_Key = tuple[str, Subject]
 
 
-def note_changes(notices: Notices, statuses: Sequence[Status], config: Config, now: int) -> None:
+def note_changes(
+    notices: Notices, statuses: Sequence[Status], config: Config, now: int, is_everyone: bool
+) -> None:
+    """Unless `is_everyone`, a model that has no status here is left as it was."""
     by_name = {each.name: each for each in statuses}
     found = {(each.name, one.subject): one for each in statuses for one in each.findings}
-    known = {(each.model, each.subject): each for each in notices.open}
-    for key, finding in found.items():
-        if not (file := config.model(key[0]).alerts.notify):
-            continue
-        own = known.setdefault(key, OpenFinding(*key, first_seen=now))
-        own.gone_since = None
-        # A warning waits as long as its alert would, so that a passing one troubles nobody.
-        wait = 0 if finding.severity == "critical" else CONCERNS[finding.kind].lasting
-        if not own.told and now - own.first_seen >= wait:
-            own.text, own.told = finding.text, file
-            word, tone = finding.severity.capitalize(), _TONES[finding.severity]
-            notices.outbox.append(_message(word, own, finding.text, tone, file))
+    known = {(each.model, Subject(*each.subject)): each for each in notices.open}
+    before = _announced(known)
+    was_standing = {matter for matter, told in before.items() if _stands(told)}
+    _note_found(known, found, config, now)
     for key in [key for key in known if key not in found]:
-        own, status = known[key], by_name.get(key[0])
-        own.gone_since = own.gone_since or now
-        # Nor does a finding that comes and goes send a message each time.
-        hold = min(CONCERNS[own.subject[0]].held_for, min(config.model(own.model).windows))
-        if own.told and status and now - own.gone_since < hold:
+        status = by_name.get(key[0])
+        if (status or is_everyone) and _is_over(known[key], status, config, now):
+            del known[key]
+    after = _announced(known)
+    for matter in before | after:
+        (model, subject), told = matter, after.get(matter, [])
+        files = _files(config, model) or [(told or before[matter])[0].told or ""]
+        if not told:
+            messages = ended(model, subject, before[matter], by_name.get(model), files)
+        elif _stands(told) == (matter in was_standing):
             continue
-        del known[key]
-        if own.told:
-            file = config.model(own.model).alerts.notify or own.told
-            body = " ".join(_ending(own, status))
-            notices.outbox.append(_message("Ended", own, body, "success", file))
+        elif _stands(told):
+            messages = started(model, subject, [e for e in told if not e.unmeasured], files)
+        else:
+            messages = lost_from_sight(model, subject, told, files)
+        notices.outbox += messages
     notices.open = list(known.values())
 
 
-def _ending(own: OpenFinding, status: Status | None) -> Iterator[str]:
-    yield "This has ended:" if status else "The model is no longer monitored here. It had:"
-    yield own.text or ""
-    if status and status.findings:
-        yield f"Still found: {status.findings[0].text}"
+def _note_found(
+    known: dict[_Key, OpenFinding], found: Mapping[_Key, Finding], config: Config, now: int
+) -> None:
+    for key, finding in found.items():
+        if not (files := _files(config, key[0])):
+            continue
+        own = known.setdefault(key, OpenFinding(key[0], tuple(key[1]), first_seen=now))
+        own.gone_since = None
+        # A warning waits as long as its alert would, so that a passing one troubles nobody.
+        wait = 0 if finding.severity == "critical" else EVERY_CONCERN[finding.kind].lasting
+        if (not own.told or own.unmeasured) and now - own.first_seen >= wait:
+            own.text, own.told, own.unmeasured = finding.text, files[0], None
 
 
-def _message(word: str, own: OpenFinding, body: str, tone: str, file: str) -> Message:
-    title = f"{word}: {own.model}: {own.subject[0].replace('_', ' ')}"
-    title, body = (printable(each).translate(_INERT) for each in (title, body))
-    return Message(title, body, tone, file)
+def _is_over(own: OpenFinding, status: Status | None, config: Config, now: int) -> bool:
+    """For one that is not found now. It stays open while it cannot be measured."""
+    if not own.told or not status:
+        return True
+    subject, own.gone_since = Subject(*own.subject), own.gone_since or now
+    # Nor does a finding that comes and goes send a message each time.
+    hold = min(EVERY_CONCERN[subject.kind].held_for, min(config.model(own.model).windows))
+    if now - own.gone_since < hold:
+        return False
+    reason = status.unmeasured.get(subject._replace(segment="", value=""))
+    own.unmeasured = reason or own.unmeasured
+    return not reason
+
+
+def _announced(known: Mapping[_Key, OpenFinding]) -> dict[_Key, list[OpenFinding]]:
+    """The same finding in several windows is one matter, with one start and one end."""
+    matters = defaultdict(list)
+    for (model, subject), own in known.items():
+        if own.told:
+            matters[model, subject._replace(window="")].append(own)
+    return dict(matters)
+
+
+def _stands(told: Iterable[OpenFinding]) -> bool:
+    return any(not each.unmeasured for each in told)
+
+
+def _files(config: Config, model: str) -> list[str]:
+    """The monitor's own findings go to the top-level file, or else to each that a model names."""
+    if model != THE_MONITOR:
+        return list(filter(None, [config.model(model).alerts.notify]))
+    if config.alerts.notify:
+        return [config.alerts.notify]
+    return sorted({file for each in config.all_settings if (file := each.alerts.notify)})

@@ -27,8 +27,10 @@ class Notifier:
     def waiting(self) -> int:
         return len(self._notices.outbox)
 
-    def note(self, statuses: Sequence[Status], config: Config, now: int) -> None:
-        note_changes(self._notices, statuses, config, now)
+    def note(
+        self, statuses: Sequence[Status], config: Config, now: int, is_everyone: bool = True
+    ) -> None:
+        note_changes(self._notices, statuses, config, now, is_everyone)
         if (excess := self.waiting - _MOST_WAITING) > 0:
             log.error("gave up on the oldest undelivered notifications", count=excess)
             del self._notices.outbox[:excess]

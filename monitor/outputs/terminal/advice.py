@@ -6,7 +6,7 @@ from rich.console import RenderableType
 
 from monitor.config.schema import SERVED
 from monitor.config.values import spell_threshold
-from monitor.outputs.terminal.cells import grid, moment, ratio_text
+from monitor.outputs.terminal.cells import amount_text, grid, moment, ratio_text
 from monitor.report.schema import Bounds, Estimates, ModelReport
 
 
@@ -19,8 +19,10 @@ def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
         yield f"No threshold advice: {advice.absent}"
         return
     settings = advice.settings
-    miss = "at its amount" if isinstance(settings.miss_cost, str) else f"{settings.miss_cost:g}"
-    costs = f"miss {miss}, false positive {settings.false_positive_cost:g}"
+    miss = (
+        "at its amount" if isinstance(settings.miss_cost, str) else amount_text(settings.miss_cost)
+    )
+    costs = f"miss {miss}, false positive {amount_text(settings.false_positive_cost)}"
     goals = {
         f"Lowest cost ({costs})": advice.lowest_cost,
         f"Best F{settings.beta:g}": advice.best_f_score,
@@ -29,12 +31,14 @@ def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
         goals[f"Recall's lower bound over {settings.min_recall:g}"] = advice.min_recall
     table = grid("Advice", "Threshold", "Recall", "Precision", "Cost")
     now = map(ratio_text, (model.recall, model.precision))
-    table.add_row("Now", spell_threshold(model.threshold), *now, f"{advice.current_cost:,.10g}")
+    table.add_row(
+        "Now", spell_threshold(model.threshold), *now, amount_text(advice.current_cost or 0)
+    )
     for goal, point in goals.items():
         if point:
             ratios = map(ratio_text, (point.recall, point.precision))
             at = "flag nothing" if point.threshold is None else spell_threshold(point.threshold)
-            table.add_row(goal, at, *ratios, f"{point.cost:,.10g}")
+            table.add_row(goal, at, *ratios, amount_text(point.cost))
         else:
             table.add_row(goal, "too few positives")
     yield from ("", table)

@@ -4,6 +4,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+_LARGE_AMOUNT = 1e8
+
 
 def grid(first: str, *numbers: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
@@ -23,6 +25,11 @@ def change_text(value: float | None) -> str:
 
 def count_text(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+
+
+def amount_text(value: float) -> str:
+    """A large one is written in full, without its fraction."""
+    return f"{value:,.0f}" if value >= _LARGE_AMOUNT else f"{value:,.10g}"
 
 
 def printable(text: str) -> str:

@@ -15,6 +15,7 @@ from monitor.outputs.terminal.advice import advice_lines, estimate_lines
 from monitor.outputs.terminal.alarms import findings, past_alarms
 from monitor.outputs.terminal.cells import change_text, count_text, grid, printable, ratio_text
 from monitor.outputs.terminal.extras import amount_lines, class_matrix_lines, comparison_lines
+from monitor.report import wording
 from monitor.report.multiclass import least_settled
 from monitor.report.schema import (
     Bounds,
@@ -34,9 +35,14 @@ _MOST_SEGMENT_VALUES = 20
 
 def print_report(report: Report, timezone: str) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
-    for position, (name, model) in enumerate(report.models.items()):
+    if report.sample < 1:
+        console.print(f"{wording.sample(report.sample)}.\n", style="yellow")
+    # Two models' own recalls are of different cases, so the paired result must be read first.
+    comparing = {key.name for key, each in report.each_class() if each.comparison}
+    in_order = sorted(report.models.items(), key=lambda each: each[0] not in comparing)
+    for position, (name, model) in enumerate(in_order):
         for part in (
-            _classes(name, model)
+            _classes(name, model, console)
             if isinstance(model, MulticlassReport)
             else _model(name, model, ZoneInfo(timezone))
         ):
@@ -61,6 +67,7 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
     side = ", flagging low scores" * (model.positive_scores == "low")
     yield Text(f"Model {printable(name)} {_at(model.threshold)}{side}", style="bold")
     yield from findings(model)
+    yield from comparison_lines(name, model.comparison)
     shares = {"flagged": model.coverage.flagged, "unflagged": model.coverage.unflagged}
     coverage = " and ".join(
         f"{share:.1%} of {side}" for side, share in shares.items() if share is not None
@@ -76,7 +83,6 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
     matrix.add_row("Not flagged", f"FN {fn}", f"TN {tn}")
     yield from ("", matrix, "", _headlines(model))
 
-    yield from comparison_lines(name, model.comparison)
     yield from amount_lines(model.amount)
     yield from advice_lines(model)
     if model.labelled < model.predictions:
@@ -128,13 +134,19 @@ def _worst_first(model: ModelReport, field: str) -> list[tuple[str, Point]]:
     return [(value + " (ALARM)" * (value in alarmed), point) for value, point in ranked]
 
 
-def _classes(name: str, model: MulticlassReport) -> Iterator[RenderableType]:
+def _classes(name: str, model: MulticlassReport, console: Console) -> Iterator[RenderableType]:
     classes = model.classes
     yield Text(
         f"Model {printable(name)}, each class against the rest {_at(model.threshold)}",
         style="bold",
     )
     yield from findings(model)
+    paired = {key: own.comparison for key, own in classes.items() if own.comparison}
+    for class_name, found in paired.items():
+        if found.cases:
+            yield from comparison_lines(name, found, f" for class {class_name}")
+    if not any(found.cases for found in paired.values()):
+        yield from comparison_lines(name, next(iter(paired.values()), None))
     yield f"{model.predictions:,} predictions, {model.labelled:,} labelled"
     yield from _settling(least_settled(classes.values()))
     yield from ("", _points("Class", list(classes.items())))
@@ -145,9 +157,8 @@ def _classes(name: str, model: MulticlassReport) -> Iterator[RenderableType]:
         "micro", *map(ratio_text, (micro.recall, micro.precision, micro.f1, None, None))
     )
     yield from ("", averages)
-    yield from class_matrix_lines(model)
+    yield from class_matrix_lines(model, console)
     for class_name, each in classes.items():
-        yield from comparison_lines(f"{name} for class {class_name}", each.comparison)
         yield from amount_lines(each.amount, f" for class {class_name}")
     for class_name, each in classes.items():
         for key in each.absent.keys() & {"recall", "precision"}:

@@ -7,8 +7,13 @@ function pricing({ advice }, inputs) {
   const falsePositive = Number(inputs.false_positive_cost);
   const isConfigured = miss === configured && falsePositive === configuredFalse;
   if (!advice.lowest_cost || !(isConfigured || (miss > 0 && falsePositive > 0))) return null;
-  // Only the report knows what its misses amount to.
-  const of = ({ fn, fp }, reported) => (miss === "amount" ? reported : miss * fn + falsePositive * fp);
+  // The served decisions and flagging nothing lie on no curve, so the advice has their cost by amount.
+  const advised = [advice.lowest_cost, advice.best_f_score, advice.min_recall];
+  const offCurve = (threshold) => (threshold === "served" ? advice.current_cost : advised.find((each) => each?.threshold === threshold)?.cost);
+  const of = ({ threshold, fn, fp, missed_amount: missed }) => {
+    if (miss !== "amount") return miss * fn + falsePositive * fp;
+    return missed == null ? offCurve(threshold) : missed + falsePositive * fp;
+  };
   return { of, isConfigured };
 }
 
@@ -22,8 +27,8 @@ function adviceTable(report, price, tryThreshold) {
   const { advice, absent } = report;
   if (!advice.lowest_cost) return unavailable(absent.recall ?? absent.specificity ?? absent.f1 ?? advice.absent);
   const { beta, min_recall: required, miss_cost: missCost } = advice.settings;
-  const costOf = (found) => price?.of(pointFor(report, found.threshold), found.cost);
-  const [now, best] = [{ threshold: report.threshold, cost: advice.current_cost }, price && cheapest(report, price)];
+  const costOf = (found) => price?.of(pointFor(report, found.threshold));
+  const [now, best] = [{ threshold: report.threshold }, price && cheapest(report, price)];
   const goals = [
     ["Now", now],
     ["Lowest cost", best],

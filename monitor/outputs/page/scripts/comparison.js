@@ -1,5 +1,17 @@
 // A model against another on the same cases, and its counts in money.
 
+// Two models' own recalls are of different cases, so this is what to judge them by.
+function pairedText({ versus, comparison: found }) {
+  if (!found) return ["Compared with ", named(versus), ", class by class"];
+  if (!found.cases) return ["No comparison with ", named(versus), ": no labelled case was scored by both"];
+  if (found.absent) return ["No fair comparison with ", named(versus), `: ${causeOf(found.absent)}`];
+  const part = (key) => {
+    const { lower, upper } = found[`${key}_difference_bounds`];
+    return `${key} ${change(found[`${key}_difference`])}${lower > 0 || upper < 0 ? "" : " (may be chance)"}`;
+  };
+  return ["Against ", named(versus), ` on the same cases, ${part("recall")} and ${part("precision")}`];
+}
+
 function comparisonSection({ name, report: { comparison: found } }) {
   const { versus, this_model: own, other_model: other, at_equal_false_positive_rate: equal } = found;
   const row = (title, key) => {
@@ -14,8 +26,8 @@ function comparisonSection({ name, report: { comparison: found } }) {
       [row("Recall", "recall"), row("Precision", "precision")]),
     found.absent && note(sentence(found.absent)),
     figures(
-      figure(["Caught only by ", named(name)], count(found.only_this_catches)),
-      figure(["Caught only by ", named(versus)], count(found.only_other_catches)),
+      figure(["Positives that only ", named(name), " catches"], count(found.only_this_catches)),
+      figure(["Positives that only ", named(versus), " catches"], count(found.only_other_catches)),
       equal && figure("Recall at an equal false-positive rate", change(equal.recall_difference),
         `${percent(equal.recall)} at threshold ${equal.threshold}, flagging ${percent(equal.false_positive_rate)} of negatives`)));
 }

@@ -113,6 +113,7 @@ function ratiosAt(report, point, price) {
   const titles = { recall: "Recall", precision: "Precision", specificity: "Specificity", npv: "NPV", f1: "F1" };
   const reasons = Object.keys(titles).filter((key) => point[key] == null).map((key) =>
     report.absent[key] ?? "too few labelled predictions lie on one side of this threshold");
+  if (!price) reasons.push(`no cost, since ${report.advice.absent ?? "the costs typed below cannot be used"}`);
   return html("div", { id: "ratios" },
     figures(Object.entries(titles).map(([key, title]) => figure(title, percent(point[key]))),
       figure("Cost", count(price?.of(point)))),

@@ -24,7 +24,8 @@ function content(data) {
   const others = printsAll ? data.models.filter(({ name }) => name !== view.name) : [];
   return [
     html("div.stack", notices(data, view)),
-    (!view || (state.live && !data.has_labels)) && firstSteps(data, view),
+    data.findings.length > 0 && sourcesSection(data.findings),
+    (!view || (state.live && !data.has_labels)) && !data.findings.length && firstSteps(data, view),
     data.models.length > 1 && modelList(data.models, view),
     view && modelSections(view),
     html("div.stack", others.map(({ name }) => modelSections(viewOfModel(name, data.report.models[name])))),
@@ -47,9 +48,9 @@ function modelSections(view) {
     statusSection,
     ({ model }) => model.classes && classesSection(view),
     windowBar,
+    ({ report }) => report.comparison?.cases > 0 && comparisonSection(view),
     ({ report }) => headlineSection(report),
     ({ report }) => historySection(report),
-    ({ report }) => report.comparison && comparisonSection(view),
     ({ report }) => report.amount && amountSection(report),
     ({ report }) => html("div.columns", driftSection(report), estimatesSection(report)),
     ({ report }) => !leadsWithMisses(report) && html("section.card", missesPart(view)),

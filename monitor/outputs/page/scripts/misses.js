@@ -25,6 +25,8 @@ const missesOf = ({ name, className, report: { alarm } }) => state.data.misses
 const predictedAt = (report, miss) => (report.settled ? miss.time : Date.parse(miss.time));
 const valuesOf = (miss, fields) => fields.map((field) => (Object.hasOwn(miss.segments, field) ? miss.segments[field] : ""));
 
+const amountColumn = (misses) => (misses.some((miss) => miss.amount != null) ? ["amount"] : []);
+
 function missesPart(view) {
   const { report } = view;
   const [all, wanted] = [missesOf(view), state.searches.misses.trim()];
@@ -33,18 +35,19 @@ function missesPart(view) {
   // On paper, a list of ids is of use only if it was asked for.
   const [shown, more] = firstFew("misses", MISSES_SHOWN, found, false);
   const columns = (cells) => (cells.length > MOST_SEGMENT_COLUMNS ? [cells.join(", ")] : cells).map(named);
+  const amounts = amountColumn(all);
   const rows = shown.map((miss) => {
     // Rounding could take a miss's score to the threshold.
     const past = (Number(brief(miss.score)) - report.threshold) * (report.positive_scores === "low" ? -1 : 1);
     return [html("code", named(miss.id || ABSENT)), past >= 0 ? String(miss.score) : brief(miss.score),
-      ...columns(valuesOf(miss, fields)), dated(predictedAt(report, miss))];
+      ...amounts.map(() => count(miss.amount)), ...columns(valuesOf(miss, fields)), dated(predictedAt(report, miss))];
   });
   return html("div", { id: "misses" },
     html("form.bar.spread", { onsubmit: (event) => (event.preventDefault(), state.live && lookUp(wanted)) },
       html("h3", "Latest misses", report.alarm?.segment && inSegment(report.alarm)),
       html("span.bar", search("misses", "Find an id"), state.live && html("button.choice", "Look up"))),
     html("div", { id: "fate", role: "status" }, state.lookup?.id === wanted && list(state.lookup.lines)),
-    rows.length ? table("Latest misses", ["Id", "Score", ...columns(fields), "Predicted at"], rows) : note(whyNoMisses(report, all)),
+    rows.length ? table("Latest misses", ["Id", "Score", ...amounts.map(capital), ...columns(fields), "Predicted at"], rows) : note(whyNoMisses(report, all)),
     all.length > 0 && html("div.bar", more,
       link(() => download("misses.csv", missesCsv(report, found, fields)), `Download ${count(found.length)} as CSV`),
       state.live && link(() => (delete state.data.listed.about, poll()), "Load newer"),
@@ -73,9 +76,11 @@ function missesCsv(report, misses, fields) {
   const cell = (value) => (typeof value === "number"
     ? value
     : `"${(value ?? "").replace(/^(?=[\s]*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`);
+  const amounts = amountColumn(misses);
   const rows = misses.map((miss) =>
-    [miss.id, miss.score, predictedAt(report, miss), report.settled && miss.label_time, ...valuesOf(miss, fields)]);
-  return [["id", "score", report.settled ? "time" : "row", "label_time", ...fields], ...rows]
+    [miss.id, miss.score, predictedAt(report, miss), report.settled && miss.label_time,
+      ...amounts.map(() => miss.amount), ...valuesOf(miss, fields)]);
+  return [["id", "score", report.settled ? "time" : "row", "label_time", ...amounts, ...fields], ...rows]
     .map((row) => `${row.map(cell).join(",")}\r\n`).join("");
 }
 

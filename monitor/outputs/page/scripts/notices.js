@@ -3,7 +3,7 @@
 const RECENT = 86_400_000;
 
 function notices(data, view) {
-  const { partitions, undelivered, rejected, rejections, origin } = data;
+  const { partitions, undelivered, rejected, rejections, origin, sample } = data;
   const numbers = Object.keys(partitions ?? {});
   const rebuilding = numbers.filter((n) => !partitions[n]);
   const latest = rejections?.[0];
@@ -13,6 +13,7 @@ function notices(data, view) {
     partitions && caution("partitions",
       `This replica shows only its own Kafka partitions (${numbers.join(", ") || "none yet"}), not the whole topic.`,
       rebuilding.length > 0 && ` Still being rebuilt, and left out: ${rebuilding.join(", ")}.`),
+    sample < 1 && caution("sample", html("code", "sample"), ` is on, so every count is of about ${brief(100 * sample)}% of the ids.`),
     isMissing && view.name !== state.chosen.model && caution("no-model", "No model here is named ", named(state.chosen.model), "."),
     undelivered > 0 && caution("undelivered", `Notifications not yet delivered: ${count(undelivered)}. The log says if a receiver is failing.`),
     latest && data.time - Date.parse(latest.time) < RECENT && caution("rejected",
@@ -35,5 +36,5 @@ function originSection({ origin, rejected, rejections }) {
   }
   return state.live && rejected > 0 && card("rejections", "Rejected rows",
     list(rejections.map(({ time, kind, rows, reason }) => [dated(time), `, ${several(rows, kind)}: `, named(reason)])),
-    note(`${count(rejected)} in all, which are in none of the numbers. The latest reasons are kept until the monitor restarts.`));
+    note(`${count(rejected)} in all, which are in none of the numbers. The latest reasons are kept until a restart, or until any id is erased, since they may quote it.`));
 }

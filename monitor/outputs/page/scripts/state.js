@@ -74,16 +74,19 @@ function enter(view, inputs, done = true) {
 
 function draw() {
   patch(document.getElementById("page"), page());
-  const trouble = state.data?.models.some(isCritical);
-  document.title = `${state.problem ? "Not live · " : trouble ? "Alarm · " : ""}threshold-monitor`;
+  const trouble = state.data?.models.some(isCritical) ? "Alarm" : WORDS[state.data?.findings[0]?.kind];
+  document.title = [state.problem ? "Not live" : trouble, "threshold-monitor"].filter(Boolean).join(" · ");
 }
 
 function savedData(saved) {
   const urgency = (line) => isCritical(line) + (line.findings.length > 0);
   const models = Object.entries(saved.report.models)
-    .map(([name, model]) => ({ name, findings: model.findings, recall: (model.macro ?? model).recall }))
-    .sort((a, b) => urgency(b) - urgency(a));
-  return { ...saved, models, rejected: saved.report.rejected };
+    .map(([name, model]) => ({
+      name, findings: model.findings, recall: (model.macro ?? model).recall,
+      comparison: model.comparison, versus: classesOf(model)[0][1].comparison?.versus,
+    }))
+    .sort((a, b) => urgency(b) - urgency(a) || Boolean(b.versus) - Boolean(a.versus));
+  return { ...saved, ...only(["rejected", "sample", "findings"], saved.report), models };
 }
 
 function start() {

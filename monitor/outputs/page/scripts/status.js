@@ -16,11 +16,13 @@ const WORDS = {
   ppv_drift: "PPV drift",
   label_coverage_skewed: "Labels skewed",
   alarm_not_armed: "Alarm not armed",
+  source_down: "Source down",
+  source_lagging: "Source behind",
 };
 
 const isCritical = ({ findings }) => findings[0]?.severity === "critical";
 const firedAt = (alarm) => alarm.time ?? alarm.row;
-const windowName = (name) => (name.includes(" ") ? `the window of ${name}` : `the ${name} window`);
+const windowName = (name) => (name.includes(" ") ? `the latest ${name}` : `the ${name} window`);
 const scope = (model) => (state.live
   ? windowName(model.window)
   : classesOf(model).some(([, each]) => each.settled_only) ? "the settled rows" : "all rows");
@@ -36,13 +38,20 @@ const errorsOf = (alarm) => (alarm.kind === "precision"
   : [alarm.misses, alarm.expected_misses, "misses"]);
 const whatDropped = (alarm) => [alarm.kind === "precision" ? "Precision" : "Recall", alarm.segment && inSegment(alarm)];
 
-// With no finding, a recall that is not known is still no good news.
+// With no finding, a recall that is not known is still no good news, and nor is one that may be old.
 function verdict(finding, recall) {
   if (finding) return { tone: finding.severity === "critical" ? "bad" : "wary", word: WORDS[finding.kind] };
+  if (state.data.findings.length) return { tone: "plain", word: "Not current" };
   return recall == null ? { tone: "plain", word: "Recall unknown" } : { tone: "good", word: "No findings" };
 }
 
 const verdictBadge = ({ tone, word }) => (state.problem ? badge("plain", `Last seen: ${word}`) : badge(tone, word));
+
+function sourcesSection(findings) {
+  const [shown, more] = firstFew("sources", FINDINGS_SHOWN, findings);
+  return html("section.card.status.wary", { id: "sources", role: "status" },
+    html("ul.findings", shown.map((each) => html("li.lead", verdictBadge(verdict(each)), " ", named(each.text)))), more);
+}
 
 function modelList(lines, view) {
   const wanted = state.searches.models.toLowerCase();
@@ -57,7 +66,8 @@ function modelList(lines, view) {
       const { findings: [finding] } = line.name === view?.name ? view.model : line;
       return choice(line.name === view?.name, () => choose(view, { model: line.name, class: null, window: null }),
         html("strong", named(line.name)), verdictBadge(verdict(finding, line.recall)),
-        html("span.note", finding ? named(causeOf(finding.text)) : `Recall ${percent(line.recall)}`));
+        finding && html("span.note", named(causeOf(finding.text))),
+        (line.versus || !finding) && html("span.note", line.versus ? pairedText(line) : `Recall ${percent(line.recall)}`));
     })));
 }
 
@@ -75,19 +85,24 @@ function findingText(view, { text, window, class: className = view.className }) 
   const place = { class: className, ...(state.live && window && { window }) };
   const isElsewhere = className !== view.className || (place.window && window !== view.report.window);
   const cause = causeOf(text);
-  return [named(cause), html("span.remedy", named(text.slice(cause.length))),
+  const remedy = text.slice(cause.length + "; ".length);
+  return [named(remedy ? `${cause}.` : cause), remedy && html("span.remedy", " ", named(capital(remedy))),
     isElsewhere && link(() => choose(view, place), "Show")];
 }
 
 function statusSection(view) {
   const { name, model, report } = view;
-  const [leading, ...rest] = model.findings;
+  // In a saved report, an alarm that is not armed is nothing to act on, so the numbers lead.
+  const isAside = !state.live && model.findings[0]?.kind === "alarm_not_armed";
+  const [leading, ...rest] = isAside ? [null, ...model.findings] : model.findings;
   const [others, more] = firstFew("findings", FINDINGS_SHOWN, rest);
   const found = verdict(leading, (model.macro ?? model).recall);
-  return html(`section.card.status.${found.tone}`, { id: "status" },
-    html("div", { role: "status" }, verdictBadge(found)),
+  return html(`section.card.status.${isAside ? "plain" : found.tone}`, { id: "status" },
+    !isAside && html("div", { role: "status" }, verdictBadge(found)),
     html("h2", named(name), ": ", leading ? findingText(view, leading) : levelText(model)),
     leading && !isCritical(model) && html("p", { id: "level" }, levelText(model)),
+    report.comparison && html("p.lead", { id: "paired" }, view.className && ["Class ", named(view.className), ": "],
+      pairedText({ versus: report.comparison.versus, comparison: report.comparison }), "."),
     others.length > 0 && html("ul.findings", others.map((each) =>
       html("li", verdictBadge(verdict(each)), " ", findingText(view, each)))),
     more,

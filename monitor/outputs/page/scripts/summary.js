@@ -31,11 +31,13 @@ function headlineSection(report) {
     labelling(report));
 }
 
-function labelling({ settled, label_delay: delay, coverage, predictions, labelled, baseline }) {
+function labelling({ window, covers, settled, label_delay: delay, coverage, predictions, labelled, baseline }) {
   const behind = state.live && (state.data.time - Date.parse(settled)) / 1000;
   const side = (key) => html("dd", meter(coverage[key]),
     coverage[key] == null ? `No ${key} predictions` : `${percent(coverage[key])} of ${key}`);
   return html("dl.labelling", { id: "labelling" },
+    covers && predictions > 0 && window.includes(" ") && html("div", html("dt", `The latest ${window} are of predictions`),
+      html("dd", { id: "covers" }, covers.after ? ["From ", dated(covers.after)] : "From the first", " to ", dated(covers.through))),
     html("div", html("dt", "Settled up to"),
       html("dd", settled ? moment(settled) : "The input has no times, so row order stands for time."),
       delay && html("dd.note", behind >= 2 && `${duration(behind)} behind. `, sentence(delay.description))),

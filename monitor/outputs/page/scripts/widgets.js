@@ -1,6 +1,7 @@
 // The pieces that sections are made of.
 
 const MOST_COLUMNS_ON_A_PHONE = 3;
+const LONGEST_NARROW_FIGURE = 9;
 
 const named = (text) => html("bdi", text);
 const dated = (when) => html("span.unbroken", moment(when));
@@ -39,7 +40,7 @@ const chartValues = (title, headings, rows) => html("div",
   state.opened.has(title) && table(title, headings, rows()));
 
 const figure = (title, value, ...remarks) =>
-  html("div.figure", html("dt", title), html("dd.value", value),
+  html(value.length > LONGEST_NARROW_FIGURE ? "div.figure.wide" : "div.figure", html("dt", title), html("dd.value", value),
     remarks.map((remark) => remark && html("dd.note", remark)));
 
 const figures = (...each) => html("dl.figures", ...each);

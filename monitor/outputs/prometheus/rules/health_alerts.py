@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from monitor.clock import MINUTE, SECOND
 from monitor.config import Config
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules.promql import MONITOR, Rule, alert, identity
 from monitor.outputs.prometheus.rules.totals import LATELY_PARTIAL
+from monitor.report.concerns import LONGEST_LAG, SOURCE_DOWN, SOURCE_LAGGING
 
 
 def health_alerts(config: Config) -> Iterator[Rule]:
@@ -84,18 +86,18 @@ def _events() -> Iterator[Rule]:
 
 def _sources() -> Iterator[Rule]:
     yield alert(
-        "ThresholdMonitorSourceDown",
-        "warning",
+        SOURCE_DOWN.alert,
+        SOURCE_DOWN.severity,
         f"{m.SOURCE_UP} == 0",
-        lasting="10m",
+        lasting=f"{SOURCE_DOWN.lasting // MINUTE}m",
         summary="Monitor {instance} cannot read source {source}.",
         description="Nothing from it is being counted. The log says why.",
     )
     yield alert(
-        "ThresholdMonitorSourceLagging",
-        "warning",
-        f"max by ({identity(m.SOURCE_LAG)}) ({m.SOURCE_LAG}) > 900",
-        lasting="15m",
+        SOURCE_LAGGING.alert,
+        SOURCE_LAGGING.severity,
+        f"max by ({identity(m.SOURCE_LAG)}) ({m.SOURCE_LAG}) > {LONGEST_LAG // SECOND}",
+        lasting=f"{SOURCE_LAGGING.lasting // MINUTE}m",
         summary="Monitor {job} is behind on source {source}.",
         description="It is {duration} behind, and so are its windows and its alarm.",
     )

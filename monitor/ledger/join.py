@@ -278,9 +278,10 @@ class Join:
         counted = select(self._counts_in_cells(members).take(who))
         who, outcome, wanted = who[counted], outcome[counted], decision.final
         unlabelled = self._unlabelled_states(members)
-        for each, rows in ((outcome, who), (wanted, np.arange(len(wanted)))):
-            if len(back := outcomes.is_retracted(each).nonzero()[0]):
-                each[back] = outcomes.with_state(each[back], unlabelled[rows[back]])
+        if len(back := outcomes.is_retracted(outcome).nonzero()[0]):
+            outcome[back] = outcomes.with_state(outcome[back], unlabelled[who[back]])
+        if len(back := outcomes.is_retracted(wanted).nonzero()[0]):
+            wanted[back] = outcomes.with_state(wanted[back], unlabelled[back])
         self._record_changes(members, who, outcome, before[counted], unlabelled.take(who))
 
         written = members.outcome.copy()

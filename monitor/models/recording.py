@@ -34,7 +34,8 @@ _STRIDE_BUCKET[1 : WAIT_EDGES.searchsorted(SEGMENT_STRIDE)] = WAIT_EDGES.searchs
 def record_predictions(state: ModelState, rows: RowSet, segments: tuple[str, ...]) -> None:
     history = state.history
     cohort, cell = rows.time // history.step, cell_of(rows.served, WAITING)
-    bucket = (rows.state == outcomes.UNWEIGHTED) * WEIGHTLESS
+    is_weightless = rows.state == outcomes.UNWEIGHTED
+    bucket = is_weightless * WEIGHTLESS if is_weightless.any() else 0
     history.add(key_of(cohort, 0, bucket, cell))
     state.alarms.note_news(int(cohort.min()) * history.step)
     for name in segments:

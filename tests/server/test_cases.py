@@ -49,5 +49,9 @@ def test_the_latest_thousand_are_kept_while_their_rows_are():
 
 def test_the_demo_alarms_and_blames_the_right_channel(serve):
     demo = serve(command="demo")
-    alarm = eventually(lambda: demo.get("/v1/report")["models"]["spam"]["alarm"], seconds=120)
-    assert alarm["segments"][0]["value"] == "sms"
+
+    def blamed():
+        """The alarm may fire before any value has enough misses to stand out."""
+        return (demo.get("/v1/report")["models"]["spam"]["alarm"] or {}).get("segments")
+
+    assert eventually(blamed, seconds=120)[0]["value"] == "sms"

@@ -115,14 +115,23 @@ def test_a_password_is_read_again_from_its_file(postgres, poll, tmp_path):
         ("{labels: 'postgresql://me:hunter2@127.0.0.1/db'}", "labels: is a URL"),
         ("{labels: 'sqlite:///labels.db'}", "For a database, write {sql: {url:"),
         ("{labels: 'select * from outcomes'}", "labels: is a query"),
-        ("{sql: {url: 'me:hunter2@127.0.0.1', cursor: at}, labels: q}", "not a database's URL"),
-        ("{sql: {url: 'postgresql://me:hunter2:5432/db:x', cursor: at}, labels: q}", "URL"),
-        ("{sql: {url: 'postgresql://me:a@hunter2@127.0.0.1', cursor: at}, labels: q}", "%40"),
-        ("{sql: {url: 'nosql://me:hunter2@127.0.0.1', cursor: at}, labels: q}", "no dialect"),
-        ("{sql: {url: 'mssql://me:hunter2@127.0.0.1', cursor: at}, labels: q}", "pyodbc"),
-        ("{sql: {url: {env: NOT_SET}, cursor: at}, labels: q}", "NOT_SET is not set"),
-        ("{sql: {url: 'sqlite:///a', cursor: at, every: 0s}, labels: q}", "longer than 0s"),
-        ("{sql: {url: 'sqlite:///a'}, labels: q}", "cursor"),
+        (
+            "{sql: {url: 'me:hunter2@127.0.0.1', cursor: at}, labels: select 1}",
+            "not a database's URL",
+        ),
+        ("{sql: {url: 'postgresql://me:hunter2:5432/db:x', cursor: at}, labels: select 1}", "URL"),
+        (
+            "{sql: {url: 'postgresql://me:a@hunter2@127.0.0.1', cursor: at}, labels: select 1}",
+            "%40",
+        ),
+        (
+            "{sql: {url: 'nosql://me:hunter2@127.0.0.1', cursor: at}, labels: select 1}",
+            "no dialect",
+        ),
+        ("{sql: {url: 'mssql://me:hunter2@127.0.0.1', cursor: at}, labels: select 1}", "pyodbc"),
+        ("{sql: {url: {env: NOT_SET}, cursor: at}, labels: select 1}", "NOT_SET is not set"),
+        ("{sql: {url: 'sqlite:///a', cursor: at, every: 0s}, labels: select 1}", "longer than 0s"),
+        ("{sql: {url: 'sqlite:///a'}, labels: select 1}", "cursor"),
     ],
 )
 def test_check_refuses_a_bad_source_without_its_password(tmp_path, source, complaint):

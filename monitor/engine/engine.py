@@ -238,11 +238,8 @@ class Engine:
 
     def _horizons(self) -> Array:
         """By model code."""
-        keeping, ledger = self.state.keeping, self.ledger.state
-        horizons = np.full(len(ledger.expired_through), keeping.longest_horizon)
-        for key, code in ledger.models.codes.items():
-            horizons[code] = keeping.horizon(key.name)
-        return horizons
+        ledger = self.ledger.state
+        return self.state.keeping.horizons(ledger.models.codes, len(ledger.expired_through))
 
     def _forget_old_rows(self, now: int) -> None:
         # In steps, so that a quiet model's baseline is archived in few parts.

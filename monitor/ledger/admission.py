@@ -140,12 +140,9 @@ class Admission:
         if self._live:
             watched_since[: len(self._state.watched_since)] = self._state.watched_since
             watched_since[list(added.values())] = FAR_AHEAD
-        scope, horizon = (
-            np.zeros(len(settings)),
-            np.full(len(settings), self._keeping.longest_horizon),
-        )
-        for key, code in (self._state.models.codes | dict(added)).items():
-            scope[code], horizon[code] = scope_of(key.name), self._keeping.horizon(key.name)
+        scope, codes = np.zeros(len(settings)), self._state.models.codes | dict(added)
+        for key, code in codes.items():
+            scope[code] = scope_of(key.name)
         return Rules(
             np.array(
                 [
@@ -157,7 +154,7 @@ class Admission:
             scope,
             np.array([each.labels.assume_negative_after is not None for each in settings]),
             watched_since,
-            horizon,
+            self._keeping.horizons(codes, len(settings)),
             room,
             self._config.limits.segment_values,
         )

@@ -1,9 +1,14 @@
 """How long rows are kept. A shorter setting waits a day, so that a slip can be put back."""
 
+from collections.abc import Mapping
+
+import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import DAY
 from monitor.config import Config
+from monitor.domain.arrays import Array
+from monitor.domain.model_key import ModelKey
 
 GRACE = DAY
 # The key for how long rows stay in the windows. Any other is a model's horizon, and "" the default.
@@ -20,6 +25,13 @@ class Keeping(Struct):
 
     def horizon(self, model: str) -> int:
         return _length(self.in_force, model)
+
+    def horizons(self, codes: Mapping[ModelKey, int], size: int) -> Array:
+        """By model code. A code that is no model's, such as a lone label's, has the longest."""
+        horizons = np.full(size, self.longest_horizon)
+        for key, code in codes.items():
+            horizons[code] = self.horizon(key.name)
+        return horizons
 
     @property
     def longest_horizon(self) -> int:

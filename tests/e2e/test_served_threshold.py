@@ -199,7 +199,7 @@ def test_the_dashboard_opens_on_the_served_decisions(serve, prometheus, tmp_path
     monitor.predict(ROWS)
     (tmp_path / "rules.yaml").write_text(run("rules", "--config", monitor.config_path).stdout)
     server = prometheus([monitor.address], {"rule_files": ["rules.yaml"]})
-    eventually(lambda: server.query(recorded.WAITING_SINCE))
+    server.wait_for_every_record()
     viewer = Viewer(server)
     assert viewer.chosen["threshold"] == "served"
     assert [value for _, value in viewer.show("Recall")] == [pytest.approx(RECALL)]

@@ -5,7 +5,6 @@ from functools import partial
 import pytest
 
 from monitor.outputs.prometheus import catalog as m
-from monitor.outputs.prometheus.rules import recorded
 from tests.prometheus.viewer import DASHBOARD, FOLDED, PANELS, Viewer, queries
 from tests.support.node import complaints, link_package
 from tests.support.outside import PROJECT
@@ -91,7 +90,7 @@ def test_the_same_dashboard_shows_each_model_of_another_configuration(serve, pro
         assert served.predict(labelled(matrix, str(misses), model=name))["rejected"] == 0
     (tmp_path / "rules.yaml").write_text(run("rules", "--config", served.config_path).stdout)
     server = prometheus([served.address], {"rule_files": ["rules.yaml"]})
-    eventually(lambda: server.query(recorded.WAITING_SINCE))
+    server.wait_for_every_record()
     assert sorted(Viewer(server).options["model"]) == sorted(names)
     for misses, name in enumerate(names, 1):
         viewer = Viewer(server, model=name)
@@ -112,8 +111,8 @@ def test_the_folded_rows_show_comparisons_money_and_classes(serve, prometheus):
         served.predict([row | {"model": model, "scores": scores} for row in rows])
     rules = {"rule_files": [str(PROJECT / "deploy/prometheus/demo-rules.yaml")]}
     server = prometheus([served.address], rules)
-    eventually(lambda: server.query(recorded.RECALL_DIFFERENCE))
-    eventually(lambda: all(all(Viewer(server, model="v2").results(each)) for each in FOLDED))
+    server.wait_for_every_record()
+    assert all(all(Viewer(server, model="v2").results(each)) for each in FOLDED)
     (shown,) = Viewer(server, model="v2").results(FOLDED[-1])
     assert {(at["class"], at["predicted"]): n for at, n in shown} == {("a", "a"): 1, ("b", "a"): 1}
 

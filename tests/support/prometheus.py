@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 import yaml
 
+from monitor.outputs.prometheus.rules import recorded
 from tests.support.outside import program
 from tests.support.served import eventually, free_port, request
 
@@ -40,6 +41,10 @@ class Prometheus:
             return request(f"{self.url}/-/ready").status == 200
         except OSError:
             return False
+
+    def wait_for_every_record(self):
+        """The last rule's second sample. At its first, earlier rules may have missed the scrape."""
+        eventually(lambda: self.query(f"count_over_time({recorded.WAITING_SINCE}[5m]) > 1"))
 
     def get(self, route, parameters=()):
         reply = json.loads(request(f"{self.url}/api/v1/{route}?{urlencode(parameters)}").data)

@@ -60,6 +60,8 @@ def _forked_map(work: Callable[[T], R], items: Sequence[T], workers: int) -> Ite
 
     def serve(own: Sequence[T], pipe: Connection) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        # A progress bar's thread may have held the inherited one's lock, and is not here to let go.
+        sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
         for parents in pipes:
             parents.close()
         with suppress(BrokenPipeError):

@@ -13,6 +13,9 @@ from monitor.forked import shared_map
 from tests.support.rows import cells, json_lines
 from tests.support.served import eventually
 
+# The threads are those of pytest-xdist, and of libraries that other tests import.
+pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+
 ROWS = 3000
 REPORT = "report --predictions p --json"
 BAD_ROWS = (5, 1400, 2990)
@@ -121,6 +124,27 @@ def test_a_worker_that_cannot_start_is_reported(monkeypatch):
     said = []
     assert list(shared_map(str, [1, 2], 2, said.append)) == ["1", "2"]
     assert said[0].startswith("a worker could not start (Resource temporarily unavailable)")
+
+
+def test_a_worker_can_warn_though_the_progress_bar_was_being_drawn_at_the_fork():
+    script = (
+        "import signal, threading, warnings\n"
+        "from rich.console import Console\n"
+        "from rich.progress import Progress\n"
+        "from monitor.forked import shared_map\n"
+        "def work(n):\n"
+        "    signal.alarm(20)\n"
+        "    warnings.warn('said in a worker')\n"
+        "bar = Progress(console=Console(stderr=True, force_terminal=True), auto_refresh=False)\n"
+        "bar.start()\n"
+        "drawing = threading.Thread(target=bar.live._lock.acquire)\n"
+        "drawing.start()\n"
+        "drawing.join()\n"
+        "list(shared_map(work, [1, 2], 2, print))\n"
+    )
+    environment = os.environ | {"TERM": "xterm"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, env=environment)
+    assert (done.returncode, done.stderr.count(b"said in a worker")) == (0, 2)
 
 
 def test_workers_end_when_their_parent_is_killed():

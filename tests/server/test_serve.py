@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from tests.support.rows import TEXTBOOK, cells, json_lines, labelled
-from tests.support.served import request, run
+from tests.support.served import free_port, request, run
 
 AT = {"window": "1h", "threshold": "0.5"}
 
@@ -93,7 +93,7 @@ def test_wrong_requests_are_told_what_is_right(serve):
 
 
 def test_the_baseline_command_shows_and_resets(serve):
-    served = serve({"baseline": {"period": "0s"}})
+    served = serve({"baseline": {"period": "0s"}}, port=free_port())
     served.predict(labelled(cells(tp=180, fn=20, tn=200), model="spam"))
     url = ("--url", served.url)
     assert "spam: recall 0.9000, precision 1.0000" in run("baseline", "show", *url).stdout

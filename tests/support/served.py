@@ -16,7 +16,7 @@ from tests.support.rows import as_body
 from tests.support.scrape import Scrape
 
 COMMAND = [sys.executable, "-m", "monitor"]
-_numbers = count()
+_numbers, _held_ports = count(), []
 
 
 def run(*args, **options):
@@ -25,9 +25,14 @@ def run(*args, **options):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Refuses connections until a server asks for it by number, and again once that is gone.
+
+    It stays bound, so Linux gives it to no other test's server or outgoing connection.
+    """
+    _held_ports.append(held := socket.socket())
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    held.bind(("127.0.0.1", 0))
+    return held.getsockname()[1]
 
 
 def eventually(check, seconds=60):

@@ -46,7 +46,7 @@ PRELOADED = "-m gunicorn --no-control-socket --preload -k uvicorn.workers.Uvicor
     ("command", "status"),
     [
         ("-m uvicorn app:app --port {port}", -signal.SIGTERM),
-        ("-m uvicorn app:app --port {port} --workers 2", 0),
+        ("-m uvicorn app:app --port {port} --workers 2 --timeout-worker-healthcheck 60", 0),
         ("-m uvicorn app:app --port {port} --reload", 0),
         ("app.py {port}", -signal.SIGTERM),
         (PRELOADED + " --bind 127.0.0.1:{port} app:hooked", 0),

@@ -20,7 +20,7 @@ def test_a_recall_drop_and_its_end_reach_a_webhook(serve, prometheus, tmp_path):
             assert served.predict(rows(matrix, time.time()))["rejected"] == 0
             return until()
 
-        return eventually(post, seconds=120)
+        return eventually(post)
 
     with alertmanager(tmp_path) as (address, delivered):
         managers = [{"static_configs": [{"targets": [address]}]}]

@@ -85,7 +85,7 @@ def test_summed_counts_equal_one_report_as_replicas_come_and_go(group, prometheu
             if point["threshold"] in (0.2, 0.5, 0.8)
         }
         assert len(expected) == 12
-        eventually(lambda: group.is_settled(server) and summed() == expected, 120)
+        eventually(lambda: group.is_settled(server) and summed() == expected)
         eventually(lambda: server.value(recorded.PARTIAL) == 0)
 
     group.start(0, 1)
@@ -126,7 +126,7 @@ def test_a_drop_spread_over_the_partitions_alerts_through_the_rules(group, prome
     produce(-20, -2, recall=0.9)
     group.start(0, 1, 2)
     server = group.watched_by(prometheus)
-    eventually(lambda: group.is_settled(server), 120)
+    eventually(lambda: group.is_settled(server))
     # Loaded only now, since they hold alerts for five minutes after partial totals.
     group.load_rules(server)
     eventually(lambda: server.value(recorded.ALARM) == 0)

@@ -103,7 +103,7 @@ def test_partitions_go_by_the_members_names_whichever_joins_first(cluster, serve
         replicas[n] = serve(config, args=["--data-dir", n], env=named)
         replicas[n].await_log("partitions assigned")
     for n, each in replicas.items():
-        eventually(lambda n=n, e=each: e.logged("partitions assigned")[-1]["partitions"] == [n], 15)
+        eventually(lambda n=n, e=each: e.logged("partitions assigned")[-1]["partitions"] == [n])
 
 
 def test_a_replica_stops_when_another_takes_its_name(stoppable_cluster, serve):

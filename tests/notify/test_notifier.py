@@ -15,6 +15,12 @@ from tests.support.inprocess import Monitor
 from tests.support.rows import cells, labelled
 
 
+@pytest.fixture(autouse=True)
+def _whole_turns(monkeypatch):
+    """A test delivers once, so a slow machine must not cut its turn short."""
+    monkeypatch.setattr("monitor.outputs.notify.notifier._LONGEST_TURN_SECONDS", 600)
+
+
 @pytest.fixture
 def see(tmp_path):
     """Shows a model's findings to a notifier that was just started."""

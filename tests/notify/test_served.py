@@ -26,7 +26,7 @@ def test_a_fall_and_its_end_are_each_delivered_once_through_a_restart(serve, web
             assert served.predict(rows(matrix, time.time()))["rejected"] == 0
             return until()
 
-        return eventually(post, seconds=120)
+        return eventually(post)
 
     served, now = serve(config), time.time()
     served.predict([row for ago in range(600, 0, -1) for row in rows(HEALTHY, now - ago / 5)])

@@ -57,7 +57,7 @@ def test_every_query_returns_data_from_the_demo_and_the_charts_outlast_it(serve,
     rules = {"rule_files": [str(PROJECT / "deploy/prometheus/demo-rules.yaml")]}
     server = prometheus([demo.address], rules)
     # One query lists the firing alerts, so there has to be one.
-    eventually(lambda: server.query('ALERTS{alertstate="firing"}'), seconds=180)
+    eventually(lambda: server.query('ALERTS{alertstate="firing"}'))
     viewer = Viewer(server)
     picked = {"job": "monitor", "model": "spam", "window": "30s", "threshold": "0.5"}
     assert viewer.chosen == picked | {"namespace": "", "cluster": "", "class": ""}

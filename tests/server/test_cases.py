@@ -54,4 +54,4 @@ def test_the_demo_alarms_and_blames_the_right_channel(serve):
         """The alarm may fire before any value has enough misses to stand out."""
         return (demo.get("/v1/report")["models"]["spam"]["alarm"] or {}).get("segments")
 
-    assert eventually(blamed, seconds=120)[0]["value"] == "sms"
+    assert eventually(blamed)[0]["value"] == "sms"

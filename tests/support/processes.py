@@ -27,4 +27,4 @@ def await_ok(process, url, **options):
         except OSError:
             return False
 
-    eventually(answers, seconds=120)
+    eventually(answers)

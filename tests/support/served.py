@@ -35,8 +35,8 @@ def free_port():
     return held.getsockname()[1]
 
 
-def eventually(check, seconds=60):
-    """The first true result of `check`."""
+def eventually(check, seconds=240):
+    """The first true result of `check`. A monitor that is slowed down rests for up to a minute."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"

@@ -199,8 +199,7 @@ def test_the_dashboard_opens_on_the_served_decisions(serve, prometheus, tmp_path
     monitor.predict(ROWS)
     (tmp_path / "rules.yaml").write_text(run("rules", "--config", monitor.config_path).stdout)
     server = prometheus([monitor.address], {"rule_files": ["rules.yaml"]})
-    server.wait_for_every_record()
-    viewer = Viewer(server)
+    viewer = Viewer(server, server.moment_with())
     assert viewer.chosen["threshold"] == "served"
     assert [value for _, value in viewer.show("Recall")] == [pytest.approx(RECALL)]
     assert {at["cell"]: n for at, n in viewer.show("Confusion matrix")} == SERVED

@@ -1,18 +1,19 @@
 import random
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
 from tests.support.outside import program, public_rows
-from tests.support.served import eventually, request
+from tests.support.served import request
 
 AT = 'window="24h", threshold="0.5"'
 
 
 def test_spam_scores_with_late_labels_and_a_crash_reach_promql(serve, prometheus):
     rows = public_rows("sms_spam_nb.csv")
-    began = time.time() - 5 * 3600
+    began = int(time.time()) - 5 * 3600
     config = {"baseline": {"period": "2000s"}}
     served = serve(config)
     predictions = [
@@ -30,16 +31,16 @@ def test_spam_scores_with_late_labels_and_a_crash_reach_promql(serve, prometheus
     served = serve(config)
 
     server = prometheus([served.address])
-    found = eventually(lambda: server.query(f"classifier_confusion_matrix{{{AT}}}"))
+    moment = server.moment_with("classifier_confusion_matrix")
+    value = partial(server.value, time=moment)
+    found = server.query(f"classifier_confusion_matrix{{{AT}}}", time=moment)
     assert {labels["cell"]: n for labels, n in found} == {"tn": 3529, "fp": 13, "fn": 67, "tp": 465}
-    assert server.value(f"classifier_recall_ratio{{{AT}}}") == pytest.approx(465 / 532)
-    assert server.value(f"classifier_precision_ratio{{{AT}}}") == pytest.approx(465 / 478)
+    assert value(f"classifier_recall_ratio{{{AT}}}") == pytest.approx(465 / 532)
+    assert value(f"classifier_precision_ratio{{{AT}}}") == pytest.approx(465 / 478)
     first_flagged = [int(row["label"]) for row in rows[:2000] if float(row["score"]) >= 0.5]
     drift = 465 / 478 - sum(first_flagged) / len(first_flagged)
-    assert server.value(f"classifier_ppv_drift_ratio{{{AT}}}") == pytest.approx(drift)
-    assert server.value('sum(classifier_ppv_drift_part_ratio{window="24h"})') == pytest.approx(
-        drift
-    )
+    assert value(f"classifier_ppv_drift_ratio{{{AT}}}") == pytest.approx(drift)
+    assert value('sum(classifier_ppv_drift_part_ratio{window="24h"})') == pytest.approx(drift)
 
 
 def test_the_demos_metrics_pass_promtool_and_it_leaves_no_files(serve, tmp_path):

@@ -31,9 +31,9 @@ class Group:
             disk = ["--data-dir", f"disk-{n}"]
             self.running[n] = self._serve(self.config, port=self.ports[n], args=disk, wait=False)
 
-    def watched_by(self, prometheus):
+    def watched_by(self, prometheus, **options):
         targets = [f"127.0.0.1:{port}" for port in self.ports]
-        return prometheus(targets, {"rule_files": ["rules*.yaml"]})
+        return prometheus(targets, {"rule_files": ["rules*.yaml"]}, **options)
 
     def load_rules(self, server):
         (self.folder / "rules.yaml").write_text(rule_file(parse_config(self.config)))
@@ -125,7 +125,8 @@ def test_a_drop_spread_over_the_partitions_alerts_through_the_rules(group, prome
 
     produce(-20, -2, recall=0.9)
     group.start(0, 1, 2)
-    server = group.watched_by(prometheus)
+    # A scrape may take only as long as its interval, and one that fails makes the totals partial.
+    server = group.watched_by(prometheus, scrape_every="10s")
     eventually(lambda: group.is_settled(server))
     # Loaded only now, since they hold alerts for five minutes after partial totals.
     group.load_rules(server)

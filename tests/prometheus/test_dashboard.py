@@ -1,6 +1,5 @@
 import json
 import time
-from functools import partial
 
 import pytest
 
@@ -10,7 +9,7 @@ from tests.support.node import complaints, link_package
 from tests.support.outside import PROJECT
 from tests.support.promtool import check_rules, gives, series, steps
 from tests.support.rows import cells, labelled
-from tests.support.served import eventually, run
+from tests.support.served import free_port, run
 
 PLUGINS = {"stat": "Stat", "table": "Table", "timeseries": "TimeSeries", "trend": "Trend"}
 # JSON holds an enum's value where the schema has the enum.
@@ -53,12 +52,11 @@ def test_the_dashboard_fits_grafanas_schema(tmp_path):
 
 
 def test_every_query_returns_data_from_the_demo_and_the_charts_outlast_it(serve, prometheus):
-    demo = serve(command="demo")
+    demo = serve(command="demo", port=free_port())
     rules = {"rule_files": [str(PROJECT / "deploy/prometheus/demo-rules.yaml")]}
     server = prometheus([demo.address], rules)
     # One query lists the firing alerts, so there has to be one.
-    eventually(lambda: server.query('ALERTS{alertstate="firing"}'))
-    viewer = Viewer(server)
+    viewer = Viewer(server, server.moment_with('ALERTS{alertstate="firing"}'))
     picked = {"job": "monitor", "model": "spam", "window": "30s", "threshold": "0.5"}
     assert viewer.chosen == picked | {"namespace": "", "cluster": "", "class": ""}
     assert (len(viewer.options["window"]), len(viewer.options["threshold"])) == (3, 19)
@@ -78,8 +76,8 @@ def test_the_threshold_picker_opens_on_the_threshold_in_use(serve, prometheus):
     server = prometheus([served.address])
     for threshold in (0.3, 0.7, 0.4):
         served.reload({"threshold": threshold})
-        eventually(partial(server.query, f'{m.OPERATING_THRESHOLD}{{threshold="{threshold}"}}'))
-        assert Viewer(server).chosen["threshold"] == str(threshold)
+        moment = server.moment_with(f'{m.OPERATING_THRESHOLD}{{threshold="{threshold}"}}')
+        assert Viewer(server, moment).chosen["threshold"] == str(threshold)
 
 
 def test_the_same_dashboard_shows_each_model_of_another_configuration(serve, prometheus, tmp_path):
@@ -90,10 +88,10 @@ def test_the_same_dashboard_shows_each_model_of_another_configuration(serve, pro
         assert served.predict(labelled(matrix, str(misses), model=name))["rejected"] == 0
     (tmp_path / "rules.yaml").write_text(run("rules", "--config", served.config_path).stdout)
     server = prometheus([served.address], {"rule_files": ["rules.yaml"]})
-    server.wait_for_every_record()
-    assert sorted(Viewer(server).options["model"]) == sorted(names)
+    moment = server.moment_with()
+    assert sorted(Viewer(server, moment).options["model"]) == sorted(names)
     for misses, name in enumerate(names, 1):
-        viewer = Viewer(server, model=name)
+        viewer = Viewer(server, moment, model=name)
         assert (viewer.chosen["window"], viewer.chosen["threshold"]) == ("2h", "0.7")
         assert [value for _, value in viewer.show("Recall")] == [pytest.approx(10 / (10 + misses))]
         assert {(at["truth"], at["decision"]): n for at, n in viewer.show("Confusion matrix")} == {
@@ -111,9 +109,9 @@ def test_the_folded_rows_show_comparisons_money_and_classes(serve, prometheus):
         served.predict([row | {"model": model, "scores": scores} for row in rows])
     rules = {"rule_files": [str(PROJECT / "deploy/prometheus/demo-rules.yaml")]}
     server = prometheus([served.address], rules)
-    server.wait_for_every_record()
-    assert all(all(Viewer(server, model="v2").results(each)) for each in FOLDED)
-    (shown,) = Viewer(server, model="v2").results(FOLDED[-1])
+    viewer = Viewer(server, server.moment_with(), model="v2")
+    assert all(all(viewer.results(each)) for each in FOLDED)
+    (shown,) = viewer.results(FOLDED[-1])
     assert {(at["class"], at["predicted"]): n for at, n in shown} == {("a", "a"): 1, ("b", "a"): 1}
 
 

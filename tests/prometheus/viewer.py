@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections import defaultdict
 
 from tests.support.outside import PROJECT
@@ -26,10 +25,10 @@ def _filled(query, chosen, seconds=900):
 class Viewer:
     """Fills in the variables and runs the queries, as Grafana would."""
 
-    def __init__(self, server, end=None, seconds=900, **picked):
-        """The time range is the `seconds` up to `end`, which is now unless given."""
+    def __init__(self, server, end, seconds=900, **picked):
+        """The time range is the `seconds` up to `end`."""
         self._server, self.chosen, self.options = server, {}, {}
-        self._end, self._seconds = end or time.time(), seconds
+        self._end, self._seconds = end, seconds
         self._range = {"start": self._end - seconds, "end": self._end}
         for variable in DASHBOARD["templating"]["list"]:
             if variable["type"] == "query":

@@ -12,10 +12,10 @@ from tests.support.served import eventually, free_port, request
 
 
 class Prometheus:
-    def __init__(self, folder, targets=(), config=None, args=()):
+    def __init__(self, folder, targets=(), config=None, args=(), scrape_every="1s"):
         """`config` adds to the configuration, as for rule files."""
         scrape = {"job_name": "monitor", "static_configs": [{"targets": list(targets)}]}
-        intervals = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+        intervals = {"scrape_interval": scrape_every, "evaluation_interval": "1s"}
         settings = {"global": intervals, "scrape_configs": [scrape], **(config or {})}
         (folder / "prometheus.yaml").write_text(yaml.safe_dump(settings))
         address = f"127.0.0.1:{free_port()}"
@@ -42,9 +42,27 @@ class Prometheus:
         except OSError:
             return False
 
-    def wait_for_every_record(self):
-        """The last rule's second sample. At its first, earlier rules may have missed the scrape."""
-        eventually(lambda: self.query(f"count_over_time({recorded.WAITING_SINCE}[5m]) > 1"))
+    def moment_with(self, series=recorded.WAITING_SINCE):
+        """Waits for a time to query at, when the series had a sample and the one target was up.
+
+        Now is no such time: a scrape that takes over a second ends all its series. The default
+        series is the last that the rules record.
+        """
+
+        def latest():
+            scrapes = self._samples("up")
+            for moment, _ in reversed(self._samples(series)):
+                before = [is_up for time, is_up in scrapes if time <= moment]
+                # A scrape's samples are surely stored once the next one has begun.
+                if before[-2:] == ["1", "1"] and len(before) < len(scrapes):
+                    return moment
+            return None
+
+        return eventually(latest)
+
+    def _samples(self, series):
+        found = self.get("query", {"query": f"{series}[5m]"})["result"]
+        return sorted(sample for each in found for sample in each["values"])
 
     def get(self, route, parameters=()):
         reply = json.loads(request(f"{self.url}/api/v1/{route}?{urlencode(parameters)}").data)

@@ -114,10 +114,12 @@ def test_any_state_draws_live(visit, serve):
         monitor = random_monitor(seed)
         data = page_data(monitor)
         headers = {"Date": formatdate(monitor.now / 1000, usegmt=True)}
+        # An open page would go on asking while its answers are changed.
+        page.goto("about:blank")
         page.unroute_all()
         page.route("**/v1/page*", partial(answer, data, headers))
         page.route("**/v1/misses*", partial(answer, {"misses": monitor.misses()}, headers))
-        page.reload()
+        page.goto(served.url)
         expect(page.locator("#status h2")).to_contain_text(f"{data['name']}: ")
         drawn = page.locator("main").inner_html()
         assert not re.search(NONSENSE, drawn), seed

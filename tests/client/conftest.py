@@ -1,10 +1,19 @@
 import socket
+import threading
 from contextlib import ExitStack
 
 import pytest
 
 from monitor.client import Client
 from tests.client.fake import FakeMonitor
+from tests.support.served import eventually
+
+
+@pytest.fixture(autouse=True)
+def _senders_end():
+    """One that outlived its test would write to the next test's log."""
+    yield
+    eventually(lambda: all(each.name != "threshold-monitor" for each in threading.enumerate()))
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture
-def kubectl(cluster):
+def kubectl(cluster, tmp_path):
     """In a new namespace, which warns of whatever the strictest pod security level forbids."""
     namespace = next(_namespaces)
 
@@ -27,8 +27,11 @@ def kubectl(cluster):
         assert result.returncode == 0, result.stdout + result.stderr
         return result
 
-    succeeding("create", "namespace", namespace)
-    succeeding("label", "namespace", namespace, "pod-security.kubernetes.io/warn=restricted")
+    # Labelled from the start, since admission reads namespaces from a cache that can lag.
+    metadata = {"name": namespace, "labels": {"pod-security.kubernetes.io/warn": "restricted"}}
+    manifest = tmp_path / "namespace.json"
+    manifest.write_text(json.dumps({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}))
+    succeeding("create", "-f", manifest)
     return succeeding
 
 

@@ -1,11 +1,11 @@
 """Power is cut by copying a mounted ext4 image, which then holds only what reached the disk."""
 
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import threading
-import time
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from itertools import count
 
@@ -86,8 +86,8 @@ def test_every_acknowledged_batch_survives_five_cuts(disk, serve):
         wanted = len(acknowledged) + 7
         eventually(lambda wanted=wanted: len(acknowledged) > wanted)
         served.process.send_signal(signal.SIGSTOP)
-        # Lets a sync that is under way finish, so that the copy is of one moment.
-        time.sleep(0.5)
+        # Returns once every thread has stopped, so no sync is under way during the copy.
+        os.waitpid(served.process.pid, os.WUNTRACED)
         batches, restarted = len(acknowledged), serve({"data_dir": str(after_a_cut() / "data")})
         assert restarted.scrape().cells(window="1h", threshold="0.5") in [
             {cell: rows * whole for cell, rows in TEXTBOOK.items()}

@@ -36,7 +36,11 @@ def test_a_topic_that_is_made_after_the_start_is_read(cluster, replica):
     ("of_predictions", "of_labels", "shared"),
     [(JAVA, LIBRDKAFKA, False), (LIBRDKAFKA, JAVA, True), (LIBRDKAFKA, LIBRDKAFKA, False)],
 )
-def test_different_partitioners_are_noticed(cluster, replica, of_predictions, of_labels, shared):
+def test_different_partitioners_are_noticed(
+    cluster, replica, monkeypatch, of_predictions, of_labels, shared
+):
+    # Or the predictions could use up the sample of the second in which the labels come.
+    monkeypatch.setattr("monitor.inputs.kafka.placement._KEYS_IN_A_SECOND", 10_000)
     topics, rows = Topics(cluster, 4, shared), labelled(TEXTBOOK)
     running = replica(topics.config())
     with capture_logs() as logs:

@@ -9,7 +9,7 @@ from monitor.clock import DAY, HOUR, MINUTE
 from tests.sql.databases import PASSWORD
 from tests.support.inprocess import START
 from tests.support.rows import cells, labelled
-from tests.support.served import free_port, run
+from tests.support.served import eventually, free_port, run
 
 OUTCOMES = "select * from outcomes"
 
@@ -145,8 +145,9 @@ def test_a_password_is_in_no_output_and_not_stored(serve, tmp_path):
     url = f"postgresql://me:{PASSWORD}@127.0.0.1:{free_port()}/db"
     served = serve({"sources": [{"sql": {"url": url, "cursor": "at"}, "labels": OUTCOMES}]})
     assert "refused" in served.await_log("cannot read a query")["error"]
+    up = "threshold_monitor_source_up"
+    eventually(lambda: served.scrape().value(up, source="sources[0].labels") == 0)
     scrape, checked = served.scrape(), run("check", "--config", served.config_path)
-    assert scrape.value("threshold_monitor_source_up", source="sources[0].labels") == 0
     assert (served.stop(), checked.returncode) == (0, 0)
     assert PASSWORD not in served.log_text + scrape.text + checked.stdout
     assert PASSWORD.encode() not in (tmp_path / "threshold-monitor-data/monitor.db").read_bytes()

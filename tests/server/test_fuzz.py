@@ -4,11 +4,14 @@ import gzip
 import json
 import math
 import random
+import re
 import socket
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC
+from io import BytesIO
 from urllib.parse import quote
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import pytest
 
@@ -56,6 +59,19 @@ def damaged(chance, data):
     return data
 
 
+def undated(sample):
+    """gzip and xlsx hold the time of their making, which would change what a seed does."""
+    if sample.startswith(b"\x1f\x8b"):
+        return gzip.compress(gzip.decompress(sample), mtime=0)
+    if not sample.startswith(b"PK"):
+        return sample
+    with ZipFile(BytesIO(sample)) as dated, ZipFile(saved := BytesIO(), "w") as copy:
+        for name in dated.namelist():
+            part = re.sub(rb"[\d-]{10}T[\d:]{8}Z", b"2026-02-16T00:00:00Z", dated.read(name))
+            copy.writestr(ZipInfo(name), part, ZIP_DEFLATED)
+    return saved.getvalue()
+
+
 def odd_rows(chance):
     def row():
         odd = {name: chance.choice(VALUES) for name in chance.sample(FIELDS, chance.randint(0, 3))}
@@ -86,7 +102,8 @@ def test_json_bodies(seed):
 def test_files(seed, tmp_path):
     chance, path = random.Random(seed), tmp_path / "file"
     config = parse_config(SETTINGS | {"fields": {"weight": "weight"}})
-    samples = [each for each in SAVED.values() if len(each) < 10_000 and each[:4] != b"PAR1"]
+    samples = [undated(each) for each in SAVED.values()]
+    samples = [each for each in samples if len(each) < 10_000 and each[:4] != b"PAR1"]
     samples = [*samples * 30, *[SAVED["Parquet"]] * 30, *[json_lines([capture("0.9")])] * 30]
     seen = Counter()
     for sample in samples:

@@ -1,5 +1,9 @@
 """What each block holds of each model, so that a scan reads few rows of other models."""
 
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+
 import numpy as np
 
 from monitor.domain.arrays import Array, grown, narrowed
@@ -10,6 +14,13 @@ from monitor.ledger.rows import Rows
 _STATES = 5
 # With fewer in a block, looking through it for each is as quick, and takes no memory.
 _MODELS_WORTH_SORTING = 8
+
+# Each holds the times with after < time <= through.
+Ranges = Sequence[tuple[int, int]]
+
+
+def is_within(times: Array, ranges: Ranges) -> Array:
+    return reduce(or_, [(times > after) & (times <= through) for after, through in ranges])
 
 
 class BlockContents:
@@ -43,14 +54,19 @@ class BlockContents:
         counts = self._counts[:, model : model + 1, slice(None) if state is None else [state]]
         return grown(np.asarray(counts.any(axis=(1, 2))), self._rows.layout.filled.shape)
 
-    def offsets(self, block: int, model: int) -> Array:
-        """Where the model's rows are in a block."""
+    def offsets(self, block: int, model: int, ranges: Ranges) -> Array:
+        """Where the model's rows are in a block: all that are in the ranges, and maybe more."""
         if model >= FIRST_NAME and (found := self._by_model(block)):
             order, starts = found
             return (
                 order[starts[model] : starts[model + 1]] if model + 1 < len(starts) else order[:0]
             )
-        return np.flatnonzero(self._rows["model"][self._rows.span(block)] == model)
+        rows, span = self._rows, self._rows.span(block)
+        is_own = rows["model"][span] == model
+        if np.count_nonzero(is_own) * _MODELS_WORTH_SORTING > len(is_own):
+            # Reading every time in the block is quicker than picking out so many.
+            is_own &= is_within(rows["time"][span], ranges)
+        return np.flatnonzero(is_own)
 
     def _by_model(self, block: int) -> tuple[Array, list[int]] | None:
         """None while the block is being filled, or has few models."""

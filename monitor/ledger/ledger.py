@@ -1,6 +1,6 @@
 """Every prediction and lone label that is still joinable or still lies in a window."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from msgspec import Struct, field
@@ -11,7 +11,7 @@ from monitor.domain.cells import WAITING
 from monitor.domain.model_key import ModelKey
 from monitor.ledger import outcomes
 from monitor.ledger.blanks import blank_rows, labels_kept, marked
-from monitor.ledger.blocks import BlockContents
+from monitor.ledger.blocks import BlockContents, Ranges, is_within
 from monitor.ledger.codes import CLAIMED_LABEL, FIRST_NAME, LONE_LABEL, Codebook
 from monitor.ledger.delta import Delta, Removal
 from monitor.ledger.index import Index
@@ -112,20 +112,15 @@ class Ledger:
         tracked = select(times > spread(self.state.expired_through, models))
         return positions[tracked], rows[tracked], models[tracked], times[tracked]
 
-    def scan(self, model: int, ranges: Sequence[tuple[int, int]]) -> Iterator[Array]:
-        """The model's rows in any range of after < time <= through, in batches."""
+    def scan(self, model: int, ranges: Ranges) -> Iterator[Array]:
+        """The model's rows in any of the ranges of time, in batches."""
         layout, gone = self.state.layout, self.state.forgotten_through
         ranges = [(max(after, gone), through) for after, through in ranges]
         if not (ranges := [each for each in ranges if each[0] < each[1]]):
             return
         overlaps = [(layout.latest > after) & (layout.earliest <= end) for after, end in ranges]
         blocks = (np.any(overlaps, axis=0) & self._contents.blocks_with(model)).nonzero()[0]
-        for found, times in self._rows_in(blocks, model):
-            wanted = np.zeros(len(found), bool)
-            for after, through in ranges:
-                wanted |= (times > after) & (times <= through)
-            if wanted.any():
-                yield found[select(wanted)]
+        yield from self._rows_in(blocks, model, ranges)
 
     def oldest(self, model: int, state: int, after: int) -> int:
         """The earliest time past `after` among the model's rows in a label state, or FAR_AHEAD."""
@@ -134,9 +129,9 @@ class Ledger:
         for block in blocks[np.argsort(layout.earliest[blocks]), None]:
             if layout.earliest[block[0]] >= oldest:
                 break
-            for found, times in self._rows_in(block, model):
+            for found in self._rows_in(block, model, [(after, oldest)]):
                 wanted = outcomes.state_of(self.rows["outcome"].take(found)) == state
-                oldest = int(times[wanted & (times > after)].min(initial=oldest))
+                oldest = int(self.rows["time"].take(found[wanted]).min(initial=oldest))
         return oldest
 
     def lone_labels(self) -> int:
@@ -218,14 +213,15 @@ class Ledger:
         for segment, codes in removal.values.items():
             state.values[segment].drop(codes)
 
-    def _rows_in(self, blocks: Array, model: int) -> Iterator[tuple[Array, Array]]:
-        """A model's rows in some blocks and their times, about a block's worth at a time."""
+    def _rows_in(self, blocks: Array, model: int, ranges: Ranges) -> Iterator[Array]:
+        """A model's rows in some blocks and ranges of time, about a block's worth at a time."""
         offsets, size, first = list[Array](), 0, 0
         for stop, block in enumerate(blocks.tolist(), 1):
-            offsets.append(self._contents.offsets(block, model))
+            offsets.append(self._contents.offsets(block, model, ranges))
             size += len(offsets[-1])
             if size >= self.rows.block_size or stop == len(blocks):
                 starts = blocks[first:stop] << self.state.layout.block_bits
                 found = np.concatenate(offsets) + starts.repeat(list(map(len, offsets)))
-                yield found, self.rows["time"].take(found)
+                if (wanted := is_within(self.rows["time"].take(found), ranges)).any():
+                    yield found[select(wanted)]
                 offsets, size, first = [], 0, stop

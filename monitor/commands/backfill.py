@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -23,6 +24,8 @@ from monitor.outputs.prometheus.catalog import CATALOG
 from monitor.report.absence import describe_delay
 
 _STEPS_AT_A_TIME = 48
+# Each is one model at one step, and takes about 0.2 MB.
+_VIEWS_AT_A_TIME = 24
 _LOOKBACK = 5 * MINUTE
 # How far back Prometheus may still hold its scrapes outside any block.
 _HEAD = 3 * HOUR
@@ -54,9 +57,10 @@ def run(args: Namespace) -> int:
 
 def _count(past: PastWindows, times: range, progress: FileProgress) -> Backfill:
     def count(run: range) -> Backfill:
-        part = Backfill(run)
-        for time in reversed(run):
-            part.add(past.before(time))
+        part, left = Backfill(run), iter(reversed(run))
+        together = max(_VIEWS_AT_A_TIME // len(past.final.models), 1)
+        while snapshots := list(map(past.before, islice(left, together))):
+            part.add(snapshots)
         return part
 
     # Latest first: that has the most series, so too large an output is refused at once.

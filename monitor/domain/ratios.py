@@ -1,14 +1,14 @@
 """Ratios from tables of cells, for many tables at once. NaN means absent."""
 
 from collections.abc import Mapping
-from enum import Flag, auto
+from enum import IntFlag, auto
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.domain.cells import CELL_COUNT, NEGATIVE, POSITIVE
+from monitor.domain.cells import CELL_COUNT, POSITIVE, WAITING
 
 Z_95 = 1.959963984540054
 
@@ -34,7 +34,7 @@ def ppv(recall: Array, false_positive_rate: Array, prevalence: Array) -> Array:
     return divide(hits, hits + false_positive_rate * (1 - prevalence))
 
 
-class Withheld(Flag):
+class Withheld(IntFlag):
     """Ratios that are ruled out by something that the cells do not show."""
 
     NOTHING = 0
@@ -42,35 +42,50 @@ class Withheld(Flag):
     PRECISION = auto()
 
 
+# By each value of Withheld, whether it holds recall and precision.
+_RULES_OUT = np.array([[bool(n & each) for each in Withheld] for n in range(4)])
+
+
 class Ratios:
     """For one table indexed by [flagged, state], or for a row of them."""
 
-    def __init__(self, cells: Array, withheld: Withheld = Withheld.NOTHING) -> None:
+    def __init__(self, cells: Array, withheld: Withheld | Array = Withheld.NOTHING) -> None:
+        """`withheld` is for every table, or for each."""
         self.cells = cells
-        table = cells.reshape(*cells.shape[:-2], CELL_COUNT).T.astype(np.float64)
+        table = cells.reshape(*cells.shape[:-2], CELL_COUNT).T.astype(np.float64, order="C")
         self.tn, self.fn, waiting_unflagged, self.fp, self.tp, waiting_flagged = table
-        self.flagged = self.tp + self.fp + waiting_flagged
+        labelled_flags = self.tp + self.fp
+        self.flagged = labelled_flags + waiting_flagged
         # The ways in which missing labels would make a ratio up.
         self.no_unflagged_labels = (waiting_unflagged > 0) & (self.tn + self.fn == 0)
-        self.no_flagged_labels = (waiting_flagged > self.fn) & (self.tp + self.fp == 0)
+        self.no_flagged_labels = (waiting_flagged > self.fn) & (labelled_flags == 0)
         self.no_negative_labels = (waiting_flagged > 0) & (self.tn + self.fp == 0)
         self.one_sided = self.no_unflagged_labels | self.no_flagged_labels
-        self._withheld = Withheld.RECALL in withheld
-        self._without_precision = self.no_negative_labels | (Withheld.PRECISION in withheld)
-        self._without_any = withheld == Withheld.RECALL | Withheld.PRECISION
+        self._withheld, precision_withheld = np.broadcast_to(
+            _RULES_OUT.take(withheld, axis=0), (*cells.shape[:-2], 2)
+        ).T
+        self._without_precision = self.no_negative_labels | precision_withheld
+        self._without_any = self._withheld & precision_withheld
+
+    def __getitem__(self, table: int) -> Self:
+        """One of a row of tables, with all that has been worked out for it."""
+        one = object.__new__(type(self))
+        vars(one).update({name: each[table] for name, each in vars(self).items()})
+        return one
 
     @classmethod
-    def across(cls, cells: Array, is_lower: Array, operating: Array, withheld: Withheld) -> Self:
-        """For several thresholds, given the cells at the operating one and which lie below it.
+    def across(
+        cls, cells: Array, flags_more: Array, is_one_sided: Array, withheld: Withheld | Array
+    ) -> Self:
+        """At other thresholds, given which flag more than the operating one, and its `one_sided`.
 
         Which rows get a label depends on what was really flagged. So a side that has no labels
         there makes up the ratios at the other thresholds too.
         """
         ratios = cls(cells, withheld)
-        if cls(operating).one_sided:
-            ratios.one_sided = np.ones(len(cells), bool)
-            # A lower threshold flags rows from both sides, so it needs labels from both.
-            ratios._without_precision |= is_lower
+        ratios.one_sided |= is_one_sided
+        # Such a threshold flags rows from both sides, so it needs labels from both.
+        ratios._without_precision |= flags_more & is_one_sided
         return ratios
 
     @cached_property
@@ -129,8 +144,7 @@ def ranking(bins: Array) -> tuple[Array, Array]:
 
     Scores that share a bin count as tied.
     """
-    highest_first = bins[::-1].astype(np.float64)
-    positives, negatives = highest_first[:, POSITIVE], highest_first[:, NEGATIVE]
+    negatives, positives = bins[::-1, :WAITING].T.astype(np.float64, order="C")
     tp, fp = positives.cumsum(), negatives.cumsum()
     auc = divide((negatives * (tp - positives / 2)).sum(), tp[-1] * fp[-1])
     average_precision = divide((positives * tp / np.maximum(tp + fp, 1)).sum(), tp[-1])
@@ -144,16 +158,14 @@ def recall_change_by_mix(
 
     A value that the baseline lacks is expected to do as well as the whole baseline did.
     """
-    for parts, total in ((cells, whole), (baseline_cells, baseline)):
-        # Rows from before the field was configured are in no part.
-        if sum(int(each[:, POSITIVE].sum()) for each in parts.values()) != total.tp + total.fn:
-            return None
-    usual = {
-        value: each[1, POSITIVE] / each[:, POSITIVE].sum()
-        for value, each in baseline_cells.items()
-        if each[:, POSITIVE].any()
-    }
-    hits = sum(
-        each[:, POSITIVE].sum() * usual.get(value, baseline.recall) for value, each in cells.items()
+    now, then = (
+        {value: each[:, POSITIVE].tolist() for value, each in parts.items()}
+        for parts in (cells, baseline_cells)
     )
+    for positives, total in ((now, whole), (then, baseline)):
+        # Rows from before the field was configured are in no part.
+        if sum(map(sum, positives.values())) != total.tp + total.fn:
+            return None
+    usual = {value: tp / (tp + fn) for value, (fn, tp) in then.items() if tp or fn}
+    hits = sum(sum(each) * usual.get(value, baseline.recall) for value, each in now.items())
     return float(hits / (whole.tp + whole.fn) - baseline.recall)

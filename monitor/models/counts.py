@@ -50,7 +50,7 @@ class ScoreCounts:
         flags_low: bool = False,
     ) -> None:
         edges = self.edges = grid.edges
-        self._grid, self.threshold, self.flags_low = grid, threshold, flags_low
+        self.grid, self.threshold, self.flags_low = grid, threshold, flags_low
         self.bins = np.zeros((len(edges) + 1, STATES), np.int64)
         self._below: Array | None = None
         self._operating: Array | None = None
@@ -68,11 +68,11 @@ class ScoreCounts:
         self.squared_scores = np.zeros(STATES, np.int64)
 
     def emptied(self) -> "ScoreCounts":
-        return ScoreCounts(self._grid, self.threshold, list(self.segments), self.flags_low)
+        return ScoreCounts(self.grid, self.threshold, list(self.segments), self.flags_low)
 
     def plus(self, other: "ScoreCounts") -> "ScoreCounts":
         """Without segments, whose codes need not agree."""
-        total = ScoreCounts(self._grid, self.threshold, (), self.flags_low)
+        total = ScoreCounts(self.grid, self.threshold, (), self.flags_low)
         for name in self._SUMS:
             setattr(total, name, getattr(self, name) + getattr(other, name))
         return total
@@ -81,6 +81,13 @@ class ScoreCounts:
     def ranked_bins(self) -> Array:
         """From the least positive scores to the most."""
         return self.bins[::-1] if self.flags_low else self.bins
+
+    @property
+    def below(self) -> Array:
+        """Weight by state, in each bin and all lower ones."""
+        if self._below is None:
+            self._below = self.bins.cumsum(axis=0)
+        return self._below
 
     @property
     def deciles(self) -> Array:
@@ -102,7 +109,7 @@ class ScoreCounts:
         return np.asarray(cells[:, POSITIVE].sum() / max(heaviest, 1))
 
     def bin_of(self, score: Array) -> Array:
-        return self._grid.bins(score, self.flags_low)
+        return self.grid.bins(score, self.flags_low)
 
     def add(self, rows: RowSet, sign: int) -> None:
         cell = self.add_scores(
@@ -138,7 +145,7 @@ class ScoreCounts:
             weighed = signed * score
             np.add.at(
                 self.decile_scores.reshape(-1),
-                _decile_places(self._grid).take(place),
+                _decile_places(self.grid).take(place),
                 _rounded(weighed),
             )
             np.add.at(self.squared_scores, state.astype(np.intp), _rounded(weighed * score))
@@ -152,27 +159,53 @@ class ScoreCounts:
             self._operating = self.cells_at([self.threshold])[0]
         return self._operating
 
-    def ratios_at(
-        self, points: Sequence[Threshold], withheld: Withheld = Withheld.NOTHING
-    ) -> Ratios:
+    def cells_at_points(self, points: tuple[Threshold, ...]) -> Array:
         """The served decisions may be the last of the points."""
-        thresholds = np.array([each for each in points if not isinstance(each, str)])
-        cells = np.concatenate([self.cells_at(thresholds), self.served[None]])[: len(points)]
-        # With served decisions, any threshold may flag rows from both sides.
-        flags_more = np.ones(len(thresholds), bool)
-        if not isinstance(self.threshold, str):
-            flags_more = ~is_flagged(thresholds, self.threshold, self.flags_low)
-        flags_more = np.append(flags_more, False)[: len(points)]
-        return Ratios.across(cells, flags_more, self.operating_cells, withheld)
+        thresholds, _ = _points_beside(points, self.threshold, self.flags_low)
+        return np.concatenate([self.cells_at(thresholds), self.served[None]])[: len(points)]
+
+    def ratios_at(
+        self, points: tuple[Threshold, ...], withheld: Withheld = Withheld.NOTHING
+    ) -> Ratios:
+        return ratios_at_points([self], [points], np.array([withheld]))
 
     def cells_at(self, thresholds: Sequence[float] | Array) -> Array:
         """A table of cells for each threshold, all of which must be edges."""
-        if self._below is None:
-            self._below = self.bins.cumsum(axis=0)
-        cells = np.empty((len(thresholds), *CELLS), np.int64)
-        cells[:, 0] = self._below.take(self.edges.searchsorted(thresholds), axis=0)
-        cells[:, 1] = self._below[-1] - cells[:, 0]
+        return self.cells_at_places(self.edges.searchsorted(thresholds))
+
+    def cells_at_places(self, places: Array) -> Array:
+        """For edges that are given by their places in the grid."""
+        unflagged = self.below.take(places, axis=0)
+        # With the tables last in memory, each step runs along all of them at once.
+        cells = np.array([unflagged.T, self.below[-1, :, None] - unflagged.T]).transpose(2, 0, 1)
         return cells[:, ::-1] if self.flags_low else cells
+
+
+def ratios_at_points(
+    counts: Sequence[ScoreCounts], points: Sequence[tuple[Threshold, ...]], withheld: Array
+) -> Ratios:
+    """Each of the counts at its own points, one after another."""
+    pairs, sizes = list(zip(counts, points, strict=True)), list(map(len, points))
+    operating = Ratios(np.array([each.operating_cells for each in counts]))
+    return Ratios.across(
+        np.concatenate([each.cells_at_points(own) for each, own in pairs]),
+        np.concatenate([_points_beside(own, c.threshold, c.flags_low)[1] for c, own in pairs]),
+        operating.one_sided.repeat(sizes),
+        withheld.repeat(sizes),
+    )
+
+
+@lru_cache(maxsize=256)
+def _points_beside(
+    points: tuple[Threshold, ...], operating: Threshold, flags_low: bool
+) -> tuple[Array, Array]:
+    """The thresholds among the points, and whether each point flags more than the operating one."""
+    thresholds = np.array([each for each in points if not isinstance(each, str)])
+    # With served decisions, any threshold may flag rows from both sides.
+    flags_more = np.ones(len(thresholds), bool)
+    if not isinstance(operating, str):
+        flags_more = ~is_flagged(thresholds, operating, flags_low)
+    return thresholds, np.append(flags_more, False)[: len(points)]
 
 
 class PeriodCounts:

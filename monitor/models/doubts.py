@@ -55,7 +55,7 @@ def doubt_about(
         return Doubt.ROWS_FORGOTTEN
     if not counts.rows[0].any() and model.flags_everything():
         return Doubt.NOTHING_UNFLAGGED
-    if _is_skewed_by_weightless(entries, counts):
+    if labelling.has_weightless and _is_skewed_by_weightless(entries, counts):
         return Doubt.WEIGHTLESS
     if counts.rows[1, :WAITING].any() and not everything.total(TP) + everything.total(FP):
         return Doubt.FLAGS_NEVER_LABELLED

@@ -6,7 +6,7 @@ from monitor.clock import DAY, LONG_AGO
 from monitor.domain.cells import FN, FP, TP
 from monitor.models.delay import DAYS_KEPT, learned_delay, steady_start
 from monitor.models.feeds import LONG_WEEKEND, is_overdue, is_stalled, past_silences
-from monitor.models.history import KNOWN, RECEIVED, UNTIMED, Entries
+from monitor.models.history import KNOWN, RECEIVED, UNTIMED, WEIGHTLESS, Entries
 from monitor.models.state import ModelState
 
 # Labels of true negatives play no part in recall or precision.
@@ -32,6 +32,8 @@ class Labelling:
     learned_delay: int | None
     # Misses whose waits are known.
     timed_misses: int
+    # Whether any prediction has weight 0.
+    has_weightless: bool
     # The time up to which every feed is known to have delivered.
     delivered_through: int
     # The cells whose feed has stopped.
@@ -81,6 +83,7 @@ class Labelling:
             loaded_through=(int(loaded[-1]) + 1) * step if len(loaded) else LONG_AGO,
             learned_delay=learned_delay(entries.without(gaps), step, state.longest_wait, ends),
             timed_misses=entries.take(entries.bucket < UNTIMED).total(FN),
+            has_weightless=bool((entries.bucket == WEIGHTLESS).any()),
             delivered_through=delivered,
             stalled=stalled,
             outages=outages,

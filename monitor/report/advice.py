@@ -9,11 +9,12 @@ from monitor.config.schema import Advice
 from monitor.domain.arrays import Array, run_starts
 from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.events import UNIT_WEIGHT
+from monitor.domain.grid import Grid
 from monitor.domain.ratios import Ratios, ppv, wilson
 from monitor.models.counts import ScoreCounts
 from monitor.models.money import MoneyCounts
 from monitor.report import schema
-from monitor.report.concerns import COVERAGE_SKEW
+from monitor.report.coverage import is_skewed
 from monitor.report.tables import confusions, ratio, ratio_list
 
 
@@ -33,34 +34,26 @@ def advise(
     else:
         return schema.Advice(settings, absent="a miss costs its amount, and too many have none")
     cost = missed + settings.false_positive_cost * ratios.fp / UNIT_WEIGHT
-    lowest_recall, _ = wilson(ratios.recall, counts.effective_positives)
-    f_score = ratios.f_score(settings.beta)
+    f_score, positives = ratios.f_score(settings.beta), counts.effective_positives
 
-    def best(merit: Array) -> schema.AdvisedPoint | None:
-        if not len(tied := (merit == np.fmax.reduce(merit)).nonzero()[0]):
-            return None
-        # Of equally good thresholds, the one that asks for the least change.
-        at = tied[change[tied].argmin()]
-        (confusion,) = confusions(ratios.cells[at])
-        recall, precision = ratio(ratios.recall[at]), ratio(ratios.precision[at])
-        figures = (
-            ratio(thresholds[at]),
-            float(cost[at]),
-            ratio(f_score[at]),
-            ratio(lowest_recall[at]),
-        )
-        return schema.AdvisedPoint(confusion, recall, precision, *figures)
-
-    keeps_recall = lowest_recall >= (settings.min_recall or np.inf)
-    return schema.Advice(
-        settings,
-        lowest_cost=best(-cost),
-        best_f_score=best(f_score),
-        min_recall=best(np.where(keeps_recall, ratios.precision, np.nan)),
-        current_cost=float(
-            missed_now + settings.false_positive_cost * at_operating.fp / UNIT_WEIGHT
-        ),
+    merits = [-cost, f_score, np.full(1, np.nan)]
+    if settings.min_recall:
+        keeps_recall = wilson(ratios.recall, positives)[0] >= settings.min_recall
+        merits[2] = np.where(keeps_recall, ratios.precision, np.nan)
+    # Of equally good thresholds, the one that asks for the least change.
+    ties = [(each == np.fmax.reduce(each)).nonzero()[0] for each in merits]
+    best = np.array([tied[change[tied].argmin()] for tied in ties if len(tied)])
+    lowest_recall, _ = wilson(recall := ratios.recall[best], positives)
+    points = map(
+        schema.AdvisedPoint,
+        confusions(ratios.cells[best]),
+        *map(ratio_list, (recall, ratios.precision[best], thresholds[best])),
+        cost[best].tolist(),
+        *map(ratio_list, (f_score[best], lowest_recall)),
     )
+    lowest_cost, best_f_score, min_recall = (next(points) if len(tied) else None for tied in ties)
+    now = float(missed_now + settings.false_positive_cost * at_operating.fp / UNIT_WEIGHT)
+    return schema.Advice(settings, lowest_cost, best_f_score, min_recall, current_cost=now)
 
 
 def cost_candidates(counts: ScoreCounts) -> list[float | None]:
@@ -85,12 +78,12 @@ def _choices(counts: ScoreCounts) -> tuple[Array, Ratios, Array]:
     Each comes with its cells, and how much change it asks for. NaN stands for flagging nothing.
     """
     operating = None if isinstance(counts.threshold, str) else counts.threshold
-    edges, places, by_rank, rank = _ranked_edges(counts.edges.tobytes(), operating)
-    below = (counts.bins[:, NEGATIVE] + counts.bins[:, POSITIVE]).cumsum()
+    edges, places, by_rank, rank = _ranked_edges(counts.grid, operating)
+    below = counts.below[:, NEGATIVE] + counts.below[:, POSITIVE]
     # Of thresholds that flag the same rows: the operating one, or else the easiest to type.
     best = np.minimum.reduceat(rank, run_starts(below.take(places)).nonzero()[0])
-    edges = edges.take(by_rank.take(best if counts.flags_low else best[::-1]))
-    cells = counts.cells_at(edges)
+    chosen = by_rank.take(best if counts.flags_low else best[::-1])
+    edges, cells = edges.take(chosen), counts.cells_at_places(places.take(chosen))
     if operating is None:
         change = np.abs(cells[:, 1].sum(axis=1) - counts.served[1].sum()).astype(float)
     else:
@@ -103,10 +96,10 @@ def _choices(counts: ScoreCounts) -> tuple[Array, Ratios, Array]:
 
 
 @lru_cache(maxsize=64)
-def _ranked_edges(grid: bytes, operating: float | None) -> tuple[Array, Array, Array, Array]:
+def _ranked_edges(grid: Grid, operating: float | None) -> tuple[Array, Array, Array, Array]:
     """The finite edges, their places in the grid, their order of preference and each one's rank."""
-    places = np.isfinite(np.frombuffer(grid)).nonzero()[0]
-    edges = np.frombuffer(grid).take(places)
+    places = np.isfinite(grid.edges).nonzero()[0]
+    edges = grid.edges.take(places)
     # How many places each has after the point. Tens have -1.
     decimals = [
         -int(Decimal(repr(each)).normalize().as_tuple().exponent) for each in edges.tolist()
@@ -124,11 +117,9 @@ def amount_missed(counts: ScoreCounts, money: MoneyCounts, thresholds: Array) ->
 
 
 def _why_absent(counts: ScoreCounts, ratios: Ratios) -> str | None:
-    if np.isnan(ratios.f_score(1) + ratios.recall + ratios.specificity):
+    if np.isnan(ratios.unless_skewed(ratios.recall + ratios.specificity)):
         return "it needs recall, precision and specificity"
-    rows = counts.rows[counts.rows.any(axis=1)]
-    coverage = 1 - rows[:, WAITING] / rows.sum(axis=1)
-    if not counts.weighted_rows and coverage.max() > COVERAGE_SKEW * coverage.min():
+    if not counts.weighted_rows and is_skewed(counts.rows):
         return (
             "one side of the threshold is labelled far more often than the other; "
             "if that side is audited, give its rows a weight"

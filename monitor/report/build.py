@@ -15,11 +15,12 @@ from monitor.report import absence, scores
 from monitor.report.advice import amount_missed, cost_candidates
 from monitor.report.alarms import why_unarmed
 from monitor.report.baseline import baseline_report
+from monitor.report.breakdowns import history_of
 from monitor.report.findings import findings_of
 from monitor.report.money import usable_money
 from monitor.report.multiclass import multiclass_report
 from monitor.report.schema import ModelReport, MulticlassReport, Report
-from monitor.report.window import history_of, window_report
+from monitor.report.window import window_reports
 
 
 def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[float] = ()) -> Report:
@@ -45,7 +46,7 @@ def reports_by_model(
 
 def _model_report(model: ModelView, timed: bool, curve_at: Sequence[float]) -> ModelReport:
     ((name, window),), settings = model.windows.items(), model.settings
-    report, unarmed = window_report(model, name, timed), why_unarmed(model)
+    (report,), unarmed = window_reports([model], timed), why_unarmed(model)
     counts = (window.settled or window).counts
     candidates = [] if report.advice.absent else cost_candidates(counts)
     advised = [*candidates, *(point.threshold for point in report.advice.by_goal().values())]

@@ -12,7 +12,7 @@ from monitor.models.pairing import PairCounts
 from monitor.models.views import WindowView
 from monitor.report import schema
 from monitor.report.absence import describe_doubt
-from monitor.report.concerns import COVERAGE_SKEW
+from monitor.report.coverage import coverage_of, is_skewed
 from monitor.report.tables import cases, point_columns, ratio
 
 # For each group of labelled cases: whether each model flags it, and whether it is positive.
@@ -71,9 +71,8 @@ def _why_unfair(pairs: PairCounts, versus: str) -> str | None:
         return f"{versus!r} flags every case that both scored; log its unflagged predictions too"
     # Those that one model flags, those that the other does, and those that both do.
     flagged = weights[1:][rows[1:].sum(axis=1) >= _FEW_CASES]
-    coverage = flagged[:, :WAITING].sum(axis=1) / flagged.sum(axis=1)
-    least, is_weighted = coverage.min(initial=1), (pairs.squared_weights != pairs.rows).any()
-    if not least or (not is_weighted and coverage.max(initial=0) > COVERAGE_SKEW * least):
+    is_weighted = (pairs.squared_weights != pairs.rows).any()
+    if not all(coverage_of(flagged)) or (not is_weighted and is_skewed(flagged)):
         return (
             "whether a case is labelled depends on which model flags it; review both alike, or "
             "give the audited rows a weight"

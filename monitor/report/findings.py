@@ -8,11 +8,12 @@ from msgspec import UNSET
 
 from monitor.clock import iso_time
 from monitor.domain.cells import FN, FP, TP, WAITING
-from monitor.domain.ratios import Ratios, divide, ranking, wilson
+from monitor.domain.ratios import Ratios, ranking, wilson
 from monitor.models.views import ModelView, WindowView
 from monitor.report import concerns as c
 from monitor.report import wording
 from monitor.report.alarms import alarm_reports, why_unarmed
+from monitor.report.coverage import coverage_of, is_skewed
 from monitor.report.schema import Alarm, Finding
 from monitor.report.scores import ranking_warning
 from monitor.report.tables import ratio
@@ -158,7 +159,7 @@ class _Examiner:
         """Precision also moves with prevalence, as on a quiet weekend, and that is no fault."""
         baseline, counts = self.model.baseline, (window.settled or window).counts
         if not baseline.ready or not (
-            parts := drift_parts(ratios, Ratios(baseline.counts.operating_cells))
+            parts := drift_parts(ratios, Ratios(baseline.counts.operating_cells))[0]
         ):
             return None
         _, at_best = wilson(ratios.precision, counts.rows[1, :WAITING].sum())
@@ -172,11 +173,12 @@ def _coverage_skew(window: WindowView, ratios: Ratios, traffic: tuple[int, int])
     counts = (window.settled or window).counts
     if counts.weighted_rows or (ratio(ratios.recall), ratio(ratios.precision)) == (None, None):
         return None
-    labelled = counts.rows[:, :WAITING].sum(axis=1)
-    coverage = divide(labelled, counts.rows.sum(axis=1)).tolist()
-    for thin, other, side in ((0, 1, "unflagged"), (1, 0, "flagged")):
-        promised = labelled[other] * traffic[thin] / max(traffic[other], 1)
-        if coverage[thin] * c.COVERAGE_SKEW < coverage[other] and promised >= c.LABELS_TO_SHOW_SKEW:
-            few, many = wording.percents(coverage[thin], coverage[other])
-            return f"{few} of {side} predictions are labelled, against {many} of the others"
-    return None
+    if not is_skewed(counts.rows):
+        return None
+    coverage = coverage_of(counts.rows)
+    thin = coverage.index(min(coverage))
+    promised = counts.rows[1 - thin, :WAITING].sum() * traffic[thin] / max(traffic[1 - thin], 1)
+    if promised < c.LABELS_TO_SHOW_SKEW:
+        return None
+    (few, many), side = wording.percents(*sorted(coverage)), ("unflagged", "flagged")[thin]
+    return f"{few} of {side} predictions are labelled, against {many} of the others"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from monitor.report.schema import (
     FromScores,
     Ratio,
 )
-from monitor.report.tables import cases, ratio, ratio_list
+from monitor.report.tables import cases, in_runs, ratio, ratio_list
 
 _CURVE_STEPS = 100
 # Standard deviations, which chance passes once in 740 times.
@@ -49,7 +50,7 @@ def curve(
         chosen.append(_quantile_bins(counts.bins[:, label], _CURVE_STEPS // 2))
     thresholds = edges[np.unique(np.concatenate(chosen).clip(max=len(edges) - 1))]
     thresholds = thresholds[np.isfinite(thresholds)]
-    ratios = counts.ratios_at(thresholds.tolist(), withheld)
+    ratios = counts.ratios_at(tuple(thresholds.tolist()), withheld)
     return Curve(
         threshold=thresholds.tolist(),
         tp=cases(ratios.tp),
@@ -68,9 +69,11 @@ def ranking_warning(counts: ScoreCounts, auc: Ratio) -> str | None:
     """By the Mann-Whitney test. Were scores and labels unrelated, the AUC of m positives and n
     negatives would have a mean of 1/2 and a variance of (m + n + 1) / 12mn.
     """
+    if auc is None or auc >= 0.5:
+        return None
     n, m = counts.rows.sum(axis=0)[:WAITING].tolist()
     m = min(m, float(counts.effective_positives))
-    if auc is None or not m * n or auc >= 0.5 - _SURELY * math.sqrt((m + n + 1) / (12 * m * n)):
+    if not m * n or auc >= 0.5 - _SURELY * math.sqrt((m + n + 1) / (12 * m * n)):
         return None
     other = "high" if counts.flags_low else "low"
     return (
@@ -80,32 +83,34 @@ def ranking_warning(counts: ScoreCounts, auc: Ratio) -> str | None:
     )
 
 
-def calibration(counts: ScoreCounts, ratios: Ratios) -> tuple[Ratio, Ratio, list[CalibrationBin]]:
-    """For scores from 0 to 1: the Brier score, the expected calibration error, and its bins.
+def calibration(
+    counts: Sequence[ScoreCounts], ratios: Ratios
+) -> tuple[list[Ratio], list[Ratio], list[list[CalibrationBin]]]:
+    """For scores from 0 to 1: each one's Brier score, expected calibration error, and bins.
 
     The first is the mean of (score - label)² (Brier 1950). The second is the mean gap between
     score and share of positives over ten even bins, by their weight (Naeini et al. 2015).
     """
-    weight, scores = (
-        each[:WAITING].astype(float) for each in (counts.deciles, counts.decile_scores)
-    )
+    tables = np.array([(each.deciles, each.decile_scores) for each in counts], float)
+    # By state, tenth and table.
+    weight, scores = np.moveaxis(tables[:, :, :WAITING], 0, -1)
+    squares = np.array([each.squared_scores for each in counts])[:, :WAITING].sum(axis=1)
     total, positives, mean = weight.sum(axis=0), weight[POSITIVE], scores.sum(axis=0)
     # The sums are rounded, which could take a near-perfect model's error under 0.
     squared_error = np.maximum(
-        counts.squared_scores[:WAITING].sum() - 2 * scores[POSITIVE].sum() + positives.sum(), 0
+        squares - 2 * scores[POSITIVE].sum(axis=0) + positives.sum(axis=0), 0
     )
+    errors = np.array([squared_error, np.abs(positives - mean).sum(axis=0)])
+    brier, gap = map(ratio_list, ratios.unless_skewed(divide(errors, total.sum(axis=0))))
     bins = map(
         CalibrationBin,
-        (n / CALIBRATION_BINS for n in range(CALIBRATION_BINS)),
-        cases(total),
-        ratio_list(divide(mean, total)),
-        ratio_list(ratios.unless_skewed(divide(positives, total))),
+        cycle(n / CALIBRATION_BINS for n in range(CALIBRATION_BINS)),
+        cases(total.T),
+        ratio_list(divide(mean, total).T),
+        ratio_list(ratios.unless_skewed(divide(positives, total)).T),
     )
-    return (
-        ratio(ratios.unless_skewed(divide(squared_error, total.sum()))),
-        ratio(ratios.unless_skewed(divide(np.abs(positives - mean).sum(), total.sum()))),
-        [each for each in bins if each.cases],
-    )
+    runs = in_runs(bins, [CALIBRATION_BINS] * len(counts))
+    return brier, gap, [[each for each in own if each.cases] for own in runs]
 
 
 def estimates(model: ModelView) -> Estimates:

@@ -1,6 +1,9 @@
 """Arrays of cells and ratios as the report's values."""
 
 import math
+from collections.abc import Iterable
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
@@ -8,8 +11,9 @@ from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT, FN, FP, TN, TP
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.ratios import Ratios, divide, wilson
-from monitor.models.views import WindowView
 from monitor.report.schema import Amount, BoundedPoint, Bounds, Confusion, Ratio
+
+T = TypeVar("T")
 
 _IN_A_CONFUSION = np.array([TP, FP, FN, TN])
 
@@ -48,20 +52,24 @@ def point_columns(
 
 
 def bounded_points(
-    ratios: Ratios, window: WindowView, shown: Ratios | None = None
+    ratios: Ratios, late_share: Array | float, is_weighted: Array | bool, shown: Ratios | None
 ) -> list[BoundedPoint]:
     """The lower bound on recall allows for the misses that are still to come."""
     positives, flagged = ratios.tp + ratios.fn, ratios.tp + ratios.fp
-    at_most = positives + window.late_share * ratios.fn
+    at_most = positives + late_share * ratios.fn
     shares = np.array([ratios.recall * divide(positives, at_most), ratios.recall, ratios.precision])
-    lowest, highest = wilson(shares, np.array([at_most, positives, flagged]) / UNIT_WEIGHT)
+    totals = np.array([at_most, positives, flagged]) / UNIT_WEIGHT
+    lowest, highest = wilson(np.where(is_weighted, np.nan, shares), totals)
     recall_bounds, precision_bounds = (
         [
-            None
-            if window.counts.weighted_rows or lower is None or upper is None
-            else Bounds(lower, upper)
+            None if lower is None or upper is None else Bounds(lower, upper)
             for lower, upper in zip(*map(ratio_list, ends), strict=True)
         ]
         for ends in ((lowest[0], highest[1]), (lowest[2], highest[2]))
     )
     return list(map(BoundedPoint, *point_columns(ratios, shown), recall_bounds, precision_bounds))
+
+
+def in_runs(items: Iterable[T], sizes: Iterable[int]) -> list[list[T]]:
+    rest = iter(items)
+    return [list(islice(rest, size)) for size in sizes]

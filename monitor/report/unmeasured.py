@@ -44,5 +44,5 @@ def _in_window(model: ModelView, window: WindowView) -> Iterator[tuple[c.Concern
         yield c.RANKING_REVERSED, why["roc_auc"]
     if not baseline.ready:
         yield c.PPV_DRIFT, why["ppv_drift"]
-    elif not drift_parts(ratios, Ratios(baseline.counts.operating_cells)):
+    elif not drift_parts(ratios, Ratios(baseline.counts.operating_cells))[0]:
         yield c.PPV_DRIFT, why["precision" if np.isnan(ratios.precision) else "roc_auc"]

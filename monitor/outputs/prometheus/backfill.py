@@ -1,12 +1,14 @@
 """Past snapshots as OpenMetrics: each family's samples together, and each series in time order."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, repeat
 
 import numpy as np
+from msgspec import json
 
 from monitor.clock import SECOND
-from monitor.config.values import spell_number, spell_threshold
+from monitor.config.values import spell_threshold
 from monitor.domain.arrays import Array
 from monitor.errors import ConfigError
 from monitor.models.views import ModelView, Snapshot
@@ -18,6 +20,7 @@ from monitor.outputs.prometheus.series import Sample, model_samples
 from monitor.outputs.prometheus.series_limit import Group, importance, within_limit
 from monitor.report.baseline import baseline_report
 from monitor.report.schema import ReadyBaseline
+from monitor.report.tables import whole_if_possible
 
 # Some 7 GB of text. Every value is held until the end, so this also bounds the memory.
 MOST_SAMPLES = 50_000_000
@@ -74,10 +77,14 @@ class Backfill:
         self._series = 0
         self.passed_series_limit = False
 
-    def add(self, snapshot: Snapshot) -> None:
-        position = self._times.index(snapshot.now)
-        for metric, labels, value in self._samples(snapshot):
-            self._values(metric, labels)[position] = value
+    def add(self, snapshots: Sequence[Snapshot]) -> None:
+        active = [[each for each in own.models if each.active] for own in snapshots]
+        models = model_samples(list(chain.from_iterable(active)))
+        for snapshot, own in zip(snapshots, active, strict=True):
+            position = self._times.index(snapshot.now)
+            found = self._samples(islice(models, len(own)), snapshot.limits.series)
+            for metric, labels, value in found:
+                self._values(metric, labels)[position] = value
 
     def include(self, part: "Backfill") -> None:
         start = self._times.index(part._times[0])
@@ -99,22 +106,24 @@ class Backfill:
                     yield _lines(name, pairs, values, stamps)
         yield "# EOF\n"
 
-    def _samples(self, snapshot: Snapshot) -> Iterator[Sample]:
+    def _samples(
+        self, models: Iterable[tuple[ModelView, Iterable[Sample]]], limit: int
+    ) -> Iterator[Sample]:
         groups = defaultdict[Group, list[Sample]](list)
-        for model in (each for each in snapshot.models if each.active):
+        for model, samples in models:
             (name, class_name), settings = model.key, model.settings
             operating, last = (
                 spell_threshold(settings.operating_threshold),
                 (class_name,) if class_name else (),
             )
-            for metric, labels, value in model_samples(model):
+            for metric, labels, value in samples:
                 if value is not None:
                     group = importance(metric, labels, value != 0, operating), name
                     groups[group].append((metric, (name, *labels, *last), value))
             for metric, labels, value in _recorded(model):
                 if value is not None:
                     yield metric, (name, *labels, *last), value
-        kept, dropped = within_limit(groups, snapshot.limits.series)
+        kept, dropped = within_limit(groups, limit)
         self.passed_series_limit |= bool(dropped)
         yield from (each for each in kept if each[0].name in _WANTED)
 
@@ -146,6 +155,8 @@ def _recorded(model: ModelView) -> Iterator[Sample]:
 def _lines(name: str, labels: tuple[tuple[str, str], ...], values: Array, stamps: Array) -> str:
     spelled = ",".join(f'{key}="{value.translate(ESCAPES)}"' for key, value in labels)
     present = ~np.isnan(values)
-    distinct, which = np.unique(values[present], return_inverse=True)
-    heads = [f"{name}{{{spelled}}} {spell_number(each)}" for each in distinct.tolist()]
-    return "".join(np.array(heads, object)[which] + stamps[present])
+    # JSON's numbers are OpenMetrics's too, and msgspec writes them many times sooner than repr.
+    numbers = json.encode(whole_if_possible(values[present]))[1:-1].decode().split(",")
+    return "".join(
+        chain.from_iterable(zip(repeat(f"{name}{{{spelled}}} "), numbers, stamps[present]))
+    )

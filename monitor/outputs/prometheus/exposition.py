@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.exposition import choose_encoder
 
 from monitor.config.values import spell_threshold
-from monitor.models.views import Snapshot
+from monitor.models.views import ModelView, Snapshot
 from monitor.outputs.prometheus.catalog import CATALOG, Metric
 from monitor.outputs.prometheus.series import Sample, model_samples, own_samples
 from monitor.outputs.prometheus.series_limit import Group, importance, within_limit
@@ -21,6 +21,8 @@ from monitor.outputs.prometheus.series_limit import Group, importance, within_li
 ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 # No label's value can hold a lone surrogate, so one marks the model's place in a line.
 _MODEL = "\ud800"
+# Enough to share numpy's cost for each call, and few enough that no post waits long.
+_MODELS_AT_A_TIME = 12
 
 
 class Exposition:
@@ -28,22 +30,18 @@ class Exposition:
 
     def __init__(self) -> None:
         self._groups = defaultdict[Group, list[tuple[Metric, str]]](list)
+        self._waiting: list[ModelView] = []
 
     def add_models(self, snapshot: Snapshot) -> None:
-        for model in (each for each in snapshot.models if each.active):
-            (name, class_name), groups = model.key, self._groups
-            spelled = name.translate(ESCAPES)
-            operating = spell_threshold(model.settings.operating_threshold)
-            for metric, labels, value in model_samples(model):
-                # An absent number is left out: NaN would poison sums, and 0 would page someone.
-                if value is not None:
-                    rank, start, end = _template(metric, labels, class_name, value != 0, operating)
-                    groups[rank, name].append((metric, f"{start}{spelled}{end}{float(value)!r}\n"))
+        self._waiting += [each for each in snapshot.models if each.active]
+        if len(self._waiting) >= _MODELS_AT_A_TIME:
+            self._write_waiting()
 
     def body(
         self, snapshot: Snapshot, health: Iterable[Sample] = (), accept: str = ""
     ) -> tuple[bytes, str]:
         """With its content type, in the format that an Accept header asks for."""
+        self._write_waiting()
         encode, content_type = choose_encoder(accept)
         kept, dropped = within_limit(self._groups, snapshot.limits.series)
         families = {metric: list[str]() for metric in CATALOG}
@@ -62,6 +60,18 @@ class Exposition:
         ProcessCollector(registry=(registry := CollectorRegistry()))
         # Last, since OpenMetrics ends with a mark.
         return "".join(text).encode() + encode(registry), content_type
+
+    def _write_waiting(self) -> None:
+        models, self._waiting = self._waiting, []
+        for model, samples in model_samples(models):
+            (name, class_name), groups = model.key, self._groups
+            spelled = name.translate(ESCAPES)
+            operating = spell_threshold(model.settings.operating_threshold)
+            for metric, labels, value in samples:
+                # An absent number is left out: NaN would poison sums, and 0 would page someone.
+                if value is not None:
+                    rank, start, end = _template(metric, labels, class_name, value != 0, operating)
+                    groups[rank, name].append((metric, f"{start}{spelled}{end}{float(value)!r}\n"))
 
 
 @lru_cache(maxsize=1 << 15)

@@ -1,8 +1,8 @@
 """Turns a snapshot into samples: a metric, its label values, and a number."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -22,7 +22,7 @@ from monitor.report.multiclass import top_classes
 from monitor.report.schema import ReadyBaseline, WindowReport
 from monitor.report.scores import estimates
 from monitor.report.tables import confusions
-from monitor.report.window import window_report
+from monitor.report.window import window_reports
 
 Sample = tuple[m.Metric, tuple[str, ...], float | None]
 
@@ -75,8 +75,14 @@ def _events(counts: Counter[str]) -> Iterator[Sample]:
             yield m.POOLED, (key.removeprefix("pooled/"),), count
 
 
-def model_samples(model: ModelView) -> Iterator[Sample]:
+def model_samples(models: Sequence[ModelView]) -> Iterator[tuple[ModelView, Iterator[Sample]]]:
     """Their labels lack the first and the last, which are the model and its class."""
+    reports = window_reports(models)
+    for model in models:
+        yield model, _model(model, list(islice(reports, len(model.windows))))
+
+
+def _model(model: ModelView, reports: list[WindowReport]) -> Iterator[Sample]:
     yield m.OPERATING_THRESHOLD, (spell_threshold(model.settings.operating_threshold),), 1
     yield from _alarms(model)
     yield m.SETTLED, (), model.settling.time / SECOND
@@ -101,8 +107,7 @@ def model_samples(model: ModelView) -> Iterator[Sample]:
         yield m.ESTIMATED_RECALL, ("scores",), from_scores.recall
         yield m.ESTIMATED_PRECISION, ("scores",), from_scores.precision
     yield m.SCORE_DRIFT, (), estimated.score_drift
-    for name, window in model.windows.items():
-        report = window_report(model, name)
+    for (name, window), report in zip(model.windows.items(), reports, strict=True):
         yield from _thresholds(report)
         for metric, labels, value in chain(_window(report), _tallies(model, window, report)):
             yield metric, (name, *labels), value

@@ -1,0 +1,28 @@
+"""Windows side by side. numpy takes about as long over one table of cells as over hundreds."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from monitor.domain.ratios import Ratios
+from monitor.models.views import ModelView
+
+
+class Stack:
+    """Every window of some models. Each list and array has an entry for each window."""
+
+    def __init__(self, models: Iterable[ModelView]) -> None:
+        places = [(model, name) for model in models for name in model.windows]
+        self.models, self.names = [model for model, _ in places], [name for _, name in places]
+        self.windows = [model.windows[name] for model, name in places]
+        # The rows that ratios come from.
+        self.bases = [each.settled or each for each in self.windows]
+        self.counts = [each.counts for each in self.bases]
+        self.withheld = np.array([each.withheld for each in self.windows])
+        self.late_share = np.array([each.late_share for each in self.bases])
+        self.is_weighted = np.array([each.weighted_rows != 0 for each in self.counts])
+        self.ratios = Ratios(np.array([c.operating_cells for c in self.counts]), self.withheld)
+        self.has_baseline = np.array([each.baseline.ready for each in self.models])
+        cells = np.array([each.baseline.counts.operating_cells for each in self.models])
+        # One that is not ready counts as empty, and so has no ratios.
+        self.baseline = Ratios(cells * self.has_baseline[:, None, None])

@@ -70,4 +70,6 @@ def score_grid(score_range: tuple[float, float], thresholds: tuple[float, ...]) 
         if math.isfinite(high - low):
             edges += [tidy_threshold(low + (high - low) * edge) for edge in edges]
         edges += _magnitude_edges()
+        # However an edge splits whole-number scores, a whole number then splits them alike.
+        edges += (np.append(np.floor(edges), np.ceil(edges)) + 0.0).tolist()
     return Grid(np.unique([edge for edge in edges if low <= edge <= high] + list(thresholds)))

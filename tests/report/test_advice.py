@@ -127,3 +127,20 @@ def test_whole_number_scores_get_a_whole_threshold_or_none():
     assert report_on(settings, **columns)["advice"]["lowest_cost"]["threshold"] == 6
     nothing = report_on(settings | {"advice": {"false_positive_cost": 9}}, **columns)["advice"]
     assert (nothing["lowest_cost"]["threshold"], nothing["lowest_cost"]["cost"]) == (None, 20)
+
+
+@pytest.mark.parametrize("side", ["high", "low"])
+@pytest.mark.parametrize("span", [(300, 850), (0, 999), (-499, 500), (1, 99_999)])
+def test_whole_number_scores_get_whole_thresholds_in_any_range(span, side):
+    random, (low, high), sign = np.random.default_rng(0), span, 1 if side == "high" else -1
+    label = (random.random(3000) < 0.3).astype(int)
+    score = (low + (high - low) * random.normal(0.5 + sign * 0.2 * label, 0.12).clip(0, 1)).round()
+    settings = {"score_range": span, "threshold": (low + high) // 2, "positive_scores": side}
+    report = report_on(settings | {"advice": ADVICE}, score=score, label=label)
+    best, weight = report["advice"]["lowest_cost"], np.ones(3000)
+    advised = [best["threshold"], *filter(None, report["cost_candidates"])]
+    assert advised == [round(each) for each in advised]
+    assert best["cost"] == brute_force(sign * score, label, weight, [sign * best["threshold"]])[0]
+    if high - low <= 1000:
+        every = np.unique(sign * score)
+        assert best["cost"] == brute_force(sign * score, label, weight, every)[0].min()

@@ -1,21 +1,18 @@
 """Which threshold would serve best, among the score grid's edges."""
 
-from decimal import Decimal
-from functools import lru_cache
-
 import numpy as np
 
 from monitor.config.schema import Advice
-from monitor.domain.arrays import Array, run_starts
+from monitor.domain.arrays import Array
 from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.events import UNIT_WEIGHT
-from monitor.domain.grid import Grid
 from monitor.domain.ratios import Ratios, ppv, wilson
 from monitor.models.counts import ScoreCounts
 from monitor.models.money import MoneyCounts
 from monitor.report import schema
 from monitor.report.coverage import is_skewed
 from monitor.report.tables import confusions, ratio, ratio_list
+from monitor.report.thresholds import distinct_places
 
 
 def advise(
@@ -77,36 +74,17 @@ def _choices(counts: ScoreCounts) -> tuple[Array, Ratios, Array]:
 
     Each comes with its cells, and how much change it asks for. NaN stands for flagging nothing.
     """
-    operating = None if isinstance(counts.threshold, str) else counts.threshold
-    edges, places, by_rank, rank = _ranked_edges(counts.grid, operating)
-    below = counts.below[:, NEGATIVE] + counts.below[:, POSITIVE]
-    # Of thresholds that flag the same rows: the operating one, or else the easiest to type.
-    best = np.minimum.reduceat(rank, run_starts(below.take(places)).nonzero()[0])
-    chosen = by_rank.take(best if counts.flags_low else best[::-1])
-    edges, cells = edges.take(chosen), counts.cells_at_places(places.take(chosen))
-    if operating is None:
+    places = distinct_places(counts, counts.below[:, NEGATIVE] + counts.below[:, POSITIVE])
+    edges, cells = counts.edges.take(places), counts.cells_at_places(places)
+    if isinstance(counts.threshold, str):
         change = np.abs(cells[:, 1].sum(axis=1) - counts.served[1].sum()).astype(float)
     else:
-        change = np.abs(edges - operating)
+        change = np.abs(edges - counts.threshold)
     if cells[0, 1, :WAITING].any():
         nothing = np.stack([cells[0].sum(axis=0), 0 * cells[0, 1]])
         edges, change = np.append(np.nan, edges), np.append(np.inf, change)
         cells = np.concatenate([nothing[None], cells])
     return edges, Ratios(cells), change
-
-
-@lru_cache(maxsize=64)
-def _ranked_edges(grid: Grid, operating: float | None) -> tuple[Array, Array, Array, Array]:
-    """The finite edges, their places in the grid, their order of preference and each one's rank."""
-    places = np.isfinite(grid.edges).nonzero()[0]
-    edges = grid.edges.take(places)
-    # How many places each has after the point. Tens have -1.
-    decimals = [
-        -int(Decimal(repr(each)).normalize().as_tuple().exponent) for each in edges.tolist()
-    ]
-    change = np.zeros(len(edges)) if operating is None else np.abs(edges - operating)
-    by_rank = np.lexsort((change, np.array(decimals), edges != operating))
-    return edges, places, by_rank, by_rank.argsort()
 
 
 def amount_missed(counts: ScoreCounts, money: MoneyCounts, thresholds: Array) -> Array:

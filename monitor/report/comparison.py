@@ -13,12 +13,15 @@ from monitor.models.views import WindowView
 from monitor.report import schema
 from monitor.report.absence import describe_doubt
 from monitor.report.coverage import coverage_of, is_skewed
-from monitor.report.tables import cases, point_columns, ratio
+from monitor.report.tables import cases, point_columns, ratio, ratio_list
+from monitor.report.thresholds import distinct_places
 
 # For each group of labelled cases: whether each model flags it, and whether it is positive.
 _THIS, _OTHER, _IS_POSITIVE = np.indices((2, 2, 2)).reshape(3, -1)
 _FLAGS = np.stack([_THIS, _OTHER])
 _FEW_CASES, _MANY_CASES = 10, 100
+# A threshold gives a point if its hits and its false positives are both within this share of it.
+_NEARLY = 0.001
 
 
 def compare(window: WindowView, versus: str) -> schema.Comparison:
@@ -83,20 +86,42 @@ def _why_unfair(pairs: PairCounts, versus: str) -> str | None:
 def _at_equal_rate(
     pairs: PairCounts, like: ScoreCounts, other: Ratios
 ) -> schema.EqualFalsePositiveRate | None:
-    """Between two edges of the score grid, the ROC curve is taken to be straight."""
+    """Between two thresholds, the ROC curve is taken to be straight."""
     if np.isnan(other.specificity):
         return None
-    order = 1 if like.flags_low else -1
-    # From flagging nothing to flagging everything.
-    flagged = np.pad(pairs.weights.sum(axis=(1, 2))[::order].cumsum(axis=0), ((1, 0), (0, 0)))
-    tp, fp, edges = flagged[:, POSITIVE], flagged[:, NEGATIVE], like.edges[::order]
-    first, last = int(fp.searchsorted(other.fp)), int(fp.searchsorted(other.fp, "right")) - 1
-    if first <= last:
+    thresholds, flagged = _roc_points(pairs, like)
+    tp, fp = flagged[:, POSITIVE], flagged[:, NEGATIVE]
+    if len(exact := (fp == other.fp).nonzero()[0]):
         # Of several thresholds with just that rate, the best would beat even a copy of the other.
-        last = first + int(np.abs(tp[first : last + 1] - other.tp).argmin())
-    hits = tp[last] if first <= last else np.interp(other.fp, fp, tp)
-    recall, finite = float(hits / tp[-1]), edges[np.isfinite(edges)]
-    threshold = np.clip(edges.take(last - 1, mode="clip"), finite.min(), finite.max())
+        before = int(exact[np.abs(tp[exact] - other.tp).argmin()])
+        hits = tp[before]
+    else:
+        before, hits = int(fp.searchsorted(other.fp)) - 1, np.interp(other.fp, fp, tp)
+    before = min(before, len(thresholds) - 2)
+    ends = slice(before, before + 2)
+    gaps = np.abs(tp[ends] - hits), np.abs(fp[ends] - other.fp)
+    gives_it = (gaps[0] <= _NEARLY * hits) & (gaps[1] <= _NEARLY * other.fp)
+    gives_it &= ~np.isnan(thresholds[ends])
+    nearest = np.where(gives_it, gaps[0] + gaps[1], np.inf).argmin()
+    fewer, more = ratio_list(thresholds[ends])
+    recall = float(hits / tp[-1])
     return schema.EqualFalsePositiveRate(
-        float(1 - other.specificity), float(threshold), recall, recall - float(other.recall)
+        float(1 - other.specificity),
+        threshold=(fewer, more)[nearest] if gives_it.any() else None,
+        between=None if gives_it.any() else (fewer, more),
+        recall=recall,
+        recall_difference=recall - float(other.recall),
     )
+
+
+def _roc_points(pairs: PairCounts, like: ScoreCounts) -> tuple[Array, Array]:
+    """Thresholds from flagging nothing to flagging everything, and the weight that each flags.
+
+    The first or the last is NaN if no threshold in the range does that.
+    """
+    below = pairs.weights.sum(axis=(1, 2))[:, :WAITING].cumsum(axis=0)
+    places, total = distinct_places(like, below.sum(axis=1)), below[-1]
+    flagged = below[places] if like.flags_low else total - below[places]
+    kept = slice(0 if flagged[0].any() else 1, None if (flagged[-1] < total).any() else -1)
+    thresholds = np.pad(like.edges[places], 1, constant_values=np.nan)
+    return thresholds[kept], np.vstack([0 * total, flagged, total])[kept]

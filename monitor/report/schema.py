@@ -293,10 +293,14 @@ class Money(Point):
 
 
 class EqualFalsePositiveRate(Struct):
-    """This model, at the threshold where it has the other's false-positive rate."""
+    """This model, at the point of its ROC curve that has the other's false-positive rate."""
 
     false_positive_rate: float
-    threshold: float
+    # None if no threshold gives that point.
+    threshold: float | None
+    # Then the thresholds on either side, first the one that flags fewer. None stands for flagging
+    # nothing, or everything, where no threshold does that.
+    between: tuple[float | None, float | None] | None
     recall: float
     recall_difference: float
 

@@ -55,8 +55,9 @@ def test_a_canary_on_harder_traffic_is_judged_on_the_shared_ids_alone(low, cli, 
     assert equal["false_positive_rate"] == pytest.approx(rate)
     lowest, highest = np.interp([rate - 1e-9, rate + 1e-9], *curve[:2])
     assert lowest - 1e-6 <= equal["recall"] <= highest + 1e-6
-    threshold = 1 - equal["threshold"] if low else equal["threshold"]
-    assert rate - 0.01 < (new >= threshold - 1e-9)[label == 0].mean() <= rate
+    ends = np.array(equal["between"] or [equal["threshold"]] * 2)
+    fewer, more = ((new >= each - 1e-9)[label == 0].mean() for each in (1 - ends if low else ends))
+    assert rate - 0.01 < fewer <= rate <= more < rate + 0.01
 
 
 def test_a_copy_of_a_model_gains_nothing():

@@ -5,8 +5,15 @@ from collections.abc import Iterator, Mapping
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from monitor.config.values import spell_threshold
 from monitor.outputs.terminal.cells import change_text, count_text, grid, printable, ratio_text
-from monitor.report.schema import Amount, Comparison, Money, MulticlassReport
+from monitor.report.schema import (
+    Amount,
+    Comparison,
+    EqualFalsePositiveRate,
+    Money,
+    MulticlassReport,
+)
 
 _CONFUSIONS_NAMED = 3
 
@@ -38,12 +45,22 @@ def comparison_lines(
     )
     if equal := found.at_equal_false_positive_rate:
         yield (
-            f"At the same false-positive rate ({ratio_text(equal.false_positive_rate)}, threshold "
-            f"{equal.threshold:g}), recall differs by {change_text(equal.recall_difference)}."
+            f"At the same false-positive rate ({ratio_text(equal.false_positive_rate)}), recall "
+            f"differs by {change_text(equal.recall_difference)}, {_where(equal)}."
         )
     if found.absent:
         yield printable(f"No difference is given: {found.absent}.")
     yield ""
+
+
+def _where(equal: EqualFalsePositiveRate) -> str:
+    if equal.threshold is not None:
+        return f"at threshold {spell_threshold(equal.threshold)}"
+    fewer, more = (
+        f"flagging {extreme}" if each is None else f"threshold {spell_threshold(each)}"
+        for each, extreme in zip(equal.between or (), ("nothing", "everything"), strict=True)
+    )
+    return f"interpolated between {fewer} and {more}"
 
 
 def amount_lines(money: Money | None, of_class: str = "") -> Iterator[RenderableType]:

@@ -12,6 +12,12 @@ function pairedText({ versus, comparison: found }) {
   return ["Against ", named(versus), ` on the same cases, ${part("recall")} and ${part("precision")}`];
 }
 
+function whereOnCurve({ threshold, between }) {
+  if (!between) return `at threshold ${threshold}`;
+  const end = (each, extreme) => (each == null ? `flagging ${extreme}` : `threshold ${each}`);
+  return `interpolated between ${end(between[0], "nothing")} and ${end(between[1], "everything")}`;
+}
+
 function comparisonSection({ name, report: { comparison: found } }) {
   const { versus, this_model: own, other_model: other, at_equal_false_positive_rate: equal } = found;
   const row = (title, key) => {
@@ -29,7 +35,7 @@ function comparisonSection({ name, report: { comparison: found } }) {
       figure(["Positives that only ", named(name), " catches"], count(found.only_this_catches)),
       figure(["Positives that only ", named(versus), " catches"], count(found.only_other_catches)),
       equal && figure("Recall at an equal false-positive rate", change(equal.recall_difference),
-        `${percent(equal.recall)} at threshold ${equal.threshold}, flagging ${percent(equal.false_positive_rate)} of negatives`)));
+        `${percent(equal.recall)} ${whereOnCurve(equal)}, flagging ${percent(equal.false_positive_rate)} of negatives`)));
 }
 
 function amountSection({ amount }) {

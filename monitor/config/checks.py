@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from monitor.clock import MINUTE
 from monitor.config.schema import AT_AMOUNT, LABEL_ROLES, Config, ModelSettings, SourceSettings
-from monitor.config.values import is_query, is_url, spell_label, spell_number
+from monitor.config.values import is_link, is_query, is_url, spell_label, spell_number
 
 _SQL_EXAMPLE = (
     '{sql: {url: ..., cursor: updated_at}, labels: "select id, label, updated_at from outcomes"}'
@@ -52,6 +52,11 @@ def check_model(settings: ModelSettings, given: Mapping[str, Any]) -> None:
             raise SettingError(key, "lists the same one twice; remove the repeat")
     if is_url(settings.baseline.file or ""):
         raise SettingError("baseline.file", "is a URL; export the rows, and name that file")
+    if settings.alerts.monitor_url and not is_link(settings.alerts.monitor_url):
+        raise SettingError(
+            "alerts.monitor_url",
+            "must start with http:// or https://, and have no password, #, braces or spaces",
+        )
     _check_timing(settings)
 
 

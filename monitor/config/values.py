@@ -101,6 +101,11 @@ def is_url(text: str) -> bool:
     return bool(re.match(r"\s*[A-Za-z][\w+.:-]+://", text))
 
 
+def is_link(text: str) -> bool:
+    """A web address that is fit to be shown, and to have a fragment added."""
+    return bool(re.fullmatch(r"https?://[^\s#{}/@]+(/[^\s#{}]*)?", text))
+
+
 def is_query(text: str) -> bool:
     return bool(re.match(r"(?is)\s*(select|with)\s.*\bfrom\s", text))
 

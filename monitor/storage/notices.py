@@ -1,4 +1,4 @@
-"""What has been said about findings, and what is still to be sent. It holds no id and no URL."""
+"""What has been said about findings, and what is still to be sent. It holds no id or secret."""
 
 import os
 from pathlib import Path

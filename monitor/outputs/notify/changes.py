@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from monitor.config import Config
-from monitor.outputs.notify.messages import ended, lost_from_sight, started
+from monitor.outputs.notify.messages import ended, linked, lost_from_sight, started
 from monitor.report.concerns import EVERY_CONCERN
 from monitor.report.overview import Status
 from monitor.report.schema import Finding, Subject
@@ -41,6 +41,10 @@ def note_changes(
             messages = started(model, subject, [e for e in told if not e.unmeasured], files)
         else:
             messages = lost_from_sight(model, subject, told, files)
+        if page := config.model(model).alerts.monitor_url:
+            # The page would open another model in place of one that has gone.
+            shown = model if model in by_name else None
+            messages = linked(messages, page, shown, told or before[matter])
         notices.outbox += messages
     notices.open = list(known.values())
 

@@ -1,6 +1,9 @@
 """The words of a notification. Each function gives one message for each file of receivers."""
 
 from collections.abc import Sequence
+from urllib.parse import urlencode
+
+from msgspec.structs import replace
 
 from monitor.outputs.terminal.cells import printable
 from monitor.report.concerns import EVERY_CONCERN
@@ -33,6 +36,15 @@ def ended(
     if status and status.findings:
         body += f" Still found: {status.findings[0].text}"
     return _messages("Ended", model, subject, body, files)
+
+
+def linked(messages: list[Message], page: str, model: str | None, told: _Told) -> list[Message]:
+    """With a last line that opens the page on the finding's model, class and window."""
+    if model:
+        subject = Subject(*told[0].subject)
+        view = {"model": model, "class": subject.class_name, "window": subject.window}
+        page += "#" + urlencode({key: value for key, value in view.items() if value})
+    return [replace(each, body=f"{each.body}\n{page}") for each in messages]
 
 
 def _texts(told: _Told) -> str:

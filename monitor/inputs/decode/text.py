@@ -1,6 +1,7 @@
 """Columns of text, and the few distinct values of labels, models and segments."""
 
 import struct
+from collections import defaultdict
 from contextlib import suppress
 from itertools import count
 from operator import itemgetter
@@ -55,12 +56,13 @@ def distinct(values: Column) -> tuple[Column, Array]:
     with suppress(TypeError, ValueError):
         codes = np.frombuffer(bytearray(values), np.uint8)
         return list(range(int(codes.max()) + 1)), codes.astype(np.intp)
+    numbers = defaultdict[object, int](count().__next__)
     try:
-        numbers = dict(zip(set(values), count(), strict=False))
+        positions = itemgetter(*values)(numbers)
     except TypeError:
         # A list or an object is never valid here, so one hashable stand-in serves for all.
         return distinct([() if isinstance(value, list | dict) else value for value in values])
     if len(numbers) == 1:
         return list(numbers), np.zeros(len(values), np.intp)
-    packed = struct.Struct(f"{len(values)}n").pack(*itemgetter(*values)(numbers))
+    packed = struct.Struct(f"{len(values)}n").pack(*positions)
     return list(numbers), np.frombuffer(packed, np.intp)

@@ -43,12 +43,15 @@ def from_arrow(array: ArrowArray) -> Column:
     is_typed = DataType.is_floating(kind) or DataType.is_integer(kind) or DataType.is_boolean(kind)
     if is_typed and not array.null_count:
         return Typed(array.to_numpy())
+    if any(is_text(kind) for is_text in _TEXT):
+        # arro3 gives numpy no nulls, but gives it text a third sooner.
+        return array.to_pylist() if array.null_count else array.to_numpy().tolist()
     values: Any = array.to_pylist()
     if DataType.is_map(kind):
         values = [None if pairs is None else dict(pairs) for pairs in values]
     elif array.field.metadata.get(b"ARROW:extension:name") == b"arrow.uuid":
         values = [each and UUID(bytes=each) for each in values]
-    return list(values) if any(is_text(kind) for is_text in _TEXT) else from_objects(values)
+    return from_objects(values)
 
 
 def from_times(times: Array, is_utc: bool) -> Column:

@@ -2,9 +2,11 @@
 
 import glob
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
 from pathlib import Path
+from threading import Thread
 from typing import IO, Any
 
 from monitor.errors import InputError
@@ -41,7 +43,6 @@ class ParquetTable:
 
         from monitor.inputs.files.arrow import from_arrow, in_blocks
 
-        # The second thread unpacks the next rows while these are decoded.
         settings: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 2}
         with _explained(), duckdb.connect(config=settings) as db:
             table = db.read_parquet(_path_for_duckdb(self._file), hive_partitioning=False)
@@ -49,13 +50,14 @@ class ParquetTable:
             listed = ", ".join(f"{each} AS c{n}" for n, each in enumerate(selected.values()))
             line = position.line
             rows: Any = table.query("file", f"SELECT {listed} FROM file OFFSET {line - 1}")
-            for block in in_blocks(RecordBatchReader.from_arrow(rows)):
-                columns = dict(zip(selected, map(from_arrow, block.columns), strict=True))
-                lines = range(line, line := line + block.num_rows)
-                yield (
-                    RawRows(len(lines), columns, lines.__getitem__),
-                    Position(position.offset, line),
-                )
+            with closing(_one_ahead(RecordBatchReader.from_arrow(rows))) as batches:
+                for block in in_blocks(batches):
+                    columns = dict(zip(selected, map(from_arrow, block.columns), strict=True))
+                    lines = range(line, line := line + block.num_rows)
+                    yield (
+                        RawRows(len(lines), columns, lines.__getitem__),
+                        Position(position.offset, line),
+                    )
 
     def _select(self, types: dict[str, Any]) -> dict[str, str]:
         """An SQL expression for each wanted field. Nested values go by their dotted paths."""
@@ -82,6 +84,27 @@ class ParquetTable:
         return {
             name: leaves[names[n]] for name, n in Header(names, self._selection).positions.items()
         }
+
+
+def _one_ahead(batches: Iterator[Any]) -> Generator[Any, None, None]:
+    """DuckDB unpacks rows only when asked, so it is asked while the last ones are decoded."""
+
+    def unpack(coming: Future[Any]) -> None:
+        try:
+            coming.set_result(next(batches, None))
+        except BaseException as error:
+            coming.set_exception(error)
+
+    batch = next(batches, None)
+    while batch is not None:
+        # An executor would refuse a caller that outlives the program's main thread.
+        thread = Thread(target=unpack, args=[coming := Future[Any]()])
+        thread.start()
+        try:
+            yield batch
+        finally:
+            thread.join()
+        batch = coming.result()
 
 
 def _identifier(name: str) -> str:

@@ -1,5 +1,9 @@
 import re
 
+import pytest
+
+pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+
 
 def test_the_history_does_not_depend_on_how_its_steps_are_shared_out(cli, monkeypatch):
     def row(n):

@@ -43,7 +43,7 @@ alerts:
   false_alarm_every: 365d
   recall_floor: null        # breached when a window's upper bound on recall is under this
   notify: null              # a file of Apprise URLs, which are told when a finding starts and ends
-  monitor_url: null         # where people open the page; each notification links to its model
+  monitor_url: null         # where people open the page; notifications and alerts link to it
 
 advice:                     # which threshold to use
   miss_cost: 1              # or `amount`, to cost each miss at its own

@@ -115,7 +115,7 @@ def _parser() -> argparse.ArgumentParser:
     rules = command("rules", "print the Prometheus recording and alerting rules")
     _add_config(rules)
     for name, meaning in (
-        ("--monitor-url", "where people open the monitor's page; each alert links to its model"),
+        ("--monitor-url", "the page that each alert links to; default: alerts.monitor_url"),
         ("--runbook-url", "where you keep docs/alerts.md; each alert links to its entry"),
     ):
         rules.add_argument(name, type=_link, metavar="U", help=meaning)
@@ -235,10 +235,11 @@ def _add_shortcuts(parser: argparse.ArgumentParser) -> None:
 
 
 def _link(text: str) -> str:
-    # Braces would be taken for a template.
-    if not re.fullmatch(r"https?://[^\s#{}/][^\s#{}]*", text):
+    from monitor.config.values import is_link
+
+    if not is_link(text):
         raise argparse.ArgumentTypeError(
-            "must start with http:// or https://, and have no #, braces or spaces"
+            "must start with http:// or https://, and have no password, #, braces or spaces"
         )
     return text
 

@@ -6,5 +6,7 @@ from monitor.outputs.prometheus.rules.annotations import Links
 
 
 def run(args: Namespace) -> int:
-    print(rule_file(load_config(args.config), Links(args.monitor_url, args.runbook_url)), end="")
+    config = load_config(args.config)
+    links = Links(args.monitor_url or config.alerts.monitor_url, args.runbook_url)
+    print(rule_file(config, links), end="")
     return 0

@@ -93,7 +93,7 @@ class Alerts(Section, frozen=True):
     recall_floor: Annotated[float, Meta(gt=0, le=1)] | None = None
     # A file of Apprise URLs.
     notify: Name | None = None
-    # Where people open the page, for a link in each notification.
+    # Where people open the page, for a link in each notification and alert.
     monitor_url: Name | None = None
 
 

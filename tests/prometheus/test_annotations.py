@@ -76,7 +76,19 @@ def test_an_alert_has_the_numbers_the_start_the_segment_and_the_links(tmp_path):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("url", ["docs/alerts.md", "https://a/{{ .Value }}", "https://a/#b"])
+@pytest.mark.parametrize(("options", "page"), [((), "https://configured/"), (LINKS[:2], LINKS[1])])
+def test_alerts_link_to_the_configured_page_unless_another_is_given(tmp_path, options, page):
+    (tmp_path / "config.yaml").write_text("alerts: {monitor_url: 'https://configured/'}")
+    (group,) = yaml.safe_load(run("rules", "--config", tmp_path / "config.yaml", *options).stdout)[
+        "groups"
+    ]
+    links = (rule["annotations"]["monitor_url"] for rule in group["rules"] if "alert" in rule)
+    assert {link.partition("#")[0] for link in links} == {page}
+
+
+@pytest.mark.parametrize(
+    "url", ["docs/alerts.md", "https://a/{{ .Value }}", "https://a/#b", "https://me:secret@a/"]
+)
 def test_a_link_that_would_not_work_is_refused(url):
     result = run("rules", "--runbook-url", url)
     assert (result.returncode, "must start with http" in result.stderr) == (2, True)

@@ -57,7 +57,10 @@ def run(args: Namespace) -> int:
     sent = " and ".join(f"{count:,} {kind}" for kind, count in accepted.items())
     print(f"Sent {sent} to {remote.url}.")
     if sending.overruled:
-        print(f"{sending.overruled:,} more labels lost to ones with a later time.")
+        print(
+            f"In {sending.overruled:,} more rows, the label lost to one with a later time. To make "
+            "it stand, send it in --labels, with a later time or none."
+        )
     if (sides := sending.both_sides) and sides.nothing_joined(remote):
         raise nothing_joins(sides.examples["prediction"][0], sides.examples["label"][0], False)
     return 1 if progress.rejected else 0

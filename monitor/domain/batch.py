@@ -45,7 +45,7 @@ class Batch:
     rejections: list[Rejection] = field(default_factory=list)
     # Rows that need room which the ledger lacks. They may be sent again.
     refused: Array = field(default_factory=lambda: np.zeros(0, np.intp))
-    # Label rows that changed nothing, because another truth has a later time.
+    # Rows whose label changed nothing, because another truth has a later time.
     overruled: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     # Whether any of its labels met a prediction.
     has_joined: bool = False

@@ -106,7 +106,7 @@ class Engine:
         delta = plan.delta
         if len(plan.refused):
             batch.refused, self._needs_room = np.unique(batch.rows[plan.refused]), True
-        if len(plan.overruled) and batch.kind == "label":
+        if len(plan.overruled):
             batch.overruled = np.unique(batch.rows[plan.overruled])
         if not positions or not len(batch.refused):
             delta.positions = positions or delta.positions

@@ -178,3 +178,22 @@ def test_a_label_that_loses_to_a_later_one_is_not_called_accepted():
     monitor.label({"id": "a", "label": 1})
     reply = monitor.label([{"id": "a", "label": each, "time": START - 1} for each in (0, 1)])
     assert reply == {"status": 200, "accepted": 1, "rejected": 0, "overruled": 1}
+
+
+@pytest.mark.parametrize(("is_labelled_apart", "cell"), [(False, "fp"), (True, "tp")])
+def test_a_repeat_with_another_label_corrects_it_or_is_overruled(is_labelled_apart, cell):
+    monitor, row = Monitor(), {"id": "a", "score": 0.9, "time": START - 1}
+    monitor.predict(row | {"label": 1})
+    if is_labelled_apart:
+        monitor.label({"id": "a", "label": 1})
+    reply = monitor.predict(row | {"label": 0})
+    counts = {"accepted": 0, "overruled": 1} if is_labelled_apart else {"accepted": 1}
+    assert reply == {"status": 200, "rejected": 0, **counts}
+    assert monitor.report()["confusion"] == cells(**{cell: 1})
+
+
+def test_a_new_prediction_counts_even_if_its_label_is_overruled():
+    monitor = Monitor()
+    monitor.label({"id": "a", "label": 1})
+    assert monitor.predict({"id": "a", "score": 0.9, "time": START - 1, "label": 0})["overruled"]
+    assert monitor.report()["confusion"] == cells(tp=1)

@@ -87,13 +87,11 @@ class Oracle:
         tracked = self._tracked(event["id"], now)
         standing = next((row for row in tracked if row.model == event["model"]), None)
         if standing:
-            moved = "time" in event and abs(time - standing.time) > 12 * 3_600_000
-            differs = moved or Fraction(str(event.get("weight", 1))) != standing.weight
-            if standing.score != event["score"] or (differs and event.get("label") is None):
-                self.fates["prediction", "conflict"] += 1
-                self.fates["prediction", "rejected"] += 1
-                return
-            self.fates["prediction", "duplicate"] += 1
+            is_same_case = standing.score == event["score"]
+            is_news = is_same_case and event.get("label") is not None and self.label(event, now)
+            is_taken = is_news or (is_same_case and not _differs(event, standing))
+            for fate in ["duplicate"] if is_taken else ["conflict", "rejected"]:
+                self.fates["prediction", fate] += 1
         else:
             self.fates["prediction", "accepted"] += 1
             weight = Fraction(str(event.get("weight", 1)))
@@ -112,12 +110,13 @@ class Oracle:
                 self._set(new, last.label, last.label_time, now)
                 new.own_label = last.own_label
             self.rows[str(event["id"])].append(new)
-        if event.get("label") is not None:
-            self.label(event, now)
+            if event.get("label") is not None:
+                self.label(event, now)
 
     def label(self, event, now):
+        """Returns whether it changed any row's truth."""
         if self._is_left_out(event, "label", now):
-            return
+            return False
         time, model = event.get("time", now), event.get("model")
         label = None if event.get("retract") else event["label"]
         tracked = self._tracked(event["id"], now)
@@ -131,6 +130,7 @@ class Oracle:
         for row in reached:
             self._set(row, label, time, now)
             row.own_label = model is not None
+        return bool(before)
 
     def _set(self, row, label, time, now):
         if label not in (None, row.label) and row.weight:
@@ -193,6 +193,19 @@ class Oracle:
             unmatched + self.removed_ends[1],
             len(rows) - len(old),
         )
+
+
+def _differs(repeat, first):
+    weight, amount = Fraction(str(repeat.get("weight", 1))), repeat.get("amount")
+    if repeat.get("label") is None:
+        moved = abs(repeat.get("time", first.time) - first.time) > 12 * 3_600_000
+        if moved or weight != first.weight:
+            return True
+    return (
+        weight not in (1, first.weight)
+        or repeat["region"] != first.region
+        or (None not in (amount, first.amount) and Fraction(str(amount)) != first.amount)
+    )
 
 
 def _precedence(row):

@@ -23,6 +23,8 @@ RETRACTION = WAITING
 EVERY_MODEL = 0.0
 # Weights are whole millionths, so that adding and removing them returns to exactly 0.
 UNIT_WEIGHT = 1_000_000
+# The segment value of a row that has none.
+MISSING_NAME = "(none)"
 # The id of the event at a position, as it was sent. Only a miss's is ever asked for.
 IdOf = Callable[[int], str | int]
 

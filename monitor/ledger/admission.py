@@ -8,19 +8,14 @@ from monitor.clock import FAR_AHEAD, iso_time
 from monitor.config import Config, ModelSettings
 from monitor.config.schema import SERVED
 from monitor.domain.arrays import Array, spread
-from monitor.domain.batch import Batch
+from monitor.domain.batch import Batch, Rejection
 from monitor.domain.events import NO_LABEL, NO_TIME, Coded, Events, scope_of
 from monitor.domain.model_key import ModelKey
 from monitor.ledger.codes import NO_ROOM
 from monitor.ledger.join import Join, Plan, Rules, keys_in
 from monitor.ledger.keeping import Keeping
 from monitor.ledger.ledger import Ledger
-
-_CONFLICT = (
-    "repeats an id with another score, weight or date, and the first stands. If it is another "
-    "model's, give it its own `model`; if the id is scored again, add the date to it, as in "
-    "fields.id: [customer, date]"
-)
+from monitor.ledger.repeats import Differences, describe_difference
 
 
 class Admission:
@@ -77,8 +72,11 @@ class Admission:
                 break
             # A multiclass row is taken for all its classes or for none.
             differs = np.isin(batch.rows, batch.rows[plan.conflicts])
-            batch.reject("conflict", differs, lambda *_: _CONFLICT)
+            _reject_repeats(batch, plan.differences, differs)
+            batch.keep(~differs)
             codes, conflicts = codes[~differs], conflicts + int(differs.sum())
+        if plan.differences:
+            conflicts += _reject_idle_repeats(batch, plan)
         if conflicts:
             plan.delta.counts["prediction/conflict"] = conflicts
         return plan
@@ -158,6 +156,33 @@ class Admission:
             room,
             self._config.limits.segment_values,
         )
+
+
+def _reject_repeats(batch: Batch, differences: Differences, bad: Array) -> None:
+    """Each row for the first field that it differs in."""
+    left = np.unique(batch.rows[bad])
+    for name, differs in differences.items():
+        own = np.isin(left, batch.rows[differs])
+        if own.any():
+            batch.rejections.append(_conflict(left[own], describe_difference(name)))
+        left = left[~own]
+
+
+def _conflict(rows: Array, message: str) -> Rejection:
+    return Rejection("conflict", rows, lambda _: message)
+
+
+def _reject_idle_repeats(batch: Batch, plan: Plan) -> int:
+    """Those that differ, and whose label changed nothing either. Returns how many events."""
+    excused = batch.rows[plan.refused]
+    if plan.is_news is not None:
+        excused = np.concatenate([excused, batch.rows[plan.is_news]])
+    idle = np.any(list(plan.differences.values()), axis=0) & ~np.isin(batch.rows, excused)
+    _reject_repeats(batch, plan.differences, idle)
+    plan.overruled = plan.overruled[~np.isin(batch.rows[plan.overruled], batch.rows[idle])]
+    if count := int(idle.sum()):
+        plan.delta.counts["prediction/duplicate"] -= count
+    return count
 
 
 def _traffic(events: Events, models: Array, rules: Rules) -> dict[int, tuple[int, int]]:

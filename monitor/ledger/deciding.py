@@ -25,6 +25,8 @@ class Decision:
     fates: dict[str, int]
     # The labels that lost to another with a later time.
     overruled: Array
+    # By label, whether it changed some row's truth.
+    is_news: Array
 
 
 def decide(standing: Array, offered: Array, who: Array, which: Array) -> Decision:
@@ -56,7 +58,8 @@ def decide(standing: Array, offered: Array, who: Array, which: Array) -> Decisio
     fate[which[before != WAITING]] = _CORRECTED
     fate[which[select(before == WAITING)]] = _ACCEPTED
     fates = {name: int(np.count_nonzero(fate == n)) for n, name in enumerate(FATES)}
-    return Decision(who, outcome, before, final, fates, (fate == _CONFLICT).nonzero()[0])
+    lost = (fate == _CONFLICT).nonzero()[0]
+    return Decision(who, outcome, before, final, fates, lost, fate >= _CORRECTED)
 
 
 def pair_up(member_group: Array, step_group: Array, groups: int) -> tuple[Array, Array]:

@@ -24,12 +24,10 @@ from monitor.ledger.codes import FIRST_NAME, LONE_LABEL, POOLED, Codebook
 from monitor.ledger.deciding import decide, pair_up
 from monitor.ledger.delta import UNKNOWN_WAIT, Changes, Delta
 from monitor.ledger.ledger import Ledger
+from monitor.ledger.repeats import SCORE, Differences, Repeats
 from monitor.ledger.rows import AMOUNT, EXTRA_WEIGHT, SEGMENT, checksum
 
 _LONGEST_KEPT_ID = 1000
-_32_BIT_STEP = 2.0**-23
-# A prediction that is timed this far from the first of its id is another case, and no retry.
-_ANOTHER_DATE = 12 * HOUR
 # A label that comes within this of its old prediction was loaded together with it.
 _LOADING, _NO_WAIT = HOUR, 5 * MINUTE
 
@@ -61,10 +59,13 @@ class Plan:
     delta: Delta
     # Positions of the events that needed a row when there was no room.
     refused: Array = field(default_factory=lambda: np.zeros(0, np.intp))
-    # Positions of predictions that repeat an id and differ. If there are any, nothing is planned.
+    differences: Differences = field(default_factory=dict)
+    # Positions of those that differ in score, or bring no label. If any do, nothing is planned.
     conflicts: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     # Positions of the labels that lost to another with a later time.
     overruled: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    # Where a label changed some row's truth. None if no event has one.
+    is_news: Array | None = None
     has_joined: bool = False
 
 
@@ -114,9 +115,10 @@ class Join:
         slots = np.concatenate([held.group << 16 | held.model, self._group << 16 | models])
         standing = first_seen(slots)[len(held.row) :]
         is_new = standing == np.arange(len(held.row), len(slots))
-        if not is_new.all() and (differs := self._differs(standing, score)).any():
-            self._plan.conflicts = differs.nonzero()[0]
-            return self._plan
+        if not is_new.all():
+            self._note_differences(standing, models, score)
+            if len(self._plan.conflicts):
+                return self._plan
         new = select(is_new) if self._has_room(int(np.count_nonzero(is_new)), is_new) else NONE
         added = self._add_predictions(new, models[new], score[new])
         repeats = len(score) - len(added.row) - len(self._plan.refused)
@@ -155,21 +157,19 @@ class Join:
         self._label(members, _labels_of(members), since)
         return self._plan
 
-    def _differs(self, standing: Array, score: Array) -> Array:
-        """Where a prediction is no repeat of the one that stands for its model and id."""
-        events, rows, held = self._events, self._ledger.rows, self._held
-
-        def first(of_held: Array, of_batch: Array) -> Array:
-            return np.concatenate([of_held, of_batch]).take(standing)
-
-        # The same score may have been saved once in 32 bits and once in 64.
-        rescored = ~np.isclose(first(rows["score"].take(held.row), score), score, _32_BIT_STEP, 0)
-        moved = np.abs(first(held.time, self._time) - self._time) > _ANOTHER_DATE
-        other = moved & (events.time != NO_TIME)
-        weight = np.full(len(score), UNIT_WEIGHT) if events.weight is None else events.weight
-        other |= first(rows.weights(held.row), weight) != weight
-        # A repeat that carries a label is there for the label's sake.
-        return np.asarray(rescored | other & (events.label == NO_LABEL))
+    def _note_differences(self, standing: Array, models: Array, score: Array) -> None:
+        events, rules, plan = self._events, self._rules, self._plan
+        plan.differences = Repeats(self._ledger, events, self._held.row, standing).differences(
+            self._time,
+            rules.flags(models, score, events.threshold),
+            np.isnan(spread(rules.threshold, models)),
+            rules.segment_values,
+        )
+        # With the same score it is the same case, whose label must not be lost.
+        is_conflict = np.zeros(len(events), bool)
+        for name, differs in plan.differences.items():
+            is_conflict |= differs if name == SCORE else differs & (events.label == NO_LABEL)
+        plan.conflicts = is_conflict.nonzero()[0]
 
     def _lone_scope(self, members: _Members) -> Array:
         """A lone label has no score, and keeps its scope in that column. Others get 0 here."""
@@ -271,6 +271,8 @@ class Join:
         decision = decide(standing, offered, who, which)
         self._count("label", **decision.fates)
         self._plan.overruled = given.nonzero()[0].take(decision.overruled)
+        self._plan.is_news = np.zeros(len(events), bool)
+        self._plan.is_news[labels] = decision.is_news
         who, outcome, before = decision.who, decision.outcome, decision.before
         if len(heirs := heirs[outcomes.state_of(standing[heirs]) != WAITING]):
             who, outcome = np.concatenate([heirs, who]), np.concatenate([standing[heirs], outcome])

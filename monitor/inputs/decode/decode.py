@@ -14,6 +14,7 @@ from monitor.domain.arrays import Array, spread
 from monitor.domain.batch import Batch
 from monitor.domain.events import (
     EVERY_MODEL,
+    MISSING_NAME,
     NO_LABEL,
     NO_TIME,
     RETRACTION,
@@ -41,7 +42,6 @@ from monitor.inputs.decode.selection import FieldSelection, id_key, segment_key
 from monitor.inputs.decode.times import MISSING, DayOrder, TimeReader
 
 CLOCK_SKEW = 5 * MINUTE
-MISSING_NAME = "(none)"
 HEAVIEST = 1_000_000
 LARGEST_AMOUNT = 10**15
 

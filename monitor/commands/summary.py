@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from monitor.commands.progress import FileNotes
 from monitor.engine.reading import cases_of
 from monitor.engine.replay import Replay
+from monitor.inputs.decode.raw import quoted
 from monitor.models.cases import Case
 from monitor.outputs.page.document import offline_page
 from monitor.outputs.page.origin import Origin, origin_of
@@ -38,7 +39,8 @@ class Summary:
         self._engine, self.snapshot = replay.engine, replay.totals()
         self.report = build_report(self.snapshot, replay.timed)
         self.report.rejected, self.report.sample = notes.rejected, self._engine.config.sample
-        self.origin = origin_of(self._engine, notes.roles, notes.listed[:_PROBLEMS_SAVED])
+        self.origin = origin_of(replay, notes.roles, notes.listed[:_PROBLEMS_SAVED])
+        self._contradiction = replay.contradictions.example()
 
     def page(self) -> Page:
         misses = cases_of(self._engine).latest_misses(None)
@@ -50,4 +52,12 @@ class Summary:
             "Labels whose id matches no prediction": self.origin.unmatched_labels,
             "Repeated predictions, counted once": self.origin.repeated_predictions,
         }
-        return [f"{note}: {count:,}" for note, count in counts.items() if count]
+        notes = [f"{note}: {count:,}" for note, count in counts.items() if count]
+        if example := self._contradiction:
+            notes.append(
+                "Labels that contradict another for their id, with no time to say which is right: "
+                f"{self.origin.contradictory_labels:,}. Of two without times, the last one read "
+                f"stands. Id {quoted(example.id)} counts as {example.truth}. Keep one label for "
+                "each id, or give each the time when it became known"
+            )
+        return notes

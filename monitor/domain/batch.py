@@ -47,6 +47,10 @@ class Batch:
     refused: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     # Rows whose label changed nothing, because another truth has a later time.
     overruled: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    # Rows whose label contradicts another that no time sets it apart from, and the ledger's
+    # addresses of the predictions that they are for.
+    contested: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    contested_addresses: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     # Whether any of its labels met a prediction.
     has_joined: bool = False
     # When each raw row came, if the engine's clock may not have reached that yet.

@@ -108,6 +108,9 @@ class Engine:
             batch.refused, self._needs_room = np.unique(batch.rows[plan.refused]), True
         if len(plan.overruled):
             batch.overruled = np.unique(batch.rows[plan.overruled])
+        if len(plan.contested):
+            batch.contested = np.unique(batch.rows[plan.contested])
+            batch.contested_addresses = plan.contested_addresses
         if not positions or not len(batch.refused):
             delta.positions = positions or delta.positions
             for reason, count in batch.rejected_by_reason().items():

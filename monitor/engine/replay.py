@@ -10,6 +10,7 @@ from monitor.config import Config
 from monitor.domain.batch import Batch
 from monitor.domain.events import NO_TIME
 from monitor.domain.scores import FindBaselineFile
+from monitor.engine.contradictions import Contradictions
 from monitor.engine.engine import Engine
 from monitor.engine.reading import snapshot_of
 from monitor.errors import InputError
@@ -34,6 +35,7 @@ class Replay:
         self._waiting = deque[tuple[Batch, OnRejected]]()
         # Whether any label from a batch of labels met a prediction.
         self.has_joined = False
+        self.contradictions = Contradictions(self.engine.ledger)
 
     def add(self, batch: Batch, on_rejected: OnRejected = lambda _: None) -> None:
         time = batch.events.time
@@ -69,6 +71,7 @@ class Replay:
     def _ingest(self, batch: Batch, on_rejected: OnRejected) -> None:
         self.engine.ingest(batch)
         self.has_joined |= batch.kind == "label" and batch.has_joined
+        self.contradictions.note(batch)
         if batch.rejections:
             on_rejected(batch)
         if (no_room := "model" in batch.rejected_by_reason()) or len(batch.refused):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.domain.arrays import Array, run_ends, run_starts, select
-from monitor.domain.cells import WAITING
+from monitor.domain.cells import POSITIVE, WAITING
 from monitor.ledger import outcomes
 
 # A label that reaches several rows has the latest of these that it has in any.
@@ -27,6 +27,8 @@ class Decision:
     overruled: Array
     # By label, whether it changed some row's truth.
     is_news: Array
+    # The rows and labels of each contradiction that the labels' own times do not settle.
+    contested: tuple[Array, Array]
 
 
 def decide(standing: Array, offered: Array, who: Array, which: Array) -> Decision:
@@ -46,20 +48,32 @@ def decide(standing: Array, offered: Array, who: Array, which: Array) -> Decisio
     last = select(run_ends(who))
     final[who[last]] = outcome[last]
 
-    before, after = outcomes.state_of(previous[decides]), outcomes.state_of(outcome)
-    following = (~run_starts(who)).nonzero()[0]
-    before[following] = after[following - 1]
-    changed = select(before != after)
+    previous, following = previous[decides], (~run_starts(who)).nonzero()[0]
+    previous[following] = outcome[following - 1]
+    before = outcomes.state_of(previous)
+    changed = select(before != outcomes.state_of(outcome))
     who, which, outcome, before = who[changed], which[changed], outcome[changed], before[changed]
 
     fate = np.zeros(len(offered), np.uint8)
     overruled = outcomes.state_of(final[stale_who]) != outcomes.state_of(stale_outcome)
     fate[stale_which[overruled]] = _CONFLICT
-    fate[which[before != WAITING]] = _CORRECTED
+    corrects = (before != WAITING).nonzero()[0]
+    fate[which[corrects]] = _CORRECTED
     fate[which[select(before == WAITING)]] = _ACCEPTED
     fates = {name: int(np.count_nonzero(fate == n)) for n, name in enumerate(FATES)}
     lost = (fate == _CONFLICT).nonzero()[0]
-    return Decision(who, outcome, before, final, fates, lost, fate >= _CORRECTED)
+    won = corrects[_is_unsettled(outcome[corrects], previous[changed][corrects])]
+    yielded = _is_unsettled(final[stale_who], stale_outcome)
+    contested = np.append(who[won], stale_who[yielded]), np.append(which[won], stale_which[yielded])
+    return Decision(who, outcome, before, final, fates, lost, fate >= _CORRECTED, contested)
+
+
+def _is_unsettled(winner: Array, loser: Array) -> Array:
+    """Where one is positive and one negative, and the winner has no later time of its own."""
+    is_later = outcomes.is_timed(winner) & (outcomes.time_of(winner) > outcomes.time_of(loser))
+    return np.asarray(
+        (outcomes.state_of(winner) + outcomes.state_of(loser) == POSITIVE) & ~is_later
+    )
 
 
 def pair_up(member_group: Array, step_group: Array, groups: int) -> tuple[Array, Array]:

@@ -21,7 +21,7 @@ from monitor.domain.cells import POSITIVE, WAITING, is_flagged
 from monitor.domain.events import EVERY_MODEL, NO_LABEL, NO_TIME, RETRACTION, UNIT_WEIGHT, Events
 from monitor.ledger import outcomes
 from monitor.ledger.codes import FIRST_NAME, LONE_LABEL, POOLED, Codebook
-from monitor.ledger.deciding import decide, pair_up
+from monitor.ledger.deciding import Decision, decide, pair_up
 from monitor.ledger.delta import UNKNOWN_WAIT, Changes, Delta
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.repeats import SCORE, Differences, Repeats
@@ -64,6 +64,9 @@ class Plan:
     conflicts: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     # Positions of the labels that lost to another with a later time.
     overruled: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    # Positions of the labels that contradict another with no time to decide, and their rows.
+    contested: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    contested_addresses: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     # Where a label changed some row's truth. None if no event has one.
     is_news: Array | None = None
     has_joined: bool = False
@@ -269,10 +272,7 @@ class Join:
             who, which = who[in_time], which[in_time]
         self._plan.has_joined = bool((members.model.take(who) >= FIRST_NAME).any())
         decision = decide(standing, offered, who, which)
-        self._count("label", **decision.fates)
-        self._plan.overruled = given.nonzero()[0].take(decision.overruled)
-        self._plan.is_news = np.zeros(len(events), bool)
-        self._plan.is_news[labels] = decision.is_news
+        self._note_fates(members, given.nonzero()[0], decision)
         who, outcome, before = decision.who, decision.outcome, decision.before
         if len(heirs := heirs[outcomes.state_of(standing[heirs]) != WAITING]):
             who, outcome = np.concatenate([heirs, who]), np.concatenate([standing[heirs], outcome])
@@ -293,6 +293,18 @@ class Join:
         uncounted = (wanted != written).nonzero()[0]
         self._plan.delta.uncounted_rows = members.row.take(uncounted)
         self._plan.delta.uncounted_outcomes = wanted.take(uncounted)
+
+    def _note_fates(self, members: _Members, labels: Array, decision: Decision) -> None:
+        """`labels` are the positions of the events that were offered."""
+        self._count("label", **decision.fates)
+        plan = self._plan
+        plan.overruled = labels.take(decision.overruled)
+        plan.is_news = np.zeros(len(self._events), bool)
+        plan.is_news[labels] = decision.is_news
+        who, which = decision.contested
+        is_prediction = members.model.take(who) >= FIRST_NAME
+        plan.contested = labels.take(which[is_prediction])
+        plan.contested_addresses = members.row.take(who[is_prediction])
 
     def _counts_in_cells(self, members: _Members) -> Array:
         counted = (members.model >= FIRST_NAME) & (

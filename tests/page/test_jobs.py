@@ -158,13 +158,14 @@ def test_print_has_every_model_and_every_row(saved, tmp_path, paper):
 
 def test_a_saved_report_says_where_it_came_from_and_what_it_leaves_out(visit, tmp_path):
     (tmp_path / "scores.csv").write_text("key,p\na,0.9\nb,0.1\nc,7\n")
-    (tmp_path / "truth.csv").write_text("key,label\na,1\nb,1\nx,0\ny,0\n")
+    (tmp_path / "truth.csv").write_text("key,label\na,0\na,1\nb,1\nx,0\ny,0\n")
     inputs = "--predictions", "scores.csv", "--labels", "truth.csv"
     fields = "--field", "id=key", "--field", "score=p"
     result = run("report", *inputs, *fields, "--html", "out.html", cwd=tmp_path)
     assert "labels that match no prediction: 2" in result.stdout
     page = visit((tmp_path / "out.html").as_uri())
     expect(page.locator("#unmatched")).to_contain_text("2 labels whose id matches no prediction")
+    expect(page.locator("#contradictory")).to_contain_text("which is right: 1.")
     expect(page.locator("#rejected")).to_contain_text(
         "1 rejected row. The first: scores.csv, line 4"
     )

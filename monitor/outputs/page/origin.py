@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from monitor.clock import SECOND, iso_time, wall_clock
-from monitor.engine.engine import Engine
+from monitor.engine.replay import Replay
 
 
 class Origin(Struct):
@@ -14,11 +14,15 @@ class Origin(Struct):
     inputs: Mapping[str, str]
     unmatched_labels: int
     repeated_predictions: int
+    # Those that contradict another for their id, with no time to say which is right.
+    contradictory_labels: int
     # The first few rejected rows, each with its place and cause.
     problems: Sequence[str]
 
 
-def origin_of(engine: Engine, inputs: Mapping[str, str], problems: Sequence[str]) -> Origin:
+def origin_of(replay: Replay, inputs: Mapping[str, str], problems: Sequence[str]) -> Origin:
+    engine = replay.engine
     made = iso_time(wall_clock() // SECOND * SECOND)
     repeated = engine.state.counts.get("prediction/duplicate", 0)
-    return Origin(made, inputs, engine.ledger.lone_labels(), repeated, problems)
+    unmatched, contradictory = engine.ledger.lone_labels(), replay.contradictions.count
+    return Origin(made, inputs, unmatched, repeated, contradictory, problems)

@@ -22,6 +22,8 @@ function notices(data, view) {
       origin?.problems.length > 0 && [" The first: ", named(origin.problems[0]), "."]),
     origin?.unmatched_labels > 0 && caution("unmatched",
       `These numbers leave out ${several(origin.unmatched_labels, "label")} whose id matches no prediction.`),
+    origin?.contradictory_labels > 0 && caution("contradictory",
+      `Labels that contradict another for their id, with no time to say which is right: ${count(origin.contradictory_labels)}.`),
   ];
 }
 

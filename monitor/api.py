@@ -41,7 +41,7 @@ _FRAME = (
 
 
 class InputWarning(UserWarning):
-    """The numbers leave out some rows: bad ones, repeats, lone labels, or those not in `sample`."""
+    """The numbers leave out some rows, or rest on a column or a label that is in doubt."""
 
 
 class Evaluation(Report, kw_only=True, dict=True):
@@ -133,7 +133,8 @@ def evaluate(
         empty = f"{', '.join(map(name_of, scored))}: there are no predictions in it"
         raise InputError(rejections if notes.rejected else empty)
     sampled = [wording.sample(loaded.sample)] * (loaded.sample < 1)
-    for warning in [rejections] * bool(notes.rejected) + summary.oddities() + sampled:
+    doubts = [*map(_with_keywords, notes.warnings), *summary.oddities()]
+    for warning in [rejections] * bool(notes.rejected) + doubts + sampled:
         warnings.warn(warning, InputWarning, stacklevel=2)
     evaluation = Evaluation(**msgspec.structs.asdict(summary.report))
     evaluation.__dict__["page"] = summary.page()

@@ -24,6 +24,8 @@ class FileNotes:
         # A line for each of a file's first few.
         self.rejected, self.listed = 0, list[str]()
         self._listed = Counter[str]()
+        # The first doubt about a column. Other files of the same log would only repeat it.
+        self.warnings = list[str]()
 
     def show(self, task: str, done: float) -> None:
         pass
@@ -35,6 +37,11 @@ class FileNotes:
         # Of a folder's many files, one stands for all that agree with it.
         if name in self.roles or roles not in self.roles.values():
             self.roles[name] = roles
+
+    def note_warning(self, name: str, warning: str) -> None:
+        if not self.warnings:
+            self.warnings.append(f"{name}: {warning}")
+            self.warn(name, warning)
 
     def note_problems(
         self, name: str, count: int, problems: Iterable[tuple[int, str]], unit: str = "line"

@@ -81,6 +81,8 @@ class _Sending:
             with explained(name), open_plain(path) as file:
                 reader = FileReader(file, reading, self._config, path)
                 for raw, position in reader.rows():
+                    if reader.warning:
+                        self._progress.note_warning(name, reader.warning)
                     events = self._as_events(raw, reader.decoder)
                     problems, rejected = dict(raw.unreadable), len(raw.unreadable)
                     readable = [row for row in range(raw.size) if row not in problems]

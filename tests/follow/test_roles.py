@@ -25,3 +25,11 @@ def test_a_log_that_has_shown_graded_scores_never_reads_1_as_a_label(follow):
     files.catch_up()
     files.append("app.log", [{"score": 1, "label": 0}])
     assert files.confusion() == cells(tp=2)
+
+
+def test_a_model_column_that_could_be_a_feature_holds_its_file_back(follow):
+    files = follow()
+    files.write("app.log", "score,label,Model\n0.9,1,Golf\n0.1,1,Polo\n")
+    assert (files.confusion(), files.health("source_up")) == (cells(), 0)
+    files.reload(fields={"model": None})
+    assert (files.confusion(), files.health("source_up")) == (cells(tp=1, fn=1), 1)

@@ -70,6 +70,12 @@ def test_a_query_that_needs_explaining_is_down(db, poll, entry, complaint):
     assert complaint in problem(poll(db.source(**entry)))
 
 
+def test_a_model_column_that_could_be_a_feature_is_held_back(sqlite, poll):
+    sqlite.insert("scores", labelled(cells(tp=2)), START)
+    query = 'select id, score, updated_at, id as "Model" from scores'
+    assert "'Model' splits the rows" in problem(poll(sqlite.source(predictions=query)))
+
+
 def test_predictions_with_a_label_column_beside_labels_are_held_back(sqlite, poll):
     sqlite.insert("scores", labelled(cells(tp=1)), START)
     monitor = poll({"labels": "*.csv"}, sqlite.source(predictions="select * from scores"))

@@ -31,6 +31,7 @@ class Block:
     # Each row's line. A number is the first row's, where each of the others is on the next line.
     lines: Array | int
     end: Position
+    warning: str | None
 
     def line_of(self, row: int) -> int:
         return self.lines + row if isinstance(self.lines, int) else int(self.lines[row])
@@ -48,7 +49,7 @@ def read_blocks(
     def blocks_from(start: Position | None) -> Iterator[Block]:
         line = (start or reader.table.start).line
         for raw, end in reader.rows(start):
-            yield _block(reader.decoder.decode(raw, now), raw, line, end)
+            yield _block(reader.decoder.decode(raw, now), raw, line, end, reader.warning)
             line = end.line
 
     blocks = blocks_from(None)
@@ -75,7 +76,9 @@ def read_blocks(
     yield from blocks
 
 
-def _block(batch: Batch, raw: RawRows, first_line: int, end: Position) -> Block:
+def _block(
+    batch: Batch, raw: RawRows, first_line: int, end: Position, warning: str | None
+) -> Block:
     """Slimmed down, since it may go through a pipe and then wait in memory."""
     events = batch.events
     # Only a positive's id is ever shown again, and the first as an example.
@@ -98,4 +101,5 @@ def _block(batch: Batch, raw: RawRows, first_line: int, end: Position) -> Block:
         list(islice(batch.errors(), PROBLEMS_KEPT)),
         lines,
         end,
+        warning,
     )

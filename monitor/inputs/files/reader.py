@@ -17,7 +17,7 @@ from monitor.inputs.files.cells import tidy_table
 from monitor.inputs.files.folders import files_in, path_columns
 from monitor.inputs.files.header import no_column, plain_name, spelled_among
 from monitor.inputs.files.position import Position
-from monitor.inputs.files.roles import check_own_labels, check_weight
+from monitor.inputs.files.roles import check_model, check_own_labels, check_weight
 from monitor.inputs.files.table import STANDARD_INPUT, Frame, explained, open_plain, open_table
 from monitor.inputs.files.text import TextTable
 from monitor.inputs.platforms.sagemaker import convert_line
@@ -86,6 +86,8 @@ class FileReader:
         )
         self.table = open_table(file, self._selection, convert, reading.is_sagemaker)
         self._is_json = isinstance(self.table, TextTable) and self.table.is_json
+        # The first doubt about a column that was not enough to refuse the file.
+        self.warning: str | None = None
 
     @property
     def columns(self) -> dict[str, str]:
@@ -115,6 +117,11 @@ class FileReader:
         fields = self.decoder.fields
         if "weight" in raw.columns:
             check_weight(self.columns, fields, self._is_json)
+        if "model" in raw.columns and not self.warning:
+            name = self.columns["model"]
+            # An event's `model` was written for the monitor.
+            if not (self._is_json and name == "model"):
+                self.warning = check_model(raw, name, fields, self.decoder.config)
         if "label" in raw.columns and self._reading.has_other_kind and "label" not in fields.given:
             check_own_labels(raw, self.columns["label"])
 

@@ -30,6 +30,8 @@ class Observer(Protocol):
 
     def note_roles(self, name: str, roles: str) -> None: ...
 
+    def note_warning(self, name: str, warning: str) -> None: ...
+
     def warn(self, name: str, problem: str) -> None: ...
 
 
@@ -77,6 +79,8 @@ class WholeFiles:
             ):
                 observer.show(f"Reading {name}", block.end.offset / size)
                 self._note(given, block, block.rejected, block.problems)
+                if block.warning:
+                    observer.note_warning(name, block.warning)
                 seen |= block.fields
                 if self.first_id is None and len(block.batch.events):
                     self.first_id = str(block.batch.events.id_of(0))

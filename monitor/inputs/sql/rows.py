@@ -18,7 +18,7 @@ from monitor.inputs.decode.raw import RawRows
 from monitor.inputs.decode.selection import role_of
 from monitor.inputs.files.cells import tidy_table
 from monitor.inputs.files.header import Header, no_column
-from monitor.inputs.files.roles import check_own_labels, check_weight
+from monitor.inputs.files.roles import check_model, check_own_labels, check_weight
 from monitor.inputs.typed import plain
 
 _CURSOR = "cursor"
@@ -35,6 +35,7 @@ class RowReader:
         self._constants = {key: value for key, value in constants.items() if value is not None}
         self._has_labels_apart = kind == "prediction" and any(s.labels for s in config.sources)
         self._positions: dict[str, int] = {}
+        self._columns: dict[str, str] = {}
 
     def take_columns(self, names: Sequence[str], cursor_at: int) -> None:
         selection = self._decoder.selection
@@ -44,7 +45,8 @@ class RowReader:
         named = (key for key in selection.renamed if role_of(key) not in ("score", "label"))
         if key := selection.lacking(keys) or next((k for k in named if k not in keys), None):
             raise no_column(key, names, selection)
-        check_weight({k: names[n] for k, n in positions.items()}, self._decoder.fields, False)
+        self._columns = {key: names[n] for key, n in positions.items()}
+        check_weight(self._columns, self._decoder.fields, False)
         self._positions = positions | {_CURSOR: cursor_at}
 
     def raw(self, rows: Sequence[Sequence[Any]]) -> RawRows:
@@ -59,6 +61,8 @@ class RowReader:
         is_own_label_meant = "label" in self._decoder.fields.given or not self._has_labels_apart
         if "label" in raw.columns and not is_own_label_meant:
             check_own_labels(raw, sources["label"])
+        if self._decoder.kind == "prediction" and "model" in self._columns and raw.size:
+            check_model(raw, self._columns["model"], self._decoder.fields, self._decoder.config)
         return self._decoder.decode(raw, now)
 
     def time_by_cursor(self, batch: Batch, raw: RawRows, latest: int, now: int) -> int:

@@ -31,6 +31,7 @@ from monitor.report.schema import Report
 _FIELD_OPTION = re.compile(r"--(label-)?field ('\w+=(?:[^']|'\"'\"')*'|\w+=(?:[\w.:/@%+-]*\w)?)")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _CLASSES_OPTION = re.compile(rf"--classes((?: (?:{_QUOTED.pattern}))+)")
+_SIDE_OPTIONS = re.compile(r"(?:--(positive|negative) (?:'(?:[^']|'\"'\"')*'|[^\s']+) )+")
 _OTHER_OPTION = re.compile(r"(?<= )--(label-field|field|labels|classes)\b")
 _KEYWORDS = {"label-field": "label_fields", "field": "fields"}
 # Its own document keeps the page's styles and scripts apart from the notebook's.
@@ -180,5 +181,9 @@ def _with_keywords(message: str) -> str:
     def classes(found: re.Match[str]) -> str:
         return f"classes=[{', '.join(_QUOTED.findall(found[1]))}]"
 
+    def side(found: re.Match[str]) -> str:
+        return f"{found[1]}={shlex.split(found[0])[1::2]} "
+
+    message = _SIDE_OPTIONS.sub(side, message)
     message = _CLASSES_OPTION.sub(classes, _FIELD_OPTION.sub(field, message))
     return _OTHER_OPTION.sub(lambda found: f"`{_KEYWORDS.get(found[1], found[1])}`", message)

@@ -8,6 +8,7 @@ from itertools import chain
 from monitor.clock import wall_clock
 from monitor.commands.progress import FileProgress
 from monitor.commands.shortcuts import NamedFields, field_shortcuts, reading_of
+from monitor.commands.sides import LabelSides
 from monitor.config import Config
 from monitor.config.schema import Kind
 from monitor.domain.events import NO_LABEL
@@ -43,10 +44,12 @@ def replay_inputs(
         return WholeFiles(inputs, reading, config, progress, cores)
 
     predictions, labels = files(scored, "prediction"), files(truth, "label")
-    has_labels = False
+    has_labels, sides = False, LabelSides()
     for batch, on_rejected in chain(predictions.batches(), labels.batches()):
         has_labels |= batch.kind == "label" and bool((batch.events.label != NO_LABEL).any())
+        sides.note(batch)
         replay.add(batch, on_rejected)
+    sides.check(", ".join(map(name_of, truth or scored)))
     replay.finish(partial(progress.show, "Joining"))
     if predictions.first_id is not None:
         if has_labels and not replay.has_joined:

@@ -43,6 +43,8 @@ class Batch:
     # Each event's position among the raw rows, ascending. Rejections go by the same positions.
     rows: Array
     rejections: list[Rejection] = field(default_factory=list)
+    # By spelling, the rows whose label is on neither side, whatever they were rejected for.
+    unknown_labels: Counter[str] = field(default_factory=Counter)
     # Rows that need room which the ledger lacks. They may be sent again.
     refused: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     # Rows whose label changed nothing, because another truth has a later time.

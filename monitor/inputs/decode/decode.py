@@ -1,6 +1,7 @@
 """Checks raw rows against the configuration and turns the good ones into events."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
@@ -39,6 +40,7 @@ from monitor.inputs.decode.numbers import (
 from monitor.inputs.decode.raw import ABSENT, RawRows, is_blank, missing_among, quoted
 from monitor.inputs.decode.scores import ScoreReading
 from monitor.inputs.decode.selection import FieldSelection, id_key, segment_key
+from monitor.inputs.decode.text import as_text
 from monitor.inputs.decode.times import MISSING, DayOrder, TimeReader
 
 CLOCK_SKEW = 5 * MINUTE
@@ -46,6 +48,7 @@ HEAVIEST = 1_000_000
 LARGEST_AMOUNT = 10**15
 
 _MOST_EVENTS = 2_000_000
+_MOST_UNKNOWN_LABELS = 100
 _NOT_A_CLASS = "is not a class; list it under classes"
 _NOT_A_SIDE = "is neither positive nor negative; list it under labels.positive or labels.negative"
 
@@ -102,6 +105,7 @@ class _Decoding:
     def __init__(self, decoder: Decoder, raw: RawRows) -> None:
         self._decoder, self._raw, self._config = decoder, raw, decoder.config
         self._checks = Checks(raw, decoder.selection)
+        self._unknown_labels = Counter[str]()
 
     def run(self, now: int) -> Batch:
         raw, checks, kind = self._raw, self._checks, self._decoder.kind
@@ -143,7 +147,7 @@ class _Decoding:
             events = events.take(rows) if checks.rejections else events
         # Rejections refer to the checks. In a cycle, the rows would stay until a collection.
         rejections, checks.rejections = checks.rejections, []
-        return Batch(kind, events, rows, rejections)
+        return Batch(kind, events, rows, rejections, self._unknown_labels)
 
     def _ids(self, is_labelled: Array) -> Ids:
         checks, parts = self._checks, len(self._decoder.fields.id_parts)
@@ -203,7 +207,11 @@ class _Decoding:
             reject(needs_class & ~has_class & (label != NO_LABEL), _NOT_A_CLASS)
             # A label by itself does not say which kind of model it is for.
             label[needs_class | (is_label & has_class & (label == BAD_LABEL))] = NO_LABEL
-        reject(label == BAD_LABEL, _NOT_A_SIDE)
+        if (is_unknown := label == BAD_LABEL).any():
+            reject(is_unknown, _NOT_A_SIDE)
+            counts = Counter(codes[is_unknown & ~retracts].tolist())
+            for code, count in counts.most_common(_MOST_UNKNOWN_LABELS):
+                self._unknown_labels[as_text(values[code]) or "\0"] += count
         if is_label and ABSENT in values:
             lacking = (codes == values.index(ABSENT)) & ~retracts
             self._checks.reject("label", lacking, lambda _: self._checks.missing("label"))

@@ -1,6 +1,8 @@
 """What a label's spelling means: positive or negative, or one of the classes."""
 
 import math
+import shlex
+from collections.abc import Iterable
 
 from monitor.config import Config
 from monitor.config.values import spell_label
@@ -11,6 +13,7 @@ from monitor.inputs.decode.raw import NOT_GIVEN, is_blank
 from monitor.inputs.decode.text import as_text
 
 BAD_LABEL = -2
+_LONGEST_SHOWN = 60
 # As PostgreSQL and many exports shorten them.
 _INITIALS = {"true": "t", "false": "f", "yes": "y", "no": "n"}
 
@@ -48,6 +51,16 @@ class LabelReader:
     def class_number(self, value: object) -> int:
         """Its position among all the classes, or NO_CLASS."""
         return self._classes.get(spell_label(as_text(value) or ""), NO_CLASS)
+
+
+def listing_remedy(side: int, spellings: Iterable[str]) -> str:
+    name = "positive" if side else "negative"
+    shown = (
+        each if each.isprintable() and len(each) <= _LONGEST_SHOWN else "LABEL"
+        for each in spellings
+    )
+    options = " ".join(f"--{name} {shlex.quote(each)}" for each in shown)
+    return f"pass {options} or set labels.{name}"
 
 
 def read_flag(value: object) -> int:

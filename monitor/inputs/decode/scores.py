@@ -1,6 +1,7 @@
 """Each row's score, from whichever form it came in, and the threshold that it was served with."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from monitor.domain.cells import is_flagged
 from monitor.domain.events import Coded
 from monitor.inputs.decode.checks import Checks
 from monitor.inputs.decode.classes import ClassScores, class_scores
-from monitor.inputs.decode.labels import BAD_LABEL, LabelReader, read_flag
+from monitor.inputs.decode.labels import BAD_LABEL, LabelReader, listing_remedy, read_flag
 from monitor.inputs.decode.numbers import bad_number, read_number, shortest_where_32_bit, to_floats
 from monitor.inputs.decode.raw import ABSENT, Column, is_blank, quoted
 from monitor.inputs.decode.selection import SCORES, bare_class_key, class_key, named_sides
@@ -53,10 +54,13 @@ class ScoreReading:
                 score[rows] = np.where(lowest < own.score_range[0], lowest, table.max(axis=1))
                 score[rows[np.isinf(lowest)]] = math.nan
 
+        if_hard = cache(lambda model: self._remedy_if_hard(score[self._model.codes == model]))
+
         def out_of_range(row: int) -> str:
             return (
                 f"score {spell_number(score[row])} is outside score_range "
                 f"[{spell_number(low[row])}, {spell_number(high[row])}]; "
+                f"{if_hard(int(self._model.codes[row]))}"
                 "set score_range and threshold to the classifier's own scale"
             )
 
@@ -151,6 +155,17 @@ class ScoreReading:
         is_hard = is_number & spread(could_be_hard & ~has_others, model.codes)
         score = np.where(is_hard & (side >= 0), np.where(is_high, high, low), score)
         return np.where(~is_number & (side >= 0), is_high, score)
+
+    def _remedy_if_hard(self, scores: Array) -> str:
+        """For a model whose only scores are two whole numbers, of which one is a label."""
+        found = np.unique(scores[np.isfinite(scores)]).tolist()
+        if len(found) != 2 or not all(map(float.is_integer, found)):
+            return ""
+        unknown, known = sorted(found, key=self._labels.side)
+        if self._labels.side(unknown) != BAD_LABEL or (side := self._labels.side(known)) < 0:
+            return ""
+        remedy = listing_remedy(1 - side, [spell_number(unknown)])
+        return f"if the scores are hard predictions, {remedy}. Otherwise "
 
     def _turned(self, score: Array, values: Column, low: Array, high: Array, needed: bool) -> Array:
         """From the confidence in the predicted class to the score for the positive one."""

@@ -95,7 +95,7 @@ def _block(
         segments={name: column.narrowed() for name, column in events.segments.items()},
     )
     return Block(
-        Batch(batch.kind, events, narrowed(batch.rows)),
+        Batch(batch.kind, events, narrowed(batch.rows), unknown_labels=batch.unknown_labels),
         set(raw.columns),
         batch.rejected_by_reason().total(),
         list(islice(batch.errors(), PROBLEMS_KEPT)),

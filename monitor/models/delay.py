@@ -75,7 +75,8 @@ def learned_delay(
     is_sparse = count < max(_FEW_A_DAY * len(figures), _FEW_IN_ALL)
     # In a young history the slowest days are no freaks, but the only ones old enough to be slow.
     overall = _percentile(pooled, SHARE_WITHIN_DELAY) * step
-    delay = overall.max(initial=delay, where=2 * overall > len(figures) * DAY)
+    seen_for = min(len(figures) * DAY, int(np.ptp(labels.cohort)) * step)
+    delay = overall.max(initial=delay, where=2 * overall > seen_for)
     delay = min(median.max(initial=delay, where=count >= _FEWEST_FOR_QUARTILES), longest_wait)
     delay = tail.max(initial=delay, where=is_sparse & (count >= _FEWEST_FOR_QUARTILES))
     return int(delay) if delay >= _NEGLIGIBLE else 0

@@ -145,8 +145,10 @@ class Spans:
         """Labels that are missing on the successes' side are taken to be the usual successes."""
         (errors, successes, beside, _), exposure = self.labels.seen, self.labels.exposure
         _, success_rate, beside_rate, _ = reference.rates
-        usual = success_rate * self.prompt_exposure + beside_rate * exposure[2]
-        missing = np.maximum(1 - (successes + beside) / np.maximum(usual, _TINY), 0)
+        usual = np.maximum(success_rate * self.prompt_exposure, _TINY)
+        # Rows that got the side's other label are not missing, unless this one has stopped coming.
+        instead = np.maximum(beside - beside_rate * exposure[2], 0) * (successes > 0)
+        missing = np.maximum(1 - (successes + instead) / usual, 0)
         side = self.successes_due / np.maximum(success_rate, _TINY) + missing * exposure[0]
         side = np.where(reference.labels_successes & (success_rate > 0), side, exposure[0])
         return ErrorTally(errors, reference.success_rate * side)

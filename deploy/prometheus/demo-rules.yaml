@@ -306,7 +306,7 @@ groups:
       severity: warning
     annotations:
       summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} have stopped where flagged is {{ printf "%q" $labels.flagged }}.
-      description: They have been silent for far longer than usual. Windows wait for them.
+      description: They have been silent for far longer than usual, or a part is being lost.
       runbook: See ClassifierLabelFeedStalled in threshold-monitor's manual, under Alerts.
   - alert: ClassifierHorizonOutrun
     expr: |-

@@ -48,7 +48,7 @@ class _Counted:
 
 
 # Whether the counts of the predictions after one time, and through another, are in doubt.
-Doubted = Callable[[int, int, ScoreCounts], object]
+Doubted = Callable[[int, int, ScoreCounts, Segments], object]
 
 
 class Archive(Protocol):
@@ -116,6 +116,12 @@ class Baseline:
         state = self._state
         return not self._from_file and state.last is None and now >= state.first + period - 1
 
+    def leave_out(self, start: int, end: int, period: int) -> None:
+        """Begin after some predictions that lost labels, if its period would hold any."""
+        state = self._state
+        if start < state.first + period and not state.archived_parts:
+            state.first = max(state.first, end)
+
     def close_if_complete(
         self, settled: int, period: int, assumed_through: int, is_doubted: Doubted
     ) -> None:
@@ -127,7 +133,8 @@ class Baseline:
         for through in (min(settled, max(due, self.span.through)), settled):
             self.span.move(self._state.first - 1, through, assumed_through)
             if self._is_large_enough():
-                if is_doubted(self.span.after, through, self.span.counts):
+                counts = self.span.counts
+                if is_doubted(self.span.after, through, counts, self.span.named(counts.segments)):
                     return
                 self._state.last = max(due, self._time_of_minimum(assumed_through))
                 return

@@ -3,19 +3,36 @@
 One rule underlies them all: a ratio is published only with evidence that its labels are in.
 """
 
+from collections.abc import Mapping
 from enum import Enum, auto
 
 import numpy as np
 
-from monitor.domain.cells import CELLS, FN, FP, STATES, TP, WAITING
+from monitor.domain.arrays import Array
+from monitor.domain.cells import (
+    CELL_COUNT,
+    CELLS,
+    FN,
+    FP,
+    STATES,
+    TN,
+    TP,
+    WAITING,
+    WAITING_UNFLAGGED,
+)
+from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.ratios import Withheld
 from monitor.models.counts import ScoreCounts
+from monitor.models.coverage import SLIGHT
+from monitor.models.feeds import ends_early
 from monitor.models.history import WEIGHTLESS, Entries
 from monitor.models.model import Model
+from monitor.models.segments import Segments
 from monitor.models.settling import Settling
 
 # Fewer unlabelled rows than this are no sign that an outage touched a window.
 _FEW_UNLABELLED = 3
+_LABELS_TO_COME = 30
 # How much more of one side than of the other may have weight 0, with nothing standing for it.
 _WEIGHTLESS_SKEW = 0.02
 
@@ -24,6 +41,7 @@ class Doubt(Enum):
     ROWS_FORGOTTEN = auto()
     NOTHING_UNFLAGGED = auto()
     WEIGHTLESS = auto()
+    VALUE_UNLABELLED = auto()
     FLAGS_NEVER_LABELLED = auto()
     FLAGGED_LABELS_MISSING = auto()
     MISSES_MISSING = auto()
@@ -44,12 +62,18 @@ class Doubt(Enum):
 
 
 def doubt_about(
-    model: Model, settling: Settling, now: int, after: int, through: int, counts: ScoreCounts
+    model: Model,
+    settling: Settling,
+    now: int,
+    after: int,
+    through: int,
+    counts: ScoreCounts,
+    segments: Segments,
 ) -> Doubt | None:
-    """For the predictions with after < time <= through, which `counts` holds."""
+    """For the predictions with after < time <= through, which `counts` and `segments` hold."""
     state, ledger, labelling = model.state, model.context.ledger.state, model.labelling(now)
     step, everything = state.history.step, labelling.entries
-    entries = everything.between((after + 1) // step, through // step + 1)
+    entries = everything.between(*(cohorts := ((after + 1) // step, through // step + 1)))
     gone_through = min(ledger.forgotten_through, int(ledger.last_expired[model.code]))
     if max(after, state.first_time - 1) < gone_through and counts.rows.any():
         return Doubt.ROWS_FORGOTTEN
@@ -65,15 +89,40 @@ def doubt_about(
             (outage.start - delay) // step + 2, (outage.end or now) // step + 1
         )
         if touched.unlabelled()[outage.cell // STATES] >= _FEW_UNLABELLED:
-            return Doubt.MISSES_MISSING if outage.cell == FN else Doubt.FLAGGED_LABELS_MISSING
+            return _missing(outage.cell)
+    for cell in sorted({each.cell for each in labelling.shortfalls}):
+        own = (each for each in labelling.shortfalls if each.cell == cell)
+        if sum(each.within(*cohorts) for each in own) > SLIGHT * entries.total(cell):
+            return _missing(cell)
+    if after < labelling.loaded_through and ends_early(entries, FN):
+        return Doubt.MISSES_MISSING
+    # A weight says what a row stands for, and not how likely it is to be labelled.
+    is_plain = counts.rows[0, WAITING] and not counts.weighted_rows
+    if is_plain and any(map(_has_a_value_without_misses, segments.values())):
+        return Doubt.VALUE_UNLABELLED
     is_automatic = settling.delay_source != "configured"
     if settling.provisional and settling.delay_source == "horizon" and settling.time < now:
         # Its rows are all labelled, but only because it stops short of the first slow label.
         return Doubt.DELAY_UNKNOWN
-    could_hide_misses = counts.rows[:, WAITING].any() or through <= state.assumed_through
+    could_hide_misses = counts.rows[:, WAITING].any() or after < state.assumed_through
     if settling.outruns_horizon and is_automatic and could_hide_misses:
         return Doubt.HORIZON_OUTRUN
     return Doubt.TOO_FEW_MISSES if settling.too_few_misses and could_hide_misses else None
+
+
+def _missing(cell: int) -> Doubt:
+    return Doubt.MISSES_MISSING if cell == FN else Doubt.FLAGGED_LABELS_MISSING
+
+
+def _has_a_value_without_misses(by_value: Mapping[str, Array]) -> bool:
+    """Whether a segment value's hits count, while its unflagged rows alone are never labelled."""
+    tables = np.array([*by_value.values()]).reshape(-1, CELL_COUNT)
+    is_bare = tables[:, TN] + tables[:, FN] == 0
+    rest = tables[~is_bare].sum(axis=0)
+    usual = rest[TN] / max(rest[TN] + rest[FN] + rest[WAITING_UNFLAGGED], 1)
+    # Chance can leave a small value with no labels, so each must have had many to come.
+    is_bare &= tables[:, WAITING_UNFLAGGED] * usual >= _LABELS_TO_COME * UNIT_WEIGHT
+    return bool(tables[is_bare, TP].sum() > SLIGHT * tables[:, TP].sum())
 
 
 def _is_skewed_by_weightless(entries: Entries, counts: ScoreCounts) -> bool:

@@ -10,7 +10,8 @@ import numpy as np
 
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS, STATES, WAITING
-from monitor.models.history import PERIOD, Entries
+from monitor.models.delay import steady_start
+from monitor.models.history import AGES, PERIOD, UNTIMED, Entries
 from monitor.models.state import FEW_LABELS
 
 _DAY = 24
@@ -21,6 +22,11 @@ _A_WEEK_SHOWN, LONG_WEEKEND = 8 * _DAY, 4 * _DAY
 _SHORTEST_RECORD = 2 * _DAY
 # The last few labels are overdue once this many more should have come in their time.
 _MORE_EXPECTED = 8
+_FEW_TO_TELL = 30
+# A feed that began late can be judged by its counts once it has run for one part in this many.
+_SUDDEN = 10
+# Minus the logarithm of the chance that no label came earlier.
+_SURELY = 8
 
 
 @dataclass(frozen=True)
@@ -93,3 +99,39 @@ def is_overdue(entries: Entries, cell: int, last_few_from: int) -> bool:
         and expected >= FEW_LABELS + _MORE_EXPECTED
         and since.unlabelled()[side] >= _MORE_EXPECTED
     )
+
+
+def ends_early(entries: Entries, cell: int) -> bool:
+    """For labels that show no times: whether a cell's last one is long before the last row."""
+    if not len(cohorts := entries.cohort[(entries.cell == cell) & (entries.rows > 0)]):
+        return False
+    side, stop = cell // STATES, int(cohorts[-1]) + 1
+    before, since = entries.between(0, stop), entries.between(stop, 1 << 50)
+    made, made_since = (each.total(side * STATES + WAITING) for each in (before, since))
+    missing = min(before.total(cell) * made_since / max(made, 1), since.unlabelled()[side])
+    return bool(missing >= max(_FEW_TO_TELL, before.total(cell) / 10))
+
+
+def late_start(entries: Entries, known: Entries, cell: int, now: int) -> int | None:
+    """The step of a feed's first label, if it has left out the ones that were due before that."""
+    steps = known.cohort[known.cell == cell]
+    if not len(steps) or not len(entries.cohort) or steps[0] - entries.cohort[0] <= _DAY:
+        return None
+    first, began, side = int(steps[0]), steady_start(entries), cell // STATES
+    own, length = entries.take((entries.cell == cell) & (entries.rows > 0)), first - began
+    unlabelled = entries.between(began, first).unlabelled()[side]
+    if length <= _DAY or unlabelled < _LABELS_MISSED or (own.bucket == UNTIMED).any():
+        return None
+    # Too soon to count them. A backlog would be spread over the whole wait, and these are prompt.
+    is_prompt = 2 * own.rows[4 * AGES[own.bucket] < length].sum() > own.rows.sum()
+    if is_prompt and length > _SUDDEN * (now + 1 - first):
+        return first
+    # Each label since the first delivery had only so many predictions to come from, at its wait.
+    since = own.take(own.cohort + AGES[np.maximum(own.bucket - 1, 0)] > first + 2)
+    made = entries.take(entries.cell == side * STATES + WAITING)
+    so_far, wait = np.append(0, made.rows.cumsum()), AGES[since.bucket]
+    at_first, at_now = (so_far[made.cohort.searchsorted(step - wait)] for step in (first, now + 2))
+    odds = at_first / np.maximum(at_now - at_first, 1)
+    came = _labels_in(known, cell, first, first + 3)
+    is_lost = 2 * came < since.rows @ odds < 2 * unlabelled
+    return first if is_lost and since.rows @ np.log1p(odds) > _SURELY else None

@@ -57,6 +57,7 @@ def judge(model: Model, now: int) -> bool:
         for each in labelling.outages
         if each.cell == FN and each.end
     ]
+    lost += [(each.first, each.stop) for each in labelling.shortfalls if each.cell == FN]
     # Waits are rounded up, so a backlog takes a part of its own length to show in the history.
     catching_up = [
         (each.end // step, (each.end + (each.end - each.start) // 2) // step)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from monitor.clock import DAY, LONG_AGO
 from monitor.domain.cells import FN, FP, TP
+from monitor.models.coverage import Coverage, Shortfall
 from monitor.models.delay import DAYS_KEPT, learned_delay, steady_start
-from monitor.models.feeds import LONG_WEEKEND, is_overdue, is_stalled, past_silences
+from monitor.models.feeds import LONG_WEEKEND, is_overdue, is_stalled, late_start, past_silences
 from monitor.models.history import KNOWN, RECEIVED, UNTIMED, WEIGHTLESS, Entries
 from monitor.models.state import ModelState
 
@@ -26,7 +27,7 @@ class Outage:
 @dataclass(frozen=True)
 class Labelling:
     entries: Entries
-    # When steady traffic began, and the end of any history that was loaded without label times.
+    # When steady traffic and its feeds had begun, and the end of any history without label times.
     began: int
     loaded_through: int
     learned_delay: int | None
@@ -36,11 +37,20 @@ class Labelling:
     has_weightless: bool
     # The time up to which every feed is known to have delivered.
     delivered_through: int
-    # The cells whose feed has stopped.
+    # The cells whose feed has stopped, wholly or in part.
     stalled: list[int]
     # Those whose labels have not come, and those whose labels came late, all at once.
     outages: list[Outage]
     backlogs: list[Outage]
+    # The cohorts that have only some of their labels.
+    shortfalls: list[Shortfall]
+
+    def losses(self, step: int) -> list[tuple[int, int]]:
+        """In order, the times of predictions that lost labels in a mishap that is over."""
+        reach = self.learned_delay or 0
+        found = [(each.start - reach, each.end + step) for each in self.outages if each.end]
+        over = (each for each in self.shortfalls if each.cell not in self.stalled)
+        return sorted([*found, *((each.first * step, each.stop * step) for each in over)])
 
     @classmethod
     def of(cls, state: ModelState, now: int, retention: int, live: bool) -> "Labelling":
@@ -58,18 +68,30 @@ class Labelling:
         since_reset = entries.between(reset, 1 << 50)
         delivered, stalled = state.latest_label, []
         outages, backlogs = list[Outage](), list[Outage]()
+        coverage, shortfalls = Coverage(since_reset), list[Shortfall]()
+        began, current = state.first_time, now // step
+        if state.first_time >= first * step and len(entries.rows):
+            began = max(steady_start(entries) * step, began)
         for cell in _FEEDS:
-            for silence, is_lost in past_silences(known, cell, now // step):
-                outage = Outage(cell, silence.start * step, silence.end * step)
-                (outages if is_lost else backlogs).append(outage)
+            for silence, is_lost in past_silences(known, cell, current):
+                if not coverage.has_other_label(cell, silence.start, silence.end, current):
+                    outage = Outage(cell, silence.start * step, silence.end * step)
+                    (outages if is_lost else backlogs).append(outage)
+            if (start := late_start(since_reset, known, cell, current)) is not None:
+                outages.append(Outage(cell, int(since_reset.cohort[0]) * step, start * step))
+                began = max(began, start * step)
             last_few = int(state.last_few_known[cell].min())
-            if is_overdue(since_reset, cell, last_few // step):
+            shortfalls += (own := coverage.shortfalls(cell, min(last_few, now) // step))
+            has_stopped = False
+            if is_overdue(since_reset, cell, last_few // step) and not coverage.has_other_label(
+                cell, last_few // step, current, current
+            ):
                 delivered = min(delivered, last_few)
-                if is_stalled(received, cell, now // step):
-                    stalled.append(cell)
-                if cell in stalled or now - last_few > LONG_WEEKEND * step:
+                has_stopped = is_stalled(received, cell, current)
+                if has_stopped or now - last_few > LONG_WEEKEND * step:
                     outages.append(Outage(cell, last_few, None))
-        is_young = state.first_time >= first * step and len(entries.rows)
+            if has_stopped or (own and own[-1].is_latest):
+                stalled.append(cell)
         ends = sorted({(each.end or 0) // step for each in backlogs})
         # Cohorts that lost their first labels would seem slow.
         gaps = [
@@ -77,9 +99,7 @@ class Labelling:
         ]
         return cls(
             entries,
-            began=max(steady_start(entries) * step, state.first_time)
-            if is_young
-            else state.first_time,
+            began=began,
             loaded_through=(int(loaded[-1]) + 1) * step if len(loaded) else LONG_AGO,
             learned_delay=learned_delay(entries.without(gaps), step, state.longest_wait, ends),
             timed_misses=entries.take(entries.bucket < UNTIMED).total(FN),
@@ -88,4 +108,5 @@ class Labelling:
             stalled=stalled,
             outages=outages,
             backlogs=backlogs,
+            shortfalls=shortfalls,
         )

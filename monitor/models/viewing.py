@@ -77,7 +77,11 @@ def view_everything(model: Model, now: int) -> ModelView:
             is_biased = _labels_thin_out(entries) or (
                 entries.unlabelled()[0] and misses_lag(entries)
             )
-            settled_through = now - model.settings.labels.horizon if is_biased else None
+            horizon = model.settings.labels.horizon
+            settled_through = now - horizon if is_biased else None
+            # The horizon cannot stand in for a delay that is seen to be longer.
+            is_slower = (model.labelling(now).learned_delay or 0) > horizon
+            judged = replace(judged, provisional=bool(is_biased) and is_slower)
     whole, settled = _window(model, judged, now, EVERYTHING, LONG_AGO, now), None
     if settled_through is not None:
         settled = _window(model, judged, now, "settled", LONG_AGO, settled_through)
@@ -121,7 +125,7 @@ def _window(
     _, misses, waiting = counts.operating_cells[0].tolist()
     could_hold = np.inf if model.state.assume_after is not None else waiting / max(misses, 1)
     late_share = min(_LATE_SHARE, could_hold) if settling.delay else 0
-    doubt = doubt_about(model, settling, now, after, through, counts)
+    doubt = doubt_about(model, settling, now, after, through, counts, segments)
     tallies = model.windows.tallies(name, after, through)
     return WindowView(counts, segments, doubt, late_share, tallies, (after, through))
 
@@ -156,7 +160,7 @@ def _early(model: Model, settling: Settling, now: int, latest: ScoreCounts) -> E
         model.state.history.step,
         model.settings.main_length,
     )
-    doubt = doubt_about(model, settling, now, now - length, now, latest)
+    doubt = doubt_about(model, settling, now, now - length, now, latest, {})
     if model.context.untimed_rows or doubt not in (None, *_DOUBTS_OF_THE_DELAY):
         return None
     # The share of labels that is due can be told only once the slow ones have been seen to come.
@@ -178,6 +182,7 @@ def _early(model: Model, settling: Settling, now: int, latest: ScoreCounts) -> E
         reach = labelling.learned_delay or 0
         past = (*labelling.outages, *labelling.backlogs)
         touched = [((each.start - reach) // step, each.end // step) for each in past if each.end]
+        touched += [(each.first, each.stop) for each in labelling.shortfalls]
         found = early_estimates(labelling.entries.without(touched), step, last, length, inputs[1])
         if found and model.state.assume_after is not None:
             # Most false positives get no label, so the labels so far say nothing of precision.

@@ -14,7 +14,7 @@ _NO_NEGATIVES = "no labelled negatives"
 _NOTHING_FLAGGED = "no flagged prediction is labelled"
 _SET_DELAY = "set labels.delay if you know it"
 _FAIR_SAMPLE = "label a sample of them, or set labels.assume_negative_after"
-_RESEND = "send the missing ones, or run `baseline reset` if none are to come"
+_RESEND = "send them, or run `baseline reset` if none are to come"
 _DOUBTS = {
     Doubt.ROWS_FORGOTTEN: "the window reaches back past the rows that are held; it fills with time",
     Doubt.NOTHING_UNFLAGGED: (
@@ -27,11 +27,15 @@ _DOUBTS = {
         "predictions on one side have weight 0, and no others stand for them; let a random share "
         "through, weighted up"
     ),
+    Doubt.VALUE_UNLABELLED: (
+        "one segment value has hits and no labelled unflagged prediction, so its misses cannot be "
+        "seen; label a sample of them as for the other values"
+    ),
     Doubt.FLAGS_NEVER_LABELLED: (
         "no flagged prediction has ever had a label, so hits cannot be seen; label a sample of them"
     ),
-    Doubt.FLAGGED_LABELS_MISSING: f"labels of flagged predictions stopped coming; {_RESEND}",
-    Doubt.MISSES_MISSING: f"labels of misses stopped coming; {_RESEND}",
+    Doubt.FLAGGED_LABELS_MISSING: f"labels of flagged predictions are missing; {_RESEND}",
+    Doubt.MISSES_MISSING: f"labels of misses are missing; {_RESEND}",
     Doubt.HORIZON_OUTRUN: (
         "labels take nearly as long as labels.horizon, so slower ones are lost; lengthen it"
     ),
@@ -118,7 +122,7 @@ def why_provisional(model: ModelView, name: str) -> str | None:
 
 def label_warnings(model: ModelView) -> list[str]:
     stalled = [
-        f"The labels of {name} have stopped coming; check the job that sends them."
+        f"Some or all labels of {name} have stopped coming; check the job that sends them."
         for cell, name in ((FN, "misses"), (TP, "hits"), (FP, "false positives"))
         if cell in model.stalled
     ]

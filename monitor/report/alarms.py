@@ -55,7 +55,7 @@ def why_unarmed(model: ModelView) -> str | None:
     if not model.sees_misses:
         return "no unflagged prediction is labelled, so misses cannot be seen"
     if FN in model.stalled:
-        return "the labels of misses have stopped coming"
+        return "some or all labels of misses have stopped coming"
     if not model.alarm.has_reference:
         needs = f"it needs about {FEWEST_IN_A_REFERENCE} labelled positives to compare with"
         if model.arrivals:

@@ -110,8 +110,8 @@ class _Examiner:
         if stalled := [name for cell, name in _FEEDS.items() if cell in self.model.stalled]:
             yield self._finding(
                 c.FEED_STALLED,
-                f"The labels of {' and '.join(stalled)}{self._of_class} have stopped coming; "
-                "check the job that sends them",
+                f"Some or all labels of {' and '.join(stalled)}{self._of_class} have stopped "
+                "coming; check the job that sends them",
             )
         if self.model.settling.outruns_horizon:
             yield self._finding(

@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from monitor.clock import DAY
+from monitor.clock import DAY, HOUR
 from tests.support.inprocess import START
 from tests.support.mishaps import is_miss, stop_labels
 from tests.support.rows import TEXTBOOK, cells, json_lines, labelled
@@ -171,6 +171,22 @@ def test_it_warns_of_misses_that_stop_before_the_files_end(cli):
     files = traffic_files(stop_labels(traffic, is_miss(traffic), 12), 14)
     report = cli("report --predictions p.csv --labels l.csv --json", files).models["default"]
     assert ["misses have stopped" in each for each in report["label_warnings"]] == [True]
+
+
+def test_untimed_misses_that_end_long_before_the_files_do_give_no_recall(cli):
+    traffic = simulate(0, 90, lambda day: 100, lambda day: 100, miss_wait=HOUR)
+    traffic.arrives[is_miss(traffic) & (traffic.time > 30 * DAY)] = np.inf
+    files = traffic_files(traffic, 91)
+    files["l.csv"] = "".join(f"{each.rsplit(',', 1)[0]}\n" for each in files["l.csv"].splitlines())
+    report = cli("report --predictions p.csv --labels l.csv --json", files).models["default"]
+    assert (report["recall"], "misses are missing" in report["absent"]["recall"]) == (None, True)
+
+
+def test_files_whose_misses_outrun_the_horizon_give_no_flattering_recall(cli):
+    traffic = simulate(0, 45, lambda day: 300, lambda day: 100, miss_wait=25 * DAY)
+    files = traffic_files(traffic, 45)
+    report = cli("report --predictions p.csv --labels l.csv --json", files).models["default"]
+    assert (report["recall"], "labels." in report["absent"]["recall"]) == (None, True)
 
 
 @pytest.mark.parametrize("late_misses_known", [True, False])

@@ -97,3 +97,29 @@ def test_a_report_on_positives_only_takes_its_ratios_from_settled_rows(tmp_path,
         60_000,
         report["settled_only"]["precision"],
     )
+
+
+@pytest.mark.parametrize(("labelled_there", "recall"), [(False, None), (True, 0.8)])
+def test_a_segment_value_whose_misses_are_never_labelled_withholds_recall(labelled_there, recall):
+    monitor = Monitor(segments=["region"], labels={"delay": "0s"})
+    monitor.predict(labelled(cells(tp=160, fn=40, tn=500), "eu", region="eu"))
+    monitor.predict(labelled(cells(tp=160), "us", region="us"))
+    unflagged = labelled if labelled_there else unlabelled
+    monitor.predict(unflagged(cells(fn=40, tn=500), "us", region="us"))
+    report = monitor.report()
+    assert report["recall"] == recall
+    assert ("one segment value" in report["absent"].get("recall", "")) == (recall is None)
+
+
+def test_full_labelling_that_gives_way_to_a_weighted_audit_has_lost_nothing():
+    monitor = Monitor(labels={"delay": "1h"})
+    for day in range(14):
+        monitor.predict(labelled(cells(tp=80, fp=20), f"{day}f"))
+        if day < 9:
+            monitor.predict(labelled(cells(fn=20, tn=400), f"{day}u"))
+        else:
+            monitor.predict(labelled(cells(fn=10, tn=200), f"{day}u", weight=2))
+            monitor.predict(unlabelled(cells(tn=210), f"{day}n", weight=2))
+        monitor.wait(DAY)
+    report = monitor.report("7d")
+    assert (report["recall"], report["label_warnings"]) == (0.8, [])

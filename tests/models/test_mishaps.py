@@ -72,7 +72,7 @@ def test_when_only_the_misses_stop_windows_wait_and_then_say_why():
     seen = lived(stop_labels(traffic, is_miss(traffic), 45))
     assert (seen.worst < WITHIN, seen.alarms) == (True, [])
     assert (seen.warned[0], seen.warned[-1]) == (pytest.approx(45.4, abs=0.2), 85)
-    assert seen.reasons[85].startswith("labels of misses stopped coming; send")
+    assert seen.reasons[85].startswith("labels of misses are missing; send")
 
 
 def test_a_stalled_feed_is_noticed_within_six_hours_for_its_own_side():
@@ -113,6 +113,83 @@ def test_one_label_in_an_outage_does_not_end_it(label_times):
     traffic.arrives[lone] = traffic.known[lone]
     seen = lived(traffic, label_times)
     assert (seen.worst < WITHIN, seen.has_recall(31, 62), seen.alarms) == (True, True, [])
+
+
+@pytest.mark.parametrize(
+    ("first_day", "miss_wait", "back_by"), [(10, HOUR, 12), (3, 3 * DAY, 32), (20, 3 * DAY, 51)]
+)
+def test_a_feed_of_misses_that_is_connected_late_gives_no_false_start(
+    first_day, miss_wait, back_by
+):
+    traffic = traffic_of(back_by + 8, miss_wait=miss_wait)
+    seen = lived(stop_labels(traffic, is_miss(traffic), 0, first_day, lost=True))
+    assert (seen.worst < WITHIN, seen.has_recall(back_by, np.inf), seen.alarms) == (True, True, [])
+    assert seen.baseline_errors
+
+
+def test_assumed_negatives_do_not_stand_for_misses_that_were_never_sent():
+    traffic = traffic_of(22, miss_wait=HOUR)
+    traffic.arrives[traffic.label == 0] = np.inf
+    stop_labels(traffic, is_miss(traffic), 0, 10, lost=True)
+    seen = lived(traffic, labels={"assume_negative_after": "2d"})
+    assert (seen.worst < WITHIN, seen.has_recall(14, 22), seen.alarms) == (True, True, [])
+    assert seen.reasons[9].startswith("fewer than 5 misses")
+
+
+def some_of(rows, share):
+    return rows & (np.random.default_rng(1).random(len(rows)) < share)
+
+
+def is_hit(traffic):
+    return (traffic.label == 1) & ~is_miss(traffic)
+
+
+@pytest.mark.parametrize(("rows_of", "share"), [(is_miss, 0.3), (is_miss, 0.9), (is_hit, 0.5)])
+def test_a_feed_that_loses_a_part_of_its_labels_has_stalled(rows_of, share):
+    traffic = traffic_of(30, miss_wait=HOUR)
+    seen = lived(stop_labels(traffic, some_of(rows_of(traffic), share), 15, 10, lost=True))
+    assert (seen.worst < 0.035, seen.has_recall(27, 30), seen.alarms) == (True, True, [])
+    assert (seen.warned[0], seen.warned[-1]) == pytest.approx((15.5, 25.5), abs=0.75)
+    assert "are missing; send" in seen.reasons[20]
+
+
+def test_a_partial_loss_of_slow_misses_shows_once_their_predictions_are_old_enough():
+    traffic = traffic_of(64)
+    seen = lived(stop_labels(traffic, some_of(is_miss(traffic), 0.5), 40, lost=True))
+    assert (seen.worst < 0.04, max(seen.errors) < 54, seen.alarms) == (True, True, [])
+
+
+@pytest.mark.parametrize("labelled", [0.995, 0.99, 0.98, 0.9])
+def test_labels_that_were_always_lost_now_and_then_raise_nothing(labelled):
+    seen = lived(traffic_of(30, miss_wait=HOUR, labelled=labelled))
+    assert (seen.has_recall(1, 30), seen.warned) == (True, [])
+
+
+def test_labels_that_are_lost_on_both_sides_alike_bend_nothing():
+    traffic = traffic_of(30, miss_wait=HOUR)
+    seen = lived(stop_labels(traffic, some_of(traffic.label >= 0, 0.5), 15, lost=True))
+    assert (seen.has_recall(16, 30), seen.alarms) == (True, [])
+
+
+def test_a_model_that_stops_missing_has_no_stalled_feed():
+    seen = lived(traffic_of(30, miss_wait=HOUR, recall=from_then(0.8, 1, 15)))
+    assert (seen.worst < WITHIN, seen.has_recall(1, 30), seen.warned) == (True, True, [])
+
+
+def test_a_fall_in_recall_is_not_taken_for_lost_labels():
+    seen = lived(traffic_of(56, recall=from_then(0.9, 0.5, 32)))
+    assert (seen.has_recall(31, 56), seen.warned, len(seen.alarms)) == (True, [], 1)
+
+
+def test_when_true_negatives_are_no_longer_sent_nothing_fires():
+    traffic = traffic_of(50)
+    seen = lived(stop_labels(traffic, (traffic.label == 0) & (traffic.score < 0.5), 15))
+    assert (seen.worst < WITHIN, seen.has_recall(31, 50), seen.alarms) == (True, True, [])
+
+
+def test_a_young_delay_is_not_trusted_as_a_new_calendar_day_begins():
+    seen = lived(traffic_of(10, miss_wait=DAY))
+    assert (seen.worst < 0.025, seen.has_recall(9, 10)) == (True, True)
 
 
 def old_prediction(monitor):

@@ -148,7 +148,7 @@ ARMED = _classifier(
 STALLED = _classifier(
     "labels_stalled",
     "flagged",
-    "1 while labels for that side of the threshold have stopped coming.",
+    "1 while some or all labels for that side of the threshold have stopped coming.",
 )
 OUTRUN = _classifier(
     "horizon_outrun", "", "1 while labels take so near labels.horizon that slower ones are lost."

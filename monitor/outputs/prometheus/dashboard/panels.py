@@ -90,7 +90,7 @@ _ALARMS = [
     ),
     flag(
         "Label feeds",
-        "Stalled when one side's labels have been silent for far longer than usual.",
+        "Stalled when one side's labels are silent for far longer than usual, or are partly lost.",
         f"max({m.STALLED}{{{MODEL}}})",
         off="coming",
         on="stalled",

@@ -75,7 +75,7 @@ def _feeds() -> Iterator[Rule]:
         f"max by ({MODEL}, flagged) ({m.STALLED}) == 1",
         UNLESS_PARTIAL,
         summary="Labels for model {model} have stopped where flagged is {flagged}.",
-        description="They have been silent for far longer than usual. Windows wait for them.",
+        description="They have been silent for far longer than usual, or a part is being lost.",
     )
     yield alert_on(
         c.HORIZON_OUTRUN,

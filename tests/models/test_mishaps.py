@@ -184,7 +184,7 @@ def test_a_fall_in_recall_is_not_taken_for_lost_labels():
 def test_when_true_negatives_are_no_longer_sent_nothing_fires():
     traffic = traffic_of(50)
     seen = lived(stop_labels(traffic, (traffic.label == 0) & (traffic.score < 0.5), 15))
-    assert (seen.worst < WITHIN, seen.has_recall(31, 50), seen.alarms) == (True, True, [])
+    assert (seen.worst < WITHIN, seen.has_recall(38, 50), seen.alarms) == (True, True, [])
 
 
 def test_a_young_delay_is_not_trusted_as_a_new_calendar_day_begins():

@@ -116,11 +116,10 @@ class Baseline:
         state = self._state
         return not self._from_file and state.last is None and now >= state.first + period - 1
 
-    def leave_out(self, start: int, end: int, period: int) -> None:
+    def leave_out(self, start: int, end: int, period: int, forgotten_through: int) -> None:
         """Begin after some predictions that lost labels, if its period would hold any."""
-        state = self._state
-        if start < state.first + period and not state.archived_parts:
-            state.first = max(state.first, end)
+        if start - period < self._state.first < end:
+            self._begin_again(max(end, forgotten_through + 1))
 
     def close_if_complete(
         self, settled: int, period: int, assumed_through: int, is_doubted: Doubted
@@ -190,12 +189,14 @@ class Baseline:
         is_hopeless = not rows[:WAITING].all() or rows.sum() > _MOST_ROWS_UNFINISHED
         if is_hopeless and state.last is None and forgotten_through >= state.first + period:
             # Otherwise, a model that never gets both labels would archive all its rows for good.
-            self._archived = _Counted(self.span.counts)
-            state.archive_name, state.archived_parts = _new_name(), 0
-            state.first = forgotten_through + 1
+            self._begin_again(forgotten_through + 1)
         if self._from_file and not state.archived_parts and state.first <= forgotten_through:
             # Should the file be taken out of the configuration, learn from what is still held.
             state.first, state.last = forgotten_through + 1, None
+
+    def _begin_again(self, first: int) -> None:
+        state, self._archived = self._state, _Counted(self.span.counts)
+        state.first, state.archive_name, state.archived_parts = first, _new_name(), 0
 
     def _is_large_enough(self) -> bool:
         rows = (self._archived.counts.rows + self.span.counts.rows).sum(axis=0)

@@ -25,6 +25,8 @@ _FEWEST_LABELS = 30
 SLIGHT = 0.05
 # A fall that is no chance and no ordinary good day: in standard deviations, and as a share.
 _SURELY, _LARGE = 4, 0.3
+# Chance alone can give a dispersion of this much.
+_STEADY = 2
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class _Habit:
     due: Array
     # By then nearly all of both labels have come, on the side that it was learned for.
     delay: int
+    # By label, on that side: how many times a day's count varies more than chance makes it.
+    dispersion: Array
 
     def expected(self, tables: Array, ages: Array) -> Array:
         """By [table, side, label], from tables of cells whose rows have those ages."""
@@ -94,7 +98,7 @@ class Coverage:
         # What both sides lose alike bends no ratio.
         by_chance = (made - due) * surge + np.maximum(alike * due, left_over * surge)
         extra = made - labels.sum(axis=1) - by_chance
-        lacks = _days_that_lack(np.array([usual, seen, extra, by_chance]))
+        lacks = _days_that_lack(np.array([usual, seen, extra, by_chance]), habit.dispersion[label])
         return [
             Shortfall(cell, stop - _DAY, stop, lost / _DAY, stop == int(stops[-1]))
             for stop, lost in zip(
@@ -142,7 +146,10 @@ class Coverage:
         so_far = waits.cumsum(axis=2)
         due = so_far[:, :WAITING] / np.maximum(so_far[:, WAITING:, -1:], 1)
         slowest = (due[side] < SHARE_WITHIN_DELAY * due[side, :, -1:]).sum(axis=1).max()
-        return _Habit(due, int(np.ceil(WAIT_EDGES[slowest])))
+        tables = self._between(days, days + _DAY)[:, side]
+        usual = tables[:, WAITING:] * due[side, :, -1]
+        dispersion = ((tables[:, :WAITING] - usual) ** 2).sum(axis=0) / usual.sum(axis=0).clip(1)
+        return _Habit(due, int(np.ceil(WAIT_EDGES[slowest])), dispersion)
 
     def _expected(self, habit: _Habit, first: Array, stop: Array, now: int) -> Array:
         """By [range of cohorts, side, label]."""
@@ -162,16 +169,20 @@ def _in_long_runs(holds: Array) -> Array:
     return np.asarray(holds & (np.bincount(run, holds)[run] >= _DAYS_RUNNING))
 
 
-def _days_that_lack(daily: Array) -> Array:
+def _days_that_lack(daily: Array, dispersion: float) -> Array:
     """From each day's usual labels, those seen, and its unlabelled rows: extra, and by chance."""
     so_far = np.pad(daily.cumsum(axis=1), ((0, 0), (_DAYS_IN_A_WEEK, 0)))
     weekly = so_far[:, _DAYS_IN_A_WEEK:] - so_far[:, :-_DAYS_IN_A_WEEK]
     adds_to_its_week = 2 * _DAYS_IN_A_WEEK * daily[2] > weekly[2]
-    return np.asarray(_lacks_labels(*daily) | (_lacks_labels(*weekly) & adds_to_its_week))
+    by_day, by_week = (_lacks_labels(each, dispersion) for each in (daily, weekly))
+    return np.asarray(by_day | (by_week & adds_to_its_week))
 
 
-def _lacks_labels(usual: Array, seen: Array, extra: Array, by_chance: Array) -> Array:
-    is_many = extra > np.maximum(_SURELY * np.sqrt(by_chance.clip(0)) + FEW_LABELS, SLIGHT * usual)
-    # Real traffic moves too much to show whose labels they are, unless they are too many for it.
-    has_fallen = usual - seen >= np.maximum(_SURELY * np.sqrt(usual.clip(0)), _LARGE * usual)
-    return np.asarray(is_many & ((extra <= 2 * usual) | has_fallen))
+def _lacks_labels(counts: Array, dispersion: float) -> Array:
+    usual, seen, extra, by_chance = counts.clip(0)
+    is_many = extra > np.maximum(_SURELY * np.sqrt(by_chance) + FEW_LABELS, SLIGHT * usual)
+    # They are the other label's rows if this one has not fallen, but a busy day can hide a fall.
+    hidden = 2 * np.sqrt(max(dispersion - _STEADY, 0) * usual)
+    could_be_its = (extra <= 2 * usual) & (usual - seen + hidden >= extra / 2)
+    has_fallen = usual - seen >= np.maximum(_SURELY * np.sqrt(usual), _LARGE * usual) + hidden
+    return np.asarray(is_many & (could_be_its | has_fallen))

@@ -104,9 +104,11 @@ def doubt_about(
     if settling.provisional and settling.delay_source == "horizon" and settling.time < now:
         # Its rows are all labelled, but only because it stops short of the first slow label.
         return Doubt.DELAY_UNKNOWN
-    could_hide_misses = counts.rows[:, WAITING].any() or after < state.assumed_through
-    if settling.outruns_horizon and is_automatic and could_hide_misses:
+    is_waiting, has_assumed = counts.rows[:, WAITING].any(), after < state.assumed_through
+    if settling.outruns_horizon and is_automatic and (is_waiting or has_assumed):
         return Doubt.HORIZON_OUTRUN
+    # To assume negatives is to say how slow misses can be, so one shows that their feed is there.
+    could_hide_misses = is_waiting or (has_assumed and not everything.total(FN))
     return Doubt.TOO_FEW_MISSES if settling.too_few_misses and could_hide_misses else None
 
 

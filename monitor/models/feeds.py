@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.domain.cells import CELLS, STATES, WAITING
+from monitor.domain.cells import CELLS, FP, STATES, TP, WAITING
 from monitor.models.delay import steady_start
 from monitor.models.history import AGES, PERIOD, UNTIMED, Entries
 from monitor.models.state import FEW_LABELS
@@ -20,11 +20,12 @@ _LABELS_MISSED = 15
 # Until a feed has shown a whole week, it may take a long weekend off.
 _A_WEEK_SHOWN, LONG_WEEKEND = 8 * _DAY, 4 * _DAY
 _SHORTEST_RECORD = 2 * _DAY
+_STEPS_IN_A_BATCH = 3
 # The last few labels are overdue once this many more should have come in their time.
 _MORE_EXPECTED = 8
 _FEW_TO_TELL = 30
 # A feed that began late can be judged by its counts once it has run for one part in this many.
-_SUDDEN = 10
+SUDDEN = 10
 # Minus the logarithm of the chance that no label came earlier.
 _SURELY = 8
 
@@ -51,11 +52,15 @@ def unusual_silences(arrivals: Entries, cell: int, now: int) -> list[Silence]:
     starts = np.array([earliest, steps.searchsorted(steps - _A_WEEK_SHOWN)])
     usual = gaps * ((so_far - so_far[starts]) / np.maximum(steps - steps[starts], 1)).max(axis=0)
     is_long = np.where(watched < _A_WEEK_SHOWN, gaps > LONG_WEEKEND, gaps > 3)
-    found = []
+    found, as_they_were = [], gaps.copy()
     for n in np.flatnonzero(is_long & (usual >= _LABELS_MISSED)).tolist():
         # Gaps in which few labels were due came by chance, and show no habit of the feed.
         before = slice(earliest[n], n)
-        if gaps[n] >= 2 * gaps[before].max(initial=0, where=usual[before] >= _LABELS_MISSED / 2):
+        longest = gaps[before].max(initial=0, where=usual[before] >= _LABELS_MISSED / 2)
+        if own.rows[n] >= FEW_LABELS:
+            # One batch between two long gaps is a habit, such as a weekly one.
+            longest = as_they_were[max(n - _STEPS_IN_A_BATCH, 0) : n].max(initial=longest)
+        if gaps[n] >= 2 * longest:
             found.append(Silence(int(steps[n]), int(steps[n] + gaps[n]), float(usual[n])))
             gaps[n] = 0
     return found
@@ -112,23 +117,38 @@ def ends_early(entries: Entries, cell: int) -> bool:
     return bool(missing >= max(_FEW_TO_TELL, before.total(cell) / 10))
 
 
+def first_review(entries: Entries) -> int:
+    """The earliest cohort that has a label on its flagged side, or 0 if none has."""
+    reviewed = entries.cohort[(entries.cell == TP) | (entries.cell == FP)]
+    return int(reviewed[0]) if len(reviewed) else 0
+
+
+def labelling_began(entries: Entries, known: Entries) -> int:
+    """Earlier cohorts came before any label did, and have at most their slowest ones."""
+    return int(known.cohort.min(initial=first_review(entries)))
+
+
 def late_start(entries: Entries, known: Entries, cell: int, now: int) -> int | None:
     """The step of a feed's first label, if it has left out the ones that were due before that."""
     steps = known.cohort[known.cell == cell]
-    if not len(steps) or not len(entries.cohort) or steps[0] - entries.cohort[0] <= _DAY:
+    # Before the first label of any kind, all feeds lose alike.
+    if not len(steps) or not len(entries.cohort) or steps[0] - known.cohort[0] <= _DAY:
         return None
-    first, began, side = int(steps[0]), steady_start(entries), cell // STATES
+    first, side = int(steps[0]), cell // STATES
+    began = max(steady_start(entries), int(known.cohort[0]))
     own, length = entries.take((entries.cell == cell) & (entries.rows > 0)), first - began
     unlabelled = entries.between(began, first).unlabelled()[side]
-    if length <= _DAY or unlabelled < _LABELS_MISSED or (own.bucket == UNTIMED).any():
+    # An old history has dropped its first arrivals, and loaded labels never had any.
+    came_earlier = (own.cohort + AGES[own.bucket] + 1 < first) | (own.bucket == UNTIMED)
+    if length <= _DAY or unlabelled < _LABELS_MISSED or came_earlier.any():
         return None
     # Too soon to count them. A backlog would be spread over the whole wait, and these are prompt.
     is_prompt = 2 * own.rows[4 * AGES[own.bucket] < length].sum() > own.rows.sum()
-    if is_prompt and length > _SUDDEN * (now + 1 - first):
+    if is_prompt and length > SUDDEN * (now + 1 - first):
         return first
     # Each label since the first delivery had only so many predictions to come from, at its wait.
     since = own.take(own.cohort + AGES[np.maximum(own.bucket - 1, 0)] > first + 2)
-    made = entries.take(entries.cell == side * STATES + WAITING)
+    made = entries.take((entries.cell == side * STATES + WAITING) & (entries.cohort >= began))
     so_far, wait = np.append(0, made.rows.cumsum()), AGES[since.bucket]
     at_first, at_now = (so_far[made.cohort.searchsorted(step - wait)] for step in (first, now + 2))
     odds = at_first / np.maximum(at_now - at_first, 1)

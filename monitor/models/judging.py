@@ -55,9 +55,10 @@ def judge(model: Model, now: int) -> bool:
     lost = [
         ((each.start - reach) // step, each.end // step)
         for each in labelling.outages
-        if each.cell == FN and each.end
+        if each.cell == FN and each.end and each.is_sure
     ]
-    lost += [(each.first, each.stop) for each in labelling.shortfalls if each.cell == FN]
+    # While a loss goes on, they are all that a fall could be seen in.
+    lost += [(each.first, each.stop) for each in labelling.past_shortfalls if each.cell == FN]
     # Waits are rounded up, so a backlog takes a part of its own length to show in the history.
     catching_up = [
         (each.end // step, (each.end + (each.end - each.start) // 2) // step)

@@ -3,15 +3,23 @@
 from dataclasses import dataclass
 
 from monitor.clock import DAY, LONG_AGO
-from monitor.domain.cells import FN, FP, TP
+from monitor.domain.cells import CELLS, FN, FP, STATES, TP, WAITING
 from monitor.models.coverage import Coverage, Shortfall
 from monitor.models.delay import DAYS_KEPT, learned_delay, steady_start
-from monitor.models.feeds import LONG_WEEKEND, is_overdue, is_stalled, late_start, past_silences
+from monitor.models.feeds import (
+    LONG_WEEKEND,
+    SUDDEN,
+    is_overdue,
+    is_stalled,
+    late_start,
+    past_silences,
+)
 from monitor.models.history import KNOWN, RECEIVED, UNTIMED, WEIGHTLESS, Entries
 from monitor.models.state import ModelState
 
 # Labels of true negatives play no part in recall or precision.
 _FEEDS = (FN, TP, FP)
+_TOO_MANY_FOR_NO_MISS = 1000
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,8 @@ class Outage:
     start: int
     # None while it goes on.
     end: int | None
+    # Otherwise a good model may have had no such labels to bring.
+    is_sure: bool = True
 
 
 @dataclass(frozen=True)
@@ -45,12 +55,20 @@ class Labelling:
     # The cohorts that have only some of their labels.
     shortfalls: list[Shortfall]
 
-    def losses(self, step: int) -> list[tuple[int, int]]:
-        """In order, the times of predictions that lost labels in a mishap that is over."""
+    @property
+    def past_shortfalls(self) -> list[Shortfall]:
+        return [each for each in self.shortfalls if each.cell not in self.stalled]
+
+    def losses(self, step: int, now: int) -> list[tuple[int, int]]:
+        """In order, the times of predictions that lost labels in a mishap that is surely over."""
         reach = self.learned_delay or 0
-        found = [(each.start - reach, each.end + step) for each in self.outages if each.end]
-        over = (each for each in self.shortfalls if each.cell not in self.stalled)
-        return sorted([*found, *((each.first * step, each.stop * step) for each in over)])
+        found = [
+            (each.start - reach, each.end + step)
+            for each in self.outages
+            if each.end and SUDDEN * (now - each.end) > each.end - each.start
+        ]
+        found += [(each.first * step, each.stop * step) for each in self.past_shortfalls]
+        return sorted(found)
 
     @classmethod
     def of(cls, state: ModelState, now: int, retention: int, live: bool) -> "Labelling":
@@ -78,10 +96,15 @@ class Labelling:
                     outage = Outage(cell, silence.start * step, silence.end * step)
                     (outages if is_lost else backlogs).append(outage)
             if (start := late_start(since_reset, known, cell, current)) is not None:
-                outages.append(Outage(cell, int(since_reset.cohort[0]) * step, start * step))
+                is_sure = since_reset.between(0, start).total(TP) >= _TOO_MANY_FOR_NO_MISS
+                outages.append(
+                    Outage(cell, int(since_reset.cohort[0]) * step, start * step, is_sure)
+                )
                 began = max(began, start * step)
             last_few = int(state.last_few_known[cell].min())
-            shortfalls += (own := coverage.shortfalls(cell, min(last_few, now) // step))
+            # A side's rows may be waiting for either of its labels.
+            both = state.last_few_known.reshape(*CELLS, -1)[cell // STATES, :WAITING]
+            shortfalls += (own := coverage.shortfalls(cell, min(int(both.min()), now) // step))
             has_stopped = False
             if is_overdue(since_reset, cell, last_few // step) and not coverage.has_other_label(
                 cell, last_few // step, current, current

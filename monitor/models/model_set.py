@@ -115,8 +115,10 @@ class ModelSet:
         period = 0 if self.context.untimed_rows else model.settings.baseline.period
         if not model.baseline.can_close(now, period):
             return False
-        for start, end in model.labelling(now).losses(model.state.history.step):
-            model.baseline.leave_out(start, end, period)
+        for start, end in model.labelling(now).losses(model.state.history.step, now):
+            model.baseline.leave_out(
+                start, end, period, self.context.ledger.state.forgotten_through
+            )
         settling, period = settle(model, now), baseline_period(model, now)
         is_doubted = partial(doubt_about, model, settling, now)
         model.baseline.close_if_complete(

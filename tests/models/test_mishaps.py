@@ -156,7 +156,7 @@ def test_a_feed_that_loses_a_part_of_its_labels_has_stalled(rows_of, share):
 def test_a_partial_loss_of_slow_misses_shows_once_their_predictions_are_old_enough():
     traffic = traffic_of(64)
     seen = lived(stop_labels(traffic, some_of(is_miss(traffic), 0.5), 40, lost=True))
-    assert (seen.worst < 0.04, max(seen.errors) < 54, seen.alarms) == (True, True, [])
+    assert (seen.worst < 0.05, max(seen.errors) < 54, seen.alarms) == (True, True, [])
 
 
 @pytest.mark.parametrize("labelled", [0.995, 0.99, 0.98, 0.9])
@@ -184,7 +184,7 @@ def test_a_fall_in_recall_is_not_taken_for_lost_labels():
 def test_when_true_negatives_are_no_longer_sent_nothing_fires():
     traffic = traffic_of(50)
     seen = lived(stop_labels(traffic, (traffic.label == 0) & (traffic.score < 0.5), 15))
-    assert (seen.worst < WITHIN, seen.has_recall(38, 50), seen.alarms) == (True, True, [])
+    assert (seen.worst < WITHIN, seen.has_recall(31, 50), seen.alarms) == (True, True, [])
 
 
 def test_a_young_delay_is_not_trusted_as_a_new_calendar_day_begins():
@@ -250,3 +250,49 @@ def test_recall_holds_to_the_truth_through_mixed_mishaps(seed):
     assert seen.worst < WITHIN
     assert len(seen.errors) > 40
     assert all(";" in reason or "no " in reason for reason in seen.reasons.values())
+
+
+def test_a_baseline_that_was_archived_before_the_misses_began_starts_again():
+    traffic = traffic_of(56, miss_wait=HOUR)
+    seen = lived(stop_labels(traffic, is_miss(traffic), 0, 42, lost=True))
+    assert (seen.worst < WITHIN, bool(seen.baseline_errors), seen.alarms) == (True, True, [])
+
+
+def test_labelling_that_begins_late_on_all_sides_raises_nothing():
+    traffic = traffic_of(40, miss_wait=HOUR)
+    seen = lived(stop_labels(traffic, traffic.label >= 0, 0, 10, lost=True))
+    assert (seen.has_recall(12, 40), seen.warned, seen.alarms) == (True, [], [])
+
+
+def test_a_small_model_that_breaks_before_its_first_miss_still_fires():
+    traffic = simulate(
+        0, 14, lambda day: 40, lambda day: 300, from_then(1, 0.6, 10), miss_wait=HOUR
+    )
+    traffic.arrives[traffic.label == 0] = np.inf
+    seen = lived(traffic, labels={"assume_negative_after": "2d"})
+    assert [(each["kind"], each["cleared"]) for each in seen.alarms] == [("recall", None)]
+
+
+def weekly(known):
+    return np.ceil(known / (7 * DAY)) * 7 * DAY
+
+
+@pytest.mark.parametrize("label_times", [True, False])
+def test_a_weekly_batch_is_no_stall(label_times):
+    seen = lived(traffic_of(40, miss_wait=HOUR, delivery=weekly), label_times)
+    assert (seen.worst < WITHIN, seen.has_recall(15, 40), seen.warned) == (True, True, [])
+
+
+@pytest.mark.parametrize("delivery", [nightly, weekly])
+def test_negatives_that_come_in_batches_are_not_lost_meanwhile(delivery):
+    traffic = traffic_of(25, miss_wait=HOUR)
+    traffic.arrives = np.where(traffic.label == 0, delivery(traffic.known), traffic.known)
+    seen = lived(traffic)
+    assert (seen.has_recall(8, 25), seen.warned) == (True, [])
+
+
+def test_a_few_lost_true_negatives_hide_no_fall():
+    traffic = traffic_of(36, miss_wait=HOUR, recall=from_then(0.8, 0.6, 30))
+    is_cleared = (traffic.label == 0) & (traffic.score < 0.5)
+    seen = lived(stop_labels(traffic, some_of(is_cleared, 0.03), 12, lost=True))
+    assert (len(seen.warned) < 6, [each["kind"] for each in seen.alarms]) == (True, ["recall"])

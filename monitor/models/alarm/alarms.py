@@ -19,6 +19,7 @@ from monitor.models.alarm.series import Series, WholeSegment
 from monitor.models.alarm.state import Episode, Kind
 from monitor.models.alarm.watcher import Watcher
 from monitor.models.alarm.wobble import MEMORY
+from monitor.models.feeds import first_review, labelling_began
 from monitor.models.history import KNOWN, PERIOD, Entries
 from monitor.models.recording import SEGMENT_STRIDE
 from monitor.models.state import ModelState
@@ -156,6 +157,8 @@ class Alarms:
         entries = history.entries(self._first_cohort)
         known = history.entries(self._first_cohort, KNOWN)
         weights = entries.usual_weights()
+        # Predictions from before labelling began would seem to have had no errors.
+        lost = [*lost, (0, labelling_began(entries, known))]
 
         @cache
         def error_steps(cell: int) -> tuple[Array, Array]:
@@ -173,7 +176,8 @@ class Alarms:
         yield watcher(
             ("recall", "", ""), Series(RECALL, entries).without(lost), FEWEST_IN_A_REFERENCE, 1
         )
-        yield watcher(("precision", "", ""), Series(PRECISION, entries), FEWEST_IN_A_REFERENCE, 1)
+        flags = Series(PRECISION, entries).without([(0, first_review(entries))])
+        yield watcher(("precision", "", ""), flags, FEWEST_IN_A_REFERENCE, 1)
         values, hit = [], TP if entries.total(TP) else WAITING_FLAGGED
         for name, names, found in self._segments() if with_segments else ():
             counted = np.bincount(

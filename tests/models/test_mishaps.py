@@ -258,10 +258,12 @@ def test_a_baseline_that_was_archived_before_the_misses_began_starts_again():
     assert (seen.worst < WITHIN, bool(seen.baseline_errors), seen.alarms) == (True, True, [])
 
 
-def test_labelling_that_begins_late_on_all_sides_raises_nothing():
-    traffic = traffic_of(40, miss_wait=HOUR)
+@pytest.mark.parametrize(("miss_wait", "back_by"), [(HOUR, 12), (3 * DAY, 41)])
+def test_labelling_that_begins_late_on_all_sides_raises_nothing(miss_wait, back_by):
+    traffic = traffic_of(44, miss_wait=miss_wait)
     seen = lived(stop_labels(traffic, traffic.label >= 0, 0, 10, lost=True))
-    assert (seen.has_recall(12, 40), seen.warned, seen.alarms) == (True, [], [])
+    assert (seen.has_recall(back_by, 44), seen.warned, seen.alarms) == (True, [], [])
+    assert max(map(abs, seen.baseline_errors.values())) < WITHIN > max(seen.errors.values())
 
 
 def test_a_small_model_that_breaks_before_its_first_miss_still_fires():

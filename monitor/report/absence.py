@@ -14,7 +14,7 @@ _NO_NEGATIVES = "no labelled negatives"
 _NOTHING_FLAGGED = "no flagged prediction is labelled"
 _SET_DELAY = "set labels.delay if you know it"
 _FAIR_SAMPLE = "label a sample of them, or set labels.assume_negative_after"
-_RESEND = "send them, or run `baseline reset` if none are to come"
+_RESEND = "send them, or else run `baseline reset` or leave those days out of the files"
 _DOUBTS = {
     Doubt.ROWS_FORGOTTEN: "the window reaches back past the rows that are held; it fills with time",
     Doubt.NOTHING_UNFLAGGED: (

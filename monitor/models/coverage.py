@@ -12,10 +12,10 @@ import numpy as np
 from monitor.domain.arrays import Array, run_starts
 from monitor.domain.cells import CELL_COUNT, CELLS, STATES, WAITING
 from monitor.models.delay import SHARE_WITHIN_DELAY
-from monitor.models.history import UNTIMED, WAIT_EDGES, WEIGHTLESS, Entries
+from monitor.models.history import STEPS_A_DAY, UNTIMED, WAIT_EDGES, WEIGHTLESS, Entries
 from monitor.models.state import FEW_LABELS
 
-_DAY, _DAYS_IN_A_WEEK = 24, 7
+_DAYS_IN_A_WEEK = 7
 # A day is labelled in full if its side lacks at most this share of the rarer label's number.
 _LEFT_OVER = 0.1
 # One such day may be chance.
@@ -82,10 +82,10 @@ class Coverage:
         if not (habit := self._habits[side]):
             return []
         edge = delivered - habit.delay
-        days_back = np.unique((edge - 1 - self._cohorts[self._cohorts < edge]) // _DAY)
-        stops = edge - _DAY * days_back[::-1]
-        tables = self._between(stops - _DAY, stops)
-        expected = self._expected(habit, stops - _DAY, stops, delivered)
+        days_back = np.unique((edge - 1 - self._cohorts[self._cohorts < edge]) // STEPS_A_DAY)
+        stops = edge - STEPS_A_DAY * days_back[::-1]
+        tables = self._between(stops - STEPS_A_DAY, stops)
+        expected = self._expected(habit, stops - STEPS_A_DAY, stops, delivered)
         theirs = expected[:, 1 - side].sum(axis=1)
         alike = ((theirs - tables[:, 1 - side, :WAITING].sum(axis=1)) / theirs.clip(1)).clip(0)
         usual, seen = expected[:, side, label] * (1 - alike), tables[:, side, label]
@@ -100,7 +100,7 @@ class Coverage:
         extra = made - labels.sum(axis=1) - by_chance
         lacks = _days_that_lack(np.array([usual, seen, extra, by_chance]), habit.dispersion[label])
         return [
-            Shortfall(cell, stop - _DAY, stop, lost / _DAY, stop == int(stops[-1]))
+            Shortfall(cell, stop - STEPS_A_DAY, stop, lost / STEPS_A_DAY, stop == int(stops[-1]))
             for stop, lost in zip(
                 stops[lacks].tolist(), np.minimum(extra, usual)[lacks].tolist(), strict=True
             )
@@ -126,8 +126,8 @@ class Coverage:
 
     @cached_property
     def _habits(self) -> tuple[_Habit | None, _Habit | None]:
-        days = np.unique(self._cohorts // _DAY) * _DAY
-        tables = self._between(days, days + _DAY)
+        days = np.unique(self._cohorts // STEPS_A_DAY) * STEPS_A_DAY
+        tables = self._between(days, days + STEPS_A_DAY)
         rarer = tables[..., :WAITING].min(axis=2)
         is_full = tables[..., WAITING] - tables[..., :WAITING].sum(axis=2) <= _LEFT_OVER * rarer
         unflagged, flagged = (
@@ -138,7 +138,7 @@ class Coverage:
 
     def _habit(self, side: int, days: Array) -> _Habit:
         entries = self._entries
-        starts, stops = entries.cohort.searchsorted([days, days + _DAY])
+        starts, stops = entries.cohort.searchsorted([days, days + STEPS_A_DAY])
         runs = np.diff(np.concatenate([[0], np.array([starts, stops]).T.ravel()]))
         rows = entries.rows[: stops[-1]] * np.tile([False, True], len(days)).repeat(runs)
         place = (entries.cell * len(WAIT_EDGES) + entries.bucket)[: stops[-1]]
@@ -146,7 +146,7 @@ class Coverage:
         so_far = waits.cumsum(axis=2)
         due = so_far[:, :WAITING] / np.maximum(so_far[:, WAITING:, -1:], 1)
         slowest = (due[side] < SHARE_WITHIN_DELAY * due[side, :, -1:]).sum(axis=1).max()
-        tables = self._between(days, days + _DAY)[:, side]
+        tables = self._between(days, days + STEPS_A_DAY)[:, side]
         usual = tables[:, WAITING:] * due[side, :, -1]
         dispersion = ((tables[:, :WAITING] - usual) ** 2).sum(axis=0) / usual.sum(axis=0).clip(1)
         return _Habit(due, int(np.ceil(WAIT_EDGES[slowest])), dispersion)
@@ -155,12 +155,15 @@ class Coverage:
         """By [range of cohorts, side, label]."""
         each = habit.expected(np.diff(self._so_far, axis=0), now - 1 - self._cohorts)
         so_far = np.pad(each.cumsum(axis=0), ((1, 0), (0, 0), (0, 0)))
-        before, through = (so_far[self._cohorts.searchsorted(edge)] for edge in (first, stop))
-        return np.asarray(through - before)
+        return self._added(so_far, first, stop)
 
     def _between(self, first: Array, stop: Array) -> Array:
         """A table of cells for each range of cohorts."""
-        before, through = (self._so_far[self._cohorts.searchsorted(each)] for each in (first, stop))
+        return self._added(self._so_far, first, stop)
+
+    def _added(self, so_far: Array, first: Array, stop: Array) -> Array:
+        """What each range of cohorts adds to running totals that start at 0."""
+        before, through = (so_far[self._cohorts.searchsorted(each)] for each in (first, stop))
         return np.asarray(through - before)
 
 

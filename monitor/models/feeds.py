@@ -11,15 +11,14 @@ import numpy as np
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS, FP, STATES, TP, WAITING
 from monitor.models.delay import steady_start
-from monitor.models.history import AGES, PERIOD, UNTIMED, Entries
+from monitor.models.history import AGES, PERIOD, STEPS_A_DAY, UNTIMED, Entries
 from monitor.models.state import FEW_LABELS
 
-_DAY = 24
 # A silence is unusual past this many labels' usual time, and twice the longest in a period.
 _LABELS_MISSED = 15
 # Until a feed has shown a whole week, it may take a long weekend off.
-_A_WEEK_SHOWN, LONG_WEEKEND = 8 * _DAY, 4 * _DAY
-_SHORTEST_RECORD = 2 * _DAY
+_A_WEEK_SHOWN, LONG_WEEKEND = 8 * STEPS_A_DAY, 4 * STEPS_A_DAY
+_SHORTEST_RECORD = 2 * STEPS_A_DAY
 _STEPS_IN_A_BATCH = 3
 # The last few labels are overdue once this many more should have come in their time.
 _MORE_EXPECTED = 8
@@ -81,7 +80,7 @@ def past_silences(known: Entries, cell: int, now: int) -> Iterator[tuple[Silence
     later: tuple[Silence, bool] | None = None
     for each in reversed(unusual_silences(known, cell, now)):
         length = each.end - each.start
-        after = min(length, _DAY)
+        after = min(length, STEPS_A_DAY)
         came = _labels_in(known, cell, each.end, each.end + after)
         if later and later[0].start < each.end + after:
             # A stray label cuts a silence in two, and both parts then share one fate.
@@ -132,7 +131,7 @@ def late_start(entries: Entries, known: Entries, cell: int, now: int) -> int | N
     """The step of a feed's first label, if it has left out the ones that were due before that."""
     steps = known.cohort[known.cell == cell]
     # Before the first label of any kind, all feeds lose alike.
-    if not len(steps) or not len(entries.cohort) or steps[0] - known.cohort[0] <= _DAY:
+    if not len(steps) or not len(entries.cohort) or steps[0] - known.cohort[0] <= STEPS_A_DAY:
         return None
     first, side = int(steps[0]), cell // STATES
     began = max(steady_start(entries), int(known.cohort[0]))
@@ -140,7 +139,7 @@ def late_start(entries: Entries, known: Entries, cell: int, now: int) -> int | N
     unlabelled = entries.between(began, first).unlabelled()[side]
     # An old history has dropped its first arrivals, and loaded labels never had any.
     came_earlier = (own.cohort + AGES[own.bucket] + 1 < first) | (own.bucket == UNTIMED)
-    if length <= _DAY or unlabelled < _LABELS_MISSED or came_earlier.any():
+    if length <= STEPS_A_DAY or unlabelled < _LABELS_MISSED or came_earlier.any():
         return None
     # Too soon to count them. A backlog would be spread over the whole wait, and these are prompt.
     is_prompt = 2 * own.rows[4 * AGES[own.bucket] < length].sum() > own.rows.sum()

@@ -32,8 +32,8 @@ KNOWN = 127  # and by the step in which they became known
 # By bucket, how many steps after its cohort's a label is sure to have come.
 AGES = np.zeros(KNOWN + 1, np.int64)
 AGES[1 : len(WAIT_EDGES)] = np.ceil(WAIT_EDGES[1:])
-# Four weeks, at the usual step of an hour.
-PERIOD = 672
+# A day and four weeks, at the usual step of an hour.
+STEPS_A_DAY, PERIOD = 24, 672
 
 _HEAVIEST_OVER_USUAL = 20
 _BUCKET_SHIFT, _VALUE_SHIFT, _COHORT_SHIFT = 3, 10, 26

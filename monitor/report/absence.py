@@ -15,6 +15,7 @@ _NOTHING_FLAGGED = "no flagged prediction is labelled"
 _SET_DELAY = "set labels.delay if you know it"
 _FAIR_SAMPLE = "label a sample of them, or set labels.assume_negative_after"
 _RESEND = "send them, or else run `baseline reset` or leave those days out of the files"
+_FEEDS = {FN: "misses", TP: "hits", FP: "false positives"}
 _DOUBTS = {
     Doubt.ROWS_FORGOTTEN: "the window reaches back past the rows that are held; it fills with time",
     Doubt.NOTHING_UNFLAGGED: (
@@ -120,12 +121,16 @@ def why_provisional(model: ModelView, name: str) -> str | None:
     return None
 
 
+def stalled_feeds(model: ModelView) -> list[str]:
+    return [name for cell, name in _FEEDS.items() if cell in model.stalled]
+
+
+def describe_stall(feeds: str) -> str:
+    return f"Some or all labels of {feeds} have stopped coming; check the job that sends them"
+
+
 def label_warnings(model: ModelView) -> list[str]:
-    stalled = [
-        f"Some or all labels of {name} have stopped coming; check the job that sends them."
-        for cell, name in ((FN, "misses"), (TP, "hits"), (FP, "false positives"))
-        if cell in model.stalled
-    ]
+    stalled = [f"{describe_stall(name)}." for name in stalled_feeds(model)]
     outrun = "Labels take nearly as long as labels.horizon, so slower ones are lost; lengthen it."
     return stalled + [outrun] * model.settling.outruns_horizon
 

@@ -7,11 +7,12 @@ from typing import Any
 from msgspec import UNSET
 
 from monitor.clock import iso_time
-from monitor.domain.cells import FN, FP, TP, WAITING
+from monitor.domain.cells import WAITING
 from monitor.domain.ratios import Ratios, ranking, wilson
 from monitor.models.views import ModelView, WindowView
 from monitor.report import concerns as c
 from monitor.report import wording
+from monitor.report.absence import describe_stall, stalled_feeds
 from monitor.report.alarms import alarm_reports, why_unarmed
 from monitor.report.coverage import coverage_of, is_skewed
 from monitor.report.schema import Alarm, Finding
@@ -25,7 +26,6 @@ _DROPS = {
     "segment_recall": c.SEGMENT_RECALL_DROP,
     "precision": c.PRECISION_DROP,
 }
-_FEEDS = {FN: "misses", TP: "hits", FP: "false positives"}
 
 
 def findings_of(model: ModelView, timed: bool = True) -> list[Finding]:
@@ -107,12 +107,8 @@ class _Examiner:
         yield self._finding(concern, text, since=iso_time(since), class_name=UNSET)
 
     def _feeds(self) -> Iterator[Finding]:
-        if stalled := [name for cell, name in _FEEDS.items() if cell in self.model.stalled]:
-            yield self._finding(
-                c.FEED_STALLED,
-                f"Some or all labels of {' and '.join(stalled)}{self._of_class} have stopped "
-                "coming; check the job that sends them",
-            )
+        if stalled := " and ".join(stalled_feeds(self.model)):
+            yield self._finding(c.FEED_STALLED, describe_stall(f"{stalled}{self._of_class}"))
         if self.model.settling.outruns_horizon:
             yield self._finding(
                 c.HORIZON_OUTRUN,

@@ -5,7 +5,7 @@ import pytest
 
 from monitor.clock import DAY, HOUR
 from tests.support.alarm_runs import CHANGE_DAY, alarm_days, from_then, harmless_changes, replayed
-from tests.support.traffic import nightly, outage, simulate
+from tests.support.traffic import nightly, outage, simulate, weekly
 
 STEP = 6 * HOUR
 FALL = {"recall": from_then(0.9, 0.7)}
@@ -81,10 +81,6 @@ def test_a_nightly_batch_that_takes_an_hour_to_arrive_raises_no_alarm():
 
     options = {"positives": lambda day: 20_000, "delivery": slowly}
     assert alarm_days(0, 9, options, False, HOUR // 4) == []
-
-
-def weekly(known):
-    return np.ceil(known / (7 * DAY)) * 7 * DAY
 
 
 @pytest.mark.parametrize("label_times", [True, False])

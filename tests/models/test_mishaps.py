@@ -17,7 +17,7 @@ from tests.support.mishaps import (
     stop_labels,
     watch,
 )
-from tests.support.traffic import feed, nightly, simulate
+from tests.support.traffic import feed, nightly, simulate, weekly
 
 WITHIN = 0.02
 
@@ -140,6 +140,10 @@ def some_of(rows, share):
     return rows & (np.random.default_rng(1).random(len(rows)) < share)
 
 
+def is_true_negative(traffic):
+    return (traffic.label == 0) & (traffic.score < 0.5)
+
+
 def is_hit(traffic):
     return (traffic.label == 1) & ~is_miss(traffic)
 
@@ -183,7 +187,7 @@ def test_a_fall_in_recall_is_not_taken_for_lost_labels():
 
 def test_when_true_negatives_are_no_longer_sent_nothing_fires():
     traffic = traffic_of(50)
-    seen = lived(stop_labels(traffic, (traffic.label == 0) & (traffic.score < 0.5), 15))
+    seen = lived(stop_labels(traffic, is_true_negative(traffic), 15))
     assert (seen.worst < WITHIN, seen.has_recall(31, 50), seen.alarms) == (True, True, [])
 
 
@@ -275,10 +279,6 @@ def test_a_small_model_that_breaks_before_its_first_miss_still_fires():
     assert [(each["kind"], each["cleared"]) for each in seen.alarms] == [("recall", None)]
 
 
-def weekly(known):
-    return np.ceil(known / (7 * DAY)) * 7 * DAY
-
-
 @pytest.mark.parametrize("label_times", [True, False])
 def test_a_weekly_batch_is_no_stall(label_times):
     seen = lived(traffic_of(40, miss_wait=HOUR, delivery=weekly), label_times)
@@ -295,6 +295,5 @@ def test_negatives_that_come_in_batches_are_not_lost_meanwhile(delivery):
 
 def test_a_few_lost_true_negatives_hide_no_fall():
     traffic = traffic_of(36, miss_wait=HOUR, recall=from_then(0.8, 0.6, 30))
-    is_cleared = (traffic.label == 0) & (traffic.score < 0.5)
-    seen = lived(stop_labels(traffic, some_of(is_cleared, 0.03), 12, lost=True))
+    seen = lived(stop_labels(traffic, some_of(is_true_negative(traffic), 0.03), 12, lost=True))
     assert (len(seen.warned) < 6, [each["kind"] for each in seen.alarms]) == (True, ["recall"])

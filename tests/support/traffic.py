@@ -58,6 +58,10 @@ def nightly(known):
     return np.ceil(known / DAY) * DAY
 
 
+def weekly(known):
+    return np.ceil(known / (7 * DAY)) * 7 * DAY
+
+
 def outage(first_day, days=3):
     begins, ends = first_day * DAY, (first_day + days) * DAY
     return lambda known: np.where((known > begins) & (known < ends), ends, known)

@@ -10,10 +10,10 @@ from monitor.domain.arrays import Array
 from monitor.models.alarm.comparison import ErrorTally, LabelCounts, Spans, angle
 from monitor.models.alarm.series import Series, tolerated
 from monitor.models.alarm.wobble import MEMORY, Wobble
-from monitor.models.history import PERIOD
+from monitor.models.history import PERIOD, STEPS_A_DAY
 from monitor.models.triangle import Blocks
 
-_DAY, _WEEK = 24, 168
+_WEEK = 7 * STEPS_A_DAY
 _FEWEST_IN_A_SPAN = 10
 # Past rises are learned from every fifth step, which in time visits each hour of the day and week.
 _LEARNED_EVERY = 5
@@ -144,7 +144,9 @@ class Detector:
             # The start that is found must leave a reference, also to a young model.
             born = max(start, int(self._series.entries.cohort[0]))
             length = int(self._lengths[span])
-            earliest = max(step + 1 - max(2 * length, _DAY), (born + step + 1 - length) // 2 + 1)
+            earliest = max(
+                step + 1 - max(2 * length, STEPS_A_DAY), (born + step + 1 - length) // 2 + 1
+            )
             began = self._likeliest_start(self._before.take(span, at), earliest, at)
             return Fall(step, began, (start, began))
         start = int(best_start[at])

@@ -13,12 +13,12 @@ A new rise is then Student's t, with a degree of freedom for each separate span 
 import numpy as np
 
 from monitor.domain.arrays import Array
+from monitor.models.history import STEPS_A_DAY
 
 # Half a year, in steps.
 MEMORY = 4368
-_DAY = 24
 # A fall must not be learned as wobble while it is still being detected.
-_NOT_YET_LEARNED = 4 * _DAY
+_NOT_YET_LEARNED = 4 * STEPS_A_DAY
 # Few long spans fit in memory. Each borrows from the next shorter, which can only wobble more.
 _BORROWED_FREEDOM = 6
 # A new model is taken to wobble by this much in log odds. Its square is halved after 16 steps.
@@ -67,14 +67,14 @@ class Wobble:
             np.sqrt(mean(2 * upper**2) / 3) - np.sqrt(mean(chance**2)),
         )
         # Spans within a day share that day's luck, so a day is one degree of freedom at most.
-        freedom = samples * apart / np.maximum(lengths, _DAY)[:, None] + _BORROWED_FREEDOM
+        freedom = samples * apart / np.maximum(lengths, STEPS_A_DAY)[:, None] + _BORROWED_FREEDOM
         pooled = np.zeros(len(steps))
         for span, own in enumerate(excess):
             pooled = excess[span] = own + (pooled - own) * _BORROWED_FREEDOM / freedom[span]
         watched = samples.max(axis=0) * apart
         young = _YOUNG_WOBBLE**2 * share * (1 - share) / (1 + watched / _YOUNG_STEPS)
         # Days share only some of their luck, so it partly averages out over a longer span.
-        excess += young / np.sqrt(np.maximum(lengths / _DAY, 1))[:, None]
+        excess += young / np.sqrt(np.maximum(lengths / STEPS_A_DAY, 1))[:, None]
         lag = np.maximum(lengths[:, None], np.minimum(_NOT_YET_LEARNED, watched / 4))
         then = np.maximum(steps.searchsorted(steps - lag, "right") - 1, 0)[:, wanted]
         self.variance = np.take_along_axis(excess, then, 1)

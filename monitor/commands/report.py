@@ -11,7 +11,7 @@ from monitor.commands.shortcuts import config_from
 from monitor.commands.summary import Summary
 from monitor.errors import ConfigError, InputError, MonitorError
 from monitor.inputs.files.reader import display_name
-from monitor.models.doubts import Doubt
+from monitor.models.labels.withholding import Doubt
 from monitor.report.absence import describe_doubt
 from monitor.report.schema import Report
 

@@ -9,7 +9,7 @@ from monitor.commands.progress import FileNotes
 from monitor.engine.reading import cases_of
 from monitor.engine.replay import Replay
 from monitor.inputs.decode.raw import quoted
-from monitor.models.cases import Case
+from monitor.models.snapshot.cases import Case
 from monitor.outputs.page.document import offline_page
 from monitor.outputs.page.origin import Origin, origin_of
 from monitor.outputs.page.steps import Steps, saved_steps

@@ -22,10 +22,10 @@ from monitor.ledger.delta import Delta, Removal
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.removing import plan_erasing, plan_forgetting
 from monitor.logs import log
-from monitor.models.cases import keys_of
-from monitor.models.judging import Judging
+from monitor.models.alarm.schedule import Schedule
 from monitor.models.model import ModelContext
-from monitor.models.model_set import ModelSet
+from monitor.models.registry import Registry
+from monitor.models.snapshot.cases import keys_of
 from monitor.storage.store import Store
 
 _ADVANCE_EVERY = 30 * SECOND
@@ -50,7 +50,7 @@ class Engine:
         self.state = state = store.load()
         self.ledger = Ledger(store.columns, state.ledger)
         context = ModelContext(config, baseline_files, self.ledger, store, live, partitions)
-        self.models = ModelSet(state.models, state.resets, context)
+        self.models = Registry(state.models, state.resets, context)
         # The time that `advance` last reached, which is the time that views show.
         self.now = self._checkpointed_at = clock()
         # While followed files lag, the time that they have reached.
@@ -60,7 +60,7 @@ class Engine:
         self.polled_through, self.is_polling_behind = FAR_AHEAD, False
         # The time that expiry has reached, and whether the ledger is too full for it to wait.
         self._aged_through, self._needs_room = LONG_AGO, False
-        self._judging, self._holds_expiry = Judging(), False
+        self._schedule, self._holds_expiry = Schedule(), False
         self._expired_at = LONG_AGO
         # While set, memory holds something that the journal cannot replay.
         self._checkpoint_owed = False
@@ -158,10 +158,10 @@ class Engine:
         self._expire(self.now)
         if not self._holds_expiry:
             self.models.assume_negatives(min(self.now, self.polled_through))
-        self._judging.begin_turn(self.counted_through)
+        self._schedule.begin_turn(self.counted_through)
         for model in self.models.in_turn():
             if self._live and self.models.is_shown(model):
-                self._checkpoint_owed |= self._judging.judge_if_due(model, self.counted_through)
+                self._checkpoint_owed |= self._schedule.judge_if_due(model, self.counted_through)
             self._checkpoint_owed |= self.models.close_baseline(model, self.counted_through)
             yield
 
@@ -174,7 +174,7 @@ class Engine:
         # Well before a batch would have to wait for one.
         is_long = self.store.journal_bytes > _CHECKPOINT_BYTES * 3 // 4
         is_due = is_long or abs(now - self._checkpointed_at) >= _CHECKPOINT_EVERY
-        if is_due or abs(now - self.now) >= _ADVANCE_EVERY or self._judging.is_behind:
+        if is_due or abs(now - self.now) >= _ADVANCE_EVERY or self._schedule.is_behind:
             yield from self.advancing()
         if is_due or self._checkpoint_owed:
             self.checkpoint()

@@ -8,11 +8,11 @@ from operator import add, or_
 
 from monitor.domain.model_key import ModelKey
 from monitor.models.alarm.alarms import AlarmView
-from monitor.models.baseline import BaselineView
-from monitor.models.counts import ScoreCounts
-from monitor.models.early import Early, Estimate
-from monitor.models.segments import sum_segments, sum_tables
-from monitor.models.views import ModelView, Snapshot, WindowView
+from monitor.models.labels.nowcast import Early, Estimate
+from monitor.models.snapshot.types import ModelView, Snapshot, WindowView
+from monitor.models.windows.baseline import BaselineView
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.segments import sum_segments, sum_tables
 
 
 def merge_snapshots(snapshots: Sequence[Snapshot], tracked: int) -> Snapshot:

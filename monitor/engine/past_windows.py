@@ -6,8 +6,8 @@ from msgspec import structs
 
 from monitor.engine.replay import Replay
 from monitor.models.model import Model
-from monitor.models.viewing import windows_through
-from monitor.models.views import ModelView, Snapshot
+from monitor.models.snapshot.build import windows_through
+from monitor.models.snapshot.types import ModelView, Snapshot
 
 
 @dataclass(frozen=True)

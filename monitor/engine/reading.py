@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from monitor.domain.model_key import ModelKey
 from monitor.engine.engine import Engine
-from monitor.models.cases import Cases
 from monitor.models.model import Model
-from monitor.models.views import ModelView, Snapshot
+from monitor.models.snapshot.cases import Cases
+from monitor.models.snapshot.types import ModelView, Snapshot
 
 # Given a model, and the time that its windows may not pass.
 Viewer = Callable[[Model, int], ModelView]

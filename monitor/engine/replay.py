@@ -14,9 +14,9 @@ from monitor.engine.contradictions import Contradictions
 from monitor.engine.engine import Engine
 from monitor.engine.reading import snapshot_of
 from monitor.errors import InputError
-from monitor.models.judging import judge
-from monitor.models.viewing import view_everything, view_windows
-from monitor.models.views import Snapshot
+from monitor.models.alarm.schedule import judge
+from monitor.models.snapshot.build import view_everything, view_windows
+from monitor.models.snapshot.types import Snapshot
 from monitor.storage.store import MemoryStore
 
 # Given a batch from which the join has turned rows away.

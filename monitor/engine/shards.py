@@ -17,13 +17,13 @@ from monitor.engine.merge import merge_snapshots
 from monitor.engine.reading import Viewer, cases_of, model_of, snapshot_of
 from monitor.engine.rejections import LatestRejections
 from monitor.errors import StorageError
-from monitor.models.cases import Case, LoneLabel, keys_of
-from monitor.models.misses import MISSES_KEPT
 from monitor.models.model import Model
-from monitor.models.segment_steps import segment_steps
-from monitor.models.segments import Segments
-from monitor.models.viewing import view_windows
-from monitor.models.views import Snapshot
+from monitor.models.snapshot.build import view_windows
+from monitor.models.snapshot.cases import Case, LoneLabel, keys_of
+from monitor.models.snapshot.misses import MISSES_KEPT
+from monitor.models.snapshot.segment_steps import segment_steps
+from monitor.models.snapshot.types import Snapshot
+from monitor.models.windows.segments import Segments
 
 _ROWS_IN_A_SCAN = 200_000
 

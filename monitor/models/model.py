@@ -20,20 +20,20 @@ from monitor.ledger.ledger import Ledger
 from monitor.ledger.row_set import RowSet
 from monitor.logs import log
 from monitor.models.alarm.alarms import Alarms
-from monitor.models.baseline import MINIMUM_PER_CLASS, Archive, Baseline
-from monitor.models.by_count import nth_labelled
-from monitor.models.counts import ScoreCounts
-from monitor.models.early import Early
-from monitor.models.history import SHORTEST_STEP
-from monitor.models.labelling import Labelling
-from monitor.models.money import tally_money
-from monitor.models.pairing import Pairing
-from monitor.models.recording import record_erasure, record_labels, record_predictions
-from monitor.models.span import Span
+from monitor.models.history.history import SHORTEST_STEP
+from monitor.models.history.recording import record_erasure, record_labels, record_predictions
+from monitor.models.labels.labelling import Labelling
+from monitor.models.labels.nowcast import Early
 from monitor.models.state import ModelState
-from monitor.models.tallies import Tally
-from monitor.models.top_class import tally_top_class
-from monitor.models.windows import Windows
+from monitor.models.windows.baseline import MINIMUM_PER_CLASS, Archive, Baseline
+from monitor.models.windows.by_count import nth_labelled
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.span import Span
+from monitor.models.windows.tallies.money import tally_money
+from monitor.models.windows.tallies.pairing import Pairing
+from monitor.models.windows.tallies.tallies import Tally
+from monitor.models.windows.tallies.top_class import tally_top_class
+from monitor.models.windows.windows import Windows
 
 _FALSE_ALARMS_IN_A_FILE = 0.05
 # So many predictions, with so many distinct scores, should have had an unflagged one among them.

@@ -7,9 +7,9 @@ from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT
 from monitor.models.alarm.state import AlarmState
-from monitor.models.baseline import BaselineState
-from monitor.models.history import History
-from monitor.models.misses import LatestMisses
+from monitor.models.history.history import History
+from monitor.models.snapshot.misses import LatestMisses
+from monitor.models.windows.baseline import BaselineState
 
 FEW_LABELS = 5
 

@@ -3,10 +3,10 @@
 from monitor.clock import rough_duration
 from monitor.domain.cells import FN, FP, NEGATIVE, POSITIVE, TP, WAITING
 from monitor.domain.ratios import Ratios, Withheld
-from monitor.models.baseline import MINIMUM_PER_CLASS, BaselineView
-from monitor.models.doubts import Doubt
+from monitor.models.labels.withholding import Doubt
+from monitor.models.snapshot.types import ModelView, WindowView
 from monitor.models.state import FEW_LABELS
-from monitor.models.views import ModelView, WindowView
+from monitor.models.windows.baseline import MINIMUM_PER_CLASS, BaselineView
 from monitor.report.wording import duration
 
 _NO_POSITIVES = "no labelled positives"

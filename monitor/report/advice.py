@@ -7,8 +7,8 @@ from monitor.domain.arrays import Array
 from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.ratios import Ratios, ppv, wilson
-from monitor.models.counts import ScoreCounts
-from monitor.models.money import MoneyCounts
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.tallies.money import MoneyCounts
 from monitor.report import schema
 from monitor.report.coverage import is_skewed
 from monitor.report.tables import confusions, ratio, ratio_list

@@ -8,7 +8,7 @@ from monitor.clock import iso_time
 from monitor.domain.cells import FN
 from monitor.models.alarm.alarms import FEWEST_IN_A_REFERENCE, AlarmView
 from monitor.models.alarm.state import Episode, Kind
-from monitor.models.views import ModelView
+from monitor.models.snapshot.types import ModelView
 from monitor.report.schema import Alarm, Blame, Moment
 
 

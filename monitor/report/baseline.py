@@ -7,7 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from monitor.clock import iso_time
-from monitor.models.views import ModelView
+from monitor.models.snapshot.types import ModelView
 from monitor.report.absence import baseline_progress
 from monitor.report.schema import Baseline, BaselinePoint, PendingBaseline, ReadyBaseline
 from monitor.report.tables import point_columns, ratio_list

@@ -7,8 +7,8 @@ from monitor.clock import SECOND, iso_time
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS, WAITING
 from monitor.domain.ratios import Ratios, divide
-from monitor.models.counts import ratios_at_points
-from monitor.models.views import ModelView, WindowView
+from monitor.models.snapshot.types import ModelView, WindowView
+from monitor.models.windows.counts import ratios_at_points
 from monitor.report import schema
 from monitor.report.stack import Stack
 from monitor.report.tables import bounded_points, in_runs, point_columns, ratio_list

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from monitor.clock import DAY, SECOND
 from monitor.domain.periods import period_length
 from monitor.engine.shards import Shards
-from monitor.models.views import ModelView, Snapshot
+from monitor.models.snapshot.types import ModelView, Snapshot
 from monitor.report import absence, scores
 from monitor.report.advice import amount_missed, cost_candidates
 from monitor.report.alarms import why_unarmed

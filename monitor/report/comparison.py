@@ -7,9 +7,9 @@ from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.paired import paired_bounds
 from monitor.domain.ratios import Ratios, Withheld
-from monitor.models.counts import ScoreCounts
-from monitor.models.pairing import PairCounts
-from monitor.models.views import WindowView
+from monitor.models.snapshot.types import WindowView
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.tallies.pairing import PairCounts
 from monitor.report import schema
 from monitor.report.absence import describe_doubt
 from monitor.report.coverage import coverage_of, is_skewed

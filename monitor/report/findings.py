@@ -9,7 +9,7 @@ from msgspec import UNSET
 from monitor.clock import iso_time
 from monitor.domain.cells import WAITING
 from monitor.domain.ratios import Ratios, ranking, wilson
-from monitor.models.views import ModelView, WindowView
+from monitor.models.snapshot.types import ModelView, WindowView
 from monitor.report import concerns as c
 from monitor.report import wording
 from monitor.report.absence import describe_stall, stalled_feeds

@@ -4,8 +4,8 @@ import numpy as np
 
 from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.ratios import Ratios, divide
-from monitor.models.money import MoneyCounts
-from monitor.models.views import WindowView
+from monitor.models.snapshot.types import WindowView
+from monitor.models.windows.tallies.money import MoneyCounts
 from monitor.report import schema
 from monitor.report.tables import ratio, whole_if_possible
 

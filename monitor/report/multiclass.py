@@ -6,8 +6,8 @@ from statistics import fmean
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from monitor.models.top_class import TOP_CLASS
-from monitor.models.views import WindowView
+from monitor.models.snapshot.types import WindowView
+from monitor.models.windows.tallies.top_class import TOP_CLASS
 from monitor.report.alarms import leading_alarm
 from monitor.report.findings import in_order
 from monitor.report.schema import (

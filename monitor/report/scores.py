@@ -10,9 +10,9 @@ from monitor.clock import iso_time
 from monitor.domain.arrays import Array
 from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.ratios import Ratios, Withheld, divide
-from monitor.models.counts import CALIBRATION_BINS, ScoreCounts
-from monitor.models.early import Estimate
-from monitor.models.views import ModelView
+from monitor.models.labels.nowcast import Estimate
+from monitor.models.snapshot.types import ModelView
+from monitor.models.windows.counts import CALIBRATION_BINS, ScoreCounts
 from monitor.report.schema import (
     Bounds,
     CalibrationBin,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from monitor.domain.ratios import Ratios
-from monitor.models.views import ModelView
+from monitor.models.snapshot.types import ModelView
 
 
 class Stack:

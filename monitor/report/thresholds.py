@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.domain.arrays import Array, run_starts
 from monitor.domain.grid import Grid
-from monitor.models.counts import ScoreCounts
+from monitor.models.windows.counts import ScoreCounts
 
 
 def distinct_places(like: ScoreCounts, below: Array) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitor.domain.ratios import Ratios
-from monitor.models.views import ModelView, WindowView
+from monitor.models.snapshot.types import ModelView, WindowView
 from monitor.report import absence
 from monitor.report import concerns as c
 from monitor.report.schema import Subject

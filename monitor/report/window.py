@@ -16,8 +16,8 @@ from monitor.domain.ratios import (
     recall_change_by_mix,
     wilson,
 )
-from monitor.models.counts import ScoreCounts
-from monitor.models.views import ModelView, WindowView
+from monitor.models.snapshot.types import ModelView, WindowView
+from monitor.models.windows.counts import ScoreCounts
 from monitor.report import absence, schema, scores
 from monitor.report.advice import advise, at_prevalence
 from monitor.report.alarms import alarm_reports, leading_alarm

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from monitor.config.schema import DEFAULT_MODEL, Config
 from monitor.domain.model_key import ModelKey
 from monitor.engine.shards import Shards
-from monitor.models.segments import sum_segments
+from monitor.models.windows.segments import sum_segments
 from monitor.outputs.page.steps import Steps, steps_of
 from monitor.report.build import build_report
 from monitor.report.concerns import CONCERNS

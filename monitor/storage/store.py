@@ -14,8 +14,8 @@ from monitor.ledger.delta import Delta
 from monitor.ledger.keeping import Keeping
 from monitor.ledger.ledger import LedgerState
 from monitor.ledger.rows import MemoryStorage, Storage
-from monitor.models.baseline import Archive
 from monitor.models.state import ModelState
+from monitor.models.windows.baseline import Archive
 
 
 class Checkpoint(Struct):

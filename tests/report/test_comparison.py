@@ -8,8 +8,8 @@ from sklearn import metrics
 
 from monitor.domain.cells import POSITIVE
 from monitor.domain.grid import score_grid
-from monitor.models.counts import ScoreCounts
-from monitor.models.views import WindowView
+from monitor.models.snapshot.types import WindowView
+from monitor.models.windows.counts import ScoreCounts
 from monitor.report.comparison import compare
 from tests.report.support import as_rows
 from tests.support.inprocess import Monitor

@@ -9,7 +9,7 @@ import pytest
 from monitor.clock import DAY, HOUR
 from monitor.domain.model_key import ModelKey
 from monitor.errors import StorageError
-from monitor.models.history import History
+from monitor.models.history.history import History
 from monitor.models.state import ModelState
 from monitor.storage.directory import DataDirectory
 from monitor.storage.schema import FORMAT_VERSION

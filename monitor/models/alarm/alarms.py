@@ -19,11 +19,11 @@ from monitor.models.alarm.series import Series, WholeSegment
 from monitor.models.alarm.state import Episode, Kind
 from monitor.models.alarm.watcher import Watcher
 from monitor.models.alarm.wobble import MEMORY
-from monitor.models.feeds import first_review, labelling_began
-from monitor.models.history import KNOWN, PERIOD, Entries
-from monitor.models.recording import SEGMENT_STRIDE
+from monitor.models.history.history import KNOWN, PERIOD, Entries
+from monitor.models.history.recording import SEGMENT_STRIDE
+from monitor.models.history.triangle import REACH
+from monitor.models.labels.feeds import first_review, labelling_began
 from monitor.models.state import ModelState
-from monitor.models.triangle import REACH
 
 FEWEST_IN_A_REFERENCE = 200
 _FEWEST_FOR_A_VALUE = 50

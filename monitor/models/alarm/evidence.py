@@ -9,7 +9,7 @@ from monitor.domain.cells import FN, FP, TP
 from monitor.models.alarm.comparison import PRECISION, RECALL, LabelCounts, Spans
 from monitor.models.alarm.series import Look, Series
 from monitor.models.alarm.state import Episode
-from monitor.models.history import Entries
+from monitor.models.history.history import Entries
 
 _BLAMED = 5
 _STANDS_OUT = 3

@@ -8,8 +8,8 @@ import numpy as np
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT
 from monitor.models.alarm.comparison import PRECISION, LabelCounts, Signal, Spans
-from monitor.models.history import AGES, PERIOD, Entries
-from monitor.models.triangle import Blocks, Triangle
+from monitor.models.history.history import AGES, PERIOD, Entries
+from monitor.models.history.triangle import Blocks, Triangle
 
 # A span's reference is the cohorts before it, back to this many times its length, or a period.
 _REFERENCE_SPANS = 4

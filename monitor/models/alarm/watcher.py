@@ -9,7 +9,7 @@ from monitor.models.alarm.detector import Detector, Fall, FiringRules
 from monitor.models.alarm.evidence import cohorts_of, note_levels
 from monitor.models.alarm.series import Series
 from monitor.models.alarm.state import AlarmState, Episode, Kind
-from monitor.models.history import PERIOD
+from monitor.models.history.history import PERIOD
 
 # Bounds the memory that a long history takes, and the work that an early alarm wastes.
 _STEPS_AT_A_TIME = 6 * PERIOD

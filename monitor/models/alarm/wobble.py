@@ -13,7 +13,7 @@ A new rise is then Student's t, with a degree of freedom for each separate span 
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.models.history import STEPS_A_DAY
+from monitor.models.history.history import STEPS_A_DAY
 
 # Half a year, in steps.
 MEMORY = 4368

@@ -10,7 +10,7 @@ from importlib.resources import files
 import msgspec
 
 from monitor.domain.model_key import ModelKey
-from monitor.models.cases import Case
+from monitor.models.snapshot.cases import Case
 from monitor.outputs.page.origin import Origin
 from monitor.outputs.page.steps import Steps
 from monitor.report.schema import Report

@@ -7,9 +7,9 @@ from msgspec import Struct
 from monitor.domain.cells import NEGATIVE, POSITIVE
 from monitor.domain.model_key import ModelKey
 from monitor.engine.engine import Engine
-from monitor.models.segment_steps import segment_steps
-from monitor.models.segments import Segments
-from monitor.models.views import Snapshot
+from monitor.models.snapshot.segment_steps import segment_steps
+from monitor.models.snapshot.types import Snapshot
+from monitor.models.windows.segments import Segments
 from monitor.report.schema import Amount, Report
 from monitor.report.tables import cases
 

@@ -11,7 +11,7 @@ from monitor.clock import SECOND
 from monitor.config.values import spell_threshold
 from monitor.domain.arrays import Array
 from monitor.errors import ConfigError
-from monitor.models.views import ModelView, Snapshot
+from monitor.models.snapshot.types import ModelView, Snapshot
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.exposition import ESCAPES
 from monitor.outputs.prometheus.rules import recorded as r

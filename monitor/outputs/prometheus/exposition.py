@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.exposition import choose_encoder
 
 from monitor.config.values import spell_threshold
-from monitor.models.views import ModelView, Snapshot
+from monitor.models.snapshot.types import ModelView, Snapshot
 from monitor.outputs.prometheus.catalog import CATALOG, Metric
 from monitor.outputs.prometheus.series import Sample, model_samples, own_samples
 from monitor.outputs.prometheus.series_limit import Group, importance, within_limit

@@ -13,8 +13,8 @@ from monitor.config.values import spell_threshold
 from monitor.domain.batch import REASONS
 from monitor.domain.cells import FN, FP, TP
 from monitor.domain.health import Health
-from monitor.models.pairing import PairCounts
-from monitor.models.views import ModelView, Snapshot, WindowView
+from monitor.models.snapshot.types import ModelView, Snapshot, WindowView
+from monitor.models.windows.tallies.pairing import PairCounts
 from monitor.outputs.prometheus import catalog as m
 from monitor.report.alarms import alarm_reports, why_unarmed
 from monitor.report.baseline import baseline_report

@@ -11,8 +11,8 @@ import numpy as np
 
 from monitor.domain.arrays import Array, run_starts
 from monitor.domain.cells import CELL_COUNT, CELLS, STATES, WAITING
-from monitor.models.delay import SHARE_WITHIN_DELAY
-from monitor.models.history import STEPS_A_DAY, UNTIMED, WAIT_EDGES, WEIGHTLESS, Entries
+from monitor.models.history.history import STEPS_A_DAY, UNTIMED, WAIT_EDGES, WEIGHTLESS, Entries
+from monitor.models.labels.delay import SHARE_WITHIN_DELAY
 from monitor.models.state import FEW_LABELS
 
 _DAYS_IN_A_WEEK = 7

@@ -12,8 +12,8 @@ from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS, FN, FP, STATES, TP, WAITING
 from monitor.domain.ratios import Z_95
 from monitor.models.alarm.comparison import ErrorTally, angle
-from monitor.models.history import AGES, PERIOD, UNTIMED, Entries
-from monitor.models.triangle import Blocks, Triangle
+from monitor.models.history.history import AGES, PERIOD, UNTIMED, Entries
+from monitor.models.history.triangle import Blocks, Triangle
 
 _LABELS_FOR_AN_ESTIMATE = 50
 # Before any labels are all in, it is the only recall there is, so it rests on more.

@@ -5,7 +5,7 @@ from typing import Literal, cast
 
 from monitor.domain.cells import WAITING
 from monitor.ledger.outcomes import ASSUMABLE
-from monitor.models.delay import outruns
+from monitor.models.labels.delay import outruns
 from monitor.models.model import Model
 from monitor.models.state import FEW_LABELS
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS, FP, STATES, TP, WAITING
-from monitor.models.delay import steady_start
-from monitor.models.history import AGES, PERIOD, STEPS_A_DAY, UNTIMED, Entries
+from monitor.models.history.history import AGES, PERIOD, STEPS_A_DAY, UNTIMED, Entries
+from monitor.models.labels.delay import steady_start
 from monitor.models.state import FEW_LABELS
 
 # A silence is unusual past this many labels' usual time, and twice the longest in a period.

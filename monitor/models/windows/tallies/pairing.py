@@ -11,8 +11,8 @@ from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.model_key import ModelKey
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.row_set import RowSet
-from monitor.models.counts import ScoreCounts
-from monitor.models.tallies import Tables, summed
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.tallies.tallies import Tables, summed
 
 _NOT_LOOKED_UP, _UNPAIRED, _UNFLAGGED = range(3)
 # Flagged by this model, flagged by the other, and the label state.

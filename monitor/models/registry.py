@@ -13,16 +13,16 @@ from monitor.ledger.delta import Delta, Removal
 from monitor.ledger.outcomes import state_of
 from monitor.ledger.row_set import RowSet
 from monitor.ledger.rows import Layout, MemoryStorage, Rows
-from monitor.models.backlog import Backlog
-from monitor.models.baseline import BaselineState
-from monitor.models.doubts import doubt_about
-from monitor.models.history import History
+from monitor.models.history.history import History
+from monitor.models.labels.settling import baseline_period, settle
+from monitor.models.labels.withholding import doubt_about
 from monitor.models.model import Model, ModelContext
-from monitor.models.settling import baseline_period, settle
+from monitor.models.pending import Pending
 from monitor.models.state import ModelState
+from monitor.models.windows.baseline import BaselineState
 
 
-class ModelSet:
+class Registry:
     def __init__(
         self, states: dict[ModelKey, ModelState], resets: dict[str, int], context: ModelContext
     ) -> None:
@@ -31,7 +31,7 @@ class ModelSet:
         self._by_code: dict[int, Model] = {}
         # A model is silent if it has no prediction from later than this.
         self.silent_through = context.ledger.state.forgotten_through
-        self._backlog = Backlog(context.ledger.rows, self._by_code)
+        self._pending = Pending(context.ledger.rows, self._by_code)
         for key in states:
             self._build(key)
 
@@ -45,7 +45,7 @@ class ModelSet:
 
     def by_code(self) -> Mapping[int, Model]:
         """Each has seen every committed row."""
-        self._backlog.hand_over_all()
+        self._pending.hand_over_all()
         return self._by_code
 
     def configured(self, only: str | None = None) -> list[Model]:
@@ -58,7 +58,7 @@ class ModelSet:
         """Each sees every committed row as its turn comes. Others may come and go in between."""
         for code in list(self._by_code if codes is None else codes):
             if code in self._by_code:
-                self._backlog.hand_over(code)
+                self._pending.hand_over(code)
                 yield self._by_code[code]
 
     def is_shown(self, model: Model) -> bool:
@@ -79,7 +79,7 @@ class ModelSet:
             if model.adopted == context.settings_of(model.key):
                 model.context = context
             else:
-                self._backlog.hand_over(code)
+                self._pending.hand_over(code)
                 self._build(model.key).adopt_settings(now)
 
     def absorb(self, addresses: Array, delta: Delta) -> None:
@@ -87,7 +87,7 @@ class ModelSet:
             self._states[key] = ModelState(History(self.context.step(key)))
             self._apply_reset(key)
             self._build(key).adopt_settings(delta.now)
-        self._backlog.add(addresses, delta)
+        self._pending.add(addresses, delta)
         if delta.removal:
             self._note_removal(delta.removal)
 
@@ -129,7 +129,7 @@ class ModelSet:
     def reset(self, times: Mapping[str, int]) -> bool:
         """Start each named model's baseline and alarm anew. False if they all already were."""
         news = {name: at for name, at in times.items() if at > self.resets.get(name, LONG_AGO)}
-        self._backlog.hand_over_all()
+        self._pending.hand_over_all()
         self.resets |= news
         for key in self._states:
             if key.name in news:

@@ -8,8 +8,8 @@ from monitor.domain.arrays import grown
 from monitor.domain.cells import STATES
 from monitor.ledger.row_set import RowSet
 from monitor.models.model import Model
-from monitor.models.segments import Segments
-from monitor.models.span import Span
+from monitor.models.windows.segments import Segments
+from monitor.models.windows.span import Span
 
 
 class _StepCounts:

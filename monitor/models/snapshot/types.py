@@ -9,14 +9,14 @@ from monitor.domain.model_key import ModelKey
 from monitor.domain.periods import Chart
 from monitor.domain.ratios import Withheld
 from monitor.models.alarm.alarms import AlarmView
-from monitor.models.arrivals import Arrivals
-from monitor.models.baseline import BaselineView
-from monitor.models.counts import ScoreCounts
-from monitor.models.doubts import Doubt
-from monitor.models.early import Early
-from monitor.models.segments import Segments
-from monitor.models.settling import Settling
-from monitor.models.tallies import Tables
+from monitor.models.labels.nowcast import Early
+from monitor.models.labels.settling import Settling
+from monitor.models.labels.silence import Arrivals
+from monitor.models.labels.withholding import Doubt
+from monitor.models.windows.baseline import BaselineView
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.segments import Segments
+from monitor.models.windows.tallies.tallies import Tables
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from monitor.domain.cells import STATES, WAITING
-from monitor.models.history import RECEIVED
+from monitor.models.history.history import RECEIVED
 from monitor.models.model import Model
 
 

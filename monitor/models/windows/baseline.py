@@ -18,9 +18,9 @@ from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS, NEGATIVE, POSITIVE, WAITING, is_flagged
 from monitor.domain.events import UNIT_WEIGHT, Coded
 from monitor.domain.scores import BaselineFile, Scores
-from monitor.models.counts import ScoreCounts
-from monitor.models.segments import Segments, by_value, sum_segments
-from monitor.models.span import Span
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.segments import Segments, by_value, sum_segments
+from monitor.models.windows.span import Span
 
 MINIMUM_PER_CLASS = 200
 _MOST_ROWS_UNFINISHED = 500_000_000

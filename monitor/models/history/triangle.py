@@ -12,7 +12,7 @@ import numpy as np
 
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT
-from monitor.models.history import AGES, PERIOD, UNTIMED, Entries
+from monitor.models.history.history import AGES, PERIOD, UNTIMED, Entries
 
 # Spans end at the step that is looked at. They are in steps, which are hours by default.
 SPANS = np.array([1, 3, 6, 12, 18, 24, 30, 36, 48, 60, 72, 96, 132, 168, 240, 336, 672, 1344, 2688])

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 from monitor.clock import DAY, LONG_AGO
 from monitor.domain.cells import CELLS, FN, FP, STATES, TP, WAITING
-from monitor.models.coverage import Coverage, Shortfall
-from monitor.models.delay import DAYS_KEPT, learned_delay, steady_start
-from monitor.models.feeds import (
+from monitor.models.history.history import KNOWN, RECEIVED, UNTIMED, WEIGHTLESS, Entries
+from monitor.models.labels.coverage import Coverage, Shortfall
+from monitor.models.labels.delay import DAYS_KEPT, learned_delay, steady_start
+from monitor.models.labels.feeds import (
     LONG_WEEKEND,
     SUDDEN,
     is_overdue,
@@ -15,7 +16,6 @@ from monitor.models.feeds import (
     late_start,
     past_silences,
 )
-from monitor.models.history import KNOWN, RECEIVED, UNTIMED, WEIGHTLESS, Entries
 from monitor.models.state import ModelState
 
 # Labels of true negatives play no part in recall or precision.

@@ -19,12 +19,12 @@ from monitor.domain.periods import (
     runs_of_rows,
 )
 from monitor.ledger.ledger import Ledger
-from monitor.models.by_count import nth_labelled
-from monitor.models.counts import PeriodCounts, ScoreCounts
-from monitor.models.segments import Segments
-from monitor.models.span import Span
 from monitor.models.state import ModelState
-from monitor.models.tallies import Tables, Tallies, Tally
+from monitor.models.windows.by_count import nth_labelled
+from monitor.models.windows.counts import PeriodCounts, ScoreCounts
+from monitor.models.windows.segments import Segments
+from monitor.models.windows.span import Span
+from monitor.models.windows.tallies.tallies import Tables, Tallies, Tally
 
 
 class Windows:

@@ -44,7 +44,7 @@ def _joined(runs: list[tuple[Array, ...]]) -> tuple[Array, ...]:
     return runs[0] if len(runs) == 1 else tuple(map(np.concatenate, zip(*runs, strict=True)))
 
 
-class Backlog:
+class Pending:
     def __init__(self, rows: Rows, models: Mapping[int, Model]) -> None:
         self._rows, self._models = rows, models
         self._unsorted: list[tuple[Array, Delta]] = []

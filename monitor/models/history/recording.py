@@ -9,7 +9,7 @@ from monitor.domain.cells import FN, POSITIVE, WAITING, cell_of
 from monitor.ledger import outcomes
 from monitor.ledger.delta import Changes
 from monitor.ledger.row_set import RowSet
-from monitor.models.history import (
+from monitor.models.history.history import (
     AGES,
     KNOWN,
     RECEIVED,

@@ -7,7 +7,7 @@ import numpy as np
 from monitor.clock import DAY, MINUTE
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT, FN, TP, WAITING_FLAGGED, WAITING_UNFLAGGED
-from monitor.models.history import UNTIMED, WAIT_EDGES, Entries
+from monitor.models.history.history import UNTIMED, WAIT_EDGES, Entries
 
 # The delay is the wait within which this share of labels has come.
 SHARE_WITHIN_DELAY = 0.95

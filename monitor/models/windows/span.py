@@ -11,7 +11,7 @@ from monitor.domain.arrays import Array
 from monitor.ledger import outcomes
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.row_set import RowSet
-from monitor.models.segments import Segments, by_value
+from monitor.models.windows.segments import Segments, by_value
 
 _ROWS_IN_CACHE = 1 << 14
 

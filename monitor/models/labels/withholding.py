@@ -22,13 +22,13 @@ from monitor.domain.cells import (
 )
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.ratios import Withheld
-from monitor.models.counts import ScoreCounts
-from monitor.models.coverage import SLIGHT
-from monitor.models.feeds import ends_early
-from monitor.models.history import WEIGHTLESS, Entries
+from monitor.models.history.history import WEIGHTLESS, Entries
+from monitor.models.labels.coverage import SLIGHT
+from monitor.models.labels.feeds import ends_early
+from monitor.models.labels.settling import Settling
 from monitor.models.model import Model
-from monitor.models.segments import Segments
-from monitor.models.settling import Settling
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.segments import Segments
 
 # Fewer unlabelled rows than this are no sign that an outage touched a window.
 _FEW_UNLABELLED = 3

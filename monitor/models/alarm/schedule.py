@@ -17,7 +17,7 @@ _WHAT_DROPPED = {
 }
 
 
-class Judging:
+class Schedule:
     def __init__(self) -> None:
         self._saved, self._saved_at = _MOST_SAVED, 0
         self._spent_on_new = self._spent_on_old = 0.0

@@ -8,16 +8,16 @@ import numpy as np
 from monitor.clock import LONG_AGO
 from monitor.domain.cells import CELLS, FN, POSITIVE, TN, WAITING, WAITING_UNFLAGGED
 from monitor.domain.periods import chart_length
-from monitor.models.arrivals import arrivals_of
-from monitor.models.counts import ScoreCounts
-from monitor.models.delay import misses_lag
-from monitor.models.doubts import Doubt, doubt_about
-from monitor.models.early import Early, early_estimates
-from monitor.models.history import Entries
+from monitor.models.history.history import Entries
+from monitor.models.labels.delay import misses_lag
+from monitor.models.labels.nowcast import Early, early_estimates
+from monitor.models.labels.settling import Settling, baseline_period, settle
+from monitor.models.labels.silence import arrivals_of
+from monitor.models.labels.withholding import Doubt, doubt_about
 from monitor.models.model import Model
-from monitor.models.settling import Settling, baseline_period, settle
+from monitor.models.snapshot.types import ModelView, WindowView
 from monitor.models.state import FEW_LABELS
-from monitor.models.views import ModelView, WindowView
+from monitor.models.windows.counts import ScoreCounts
 
 EVERYTHING = "all"
 # The delay leaves 5% of misses to come, and is itself learned a little short.

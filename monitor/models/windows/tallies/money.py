@@ -8,8 +8,8 @@ from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.ledger.row_set import RowSet
-from monitor.models.counts import ScoreCounts
-from monitor.models.tallies import Tables, summed
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.tallies.tallies import Tables, summed
 
 # Millions, units and millionths are summed apart, since a float holds each of those sums exactly.
 _PLACES = np.array([1e6, 1, 1e-6])

@@ -9,7 +9,7 @@ from monitor.domain.events import class_salts
 from monitor.domain.model_key import ModelKey
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.row_set import RowSet
-from monitor.models.tallies import Tables, summed
+from monitor.models.windows.tallies.tallies import Tables, summed
 
 TOP_CLASS = "top_class"
 

@@ -1,0 +1,1 @@
+"""Counts by when predictions were made and how long their labels took."""

@@ -1,0 +1,1 @@
+"""How labels arrive, and what may be said before they all have."""

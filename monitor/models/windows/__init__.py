@@ -1,0 +1,1 @@
+"""Exact counts of the rows that are held, over ranges of time."""

@@ -1,0 +1,1 @@
+"""Counts that only some models need."""

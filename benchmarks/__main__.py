@@ -15,6 +15,7 @@ BENCHMARKS = (
     "scale",
     "page",
     "client",
+    "trust",
     "label_delay",
     "alarm",
     "estimates",

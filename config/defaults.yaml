@@ -30,8 +30,8 @@ segments: []                # fields to break the results down by
 labels:
   positive: [1, true, "yes"]
   negative: [0, false, "no"]
-  horizon: 30d              # how long an id waits for its label
-  delay: auto               # how long most labels take; windows end this far back
+  horizon: auto             # how long an id waits for its label: 30d to 5y, as rows fit
+  delay: auto               # how long 95% of labels take; windows end this far back
   assume_negative_after: null   # the age at which no news counts as negative
 
 baseline:                   # what PPV drift is measured from

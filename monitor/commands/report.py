@@ -11,7 +11,7 @@ from monitor.commands.shortcuts import config_from
 from monitor.commands.summary import Summary
 from monitor.errors import ConfigError, InputError, MonitorError
 from monitor.inputs.files.reader import display_name
-from monitor.models.labels.withholding import Doubt
+from monitor.models.labels.fairness import Unfair
 from monitor.report.absence import describe_doubt
 from monitor.report.schema import Report
 
@@ -50,9 +50,10 @@ def run(args: Namespace) -> int:
     if args.check and not _passes_check(report):
         return _CHECK_FAILED
     for view in summary.snapshot.models:
-        if any(each.doubt is Doubt.NOTHING_UNFLAGGED for each in view.windows.values()):
-            reason = describe_doubt(Doubt.NOTHING_UNFLAGGED)
-            raise InputError(f"model {view.key.title!r} has no recall: {reason}")
+        for window in view.windows.values():
+            if Unfair.NOTHING_UNFLAGGED in window.doubts:
+                reason = describe_doubt(Unfair.NOTHING_UNFLAGGED, view, window)
+                raise InputError(f"model {view.key.title!r} has no recall: {reason}")
     return 1 if report.rejected else 0
 
 

@@ -1,6 +1,7 @@
 """Turns a YAML file and command-line shortcuts into a checked Config."""
 
 import glob
+import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,10 +11,12 @@ from typing import Any, TypeVar
 
 import msgspec
 import yaml
+from msgspec.structs import force_setattr, replace
 
+from monitor.clock import DAY
 from monitor.config.checks import SettingError, check_model, check_shared
 from monitor.config.schema import Config, LabelTiming, ModelSettings
-from monitor.config.values import is_query, is_url
+from monitor.config.values import Horizon, is_query, is_url
 from monitor.errors import ConfigError
 
 Tree = dict[str, Any]
@@ -57,6 +60,11 @@ def parse_config(tree: Mapping[str, Any]) -> Config:
     for name, own in overrides.items():
         with _under(f"models.{name}"):
             config.models[str(name)] = _convert(_with_inherited(own or {}, shared), ModelSettings)
+    for own in config.all_settings if config.kafka else ():
+        # Each partition sees only its own rows, and is rebuilt from as far back as ids wait.
+        if own.labels.horizon.is_auto:
+            fixed = Horizon(f"{math.ceil(own.labels.shortest_horizon / DAY)}d")
+            force_setattr(own, "labels", replace(own.labels, horizon=fixed))
     check_shared(config)
     return config
 

@@ -8,10 +8,12 @@ from typing import Annotated, Any, Final, Literal, Self
 from msgspec import Meta, Struct, convert, field
 from msgspec.structs import asdict, force_setattr, replace
 
+from monitor.clock import DAY
 from monitor.config.values import (
     Address,
     Delay,
     Duration,
+    Horizon,
     Window,
     shortest_if_32_bit,
     spell_label,
@@ -29,6 +31,8 @@ Kind = Literal["prediction", "label"]
 DEFAULT_MODEL = "default"
 DEFAULT_LISTEN = "127.0.0.1:19464"
 EVEN_STEPS = 20
+# With `labels.horizon: auto`, ids wait longer than the shortest while so many rows hold them.
+_SHORTEST_AUTO, AUTO_ROWS = 30 * DAY, 10_000_000
 # In place of a threshold: each prediction says how it was decided.
 SERVED: Final = "served"
 # In place of a cost: each miss costs its own amount.
@@ -72,9 +76,17 @@ LABEL_ROLES = ("id", "label", "time", "model", "retract")
 
 
 class LabelTiming(Section, frozen=True):
-    horizon: Duration = Duration("30d")
+    horizon: Horizon = Horizon("auto")
     delay: Delay = Delay("auto")
     assume_negative_after: Duration | None = None
+
+    @property
+    def shortest_horizon(self) -> int:
+        """How long ids wait however many rows are held."""
+        if not self.horizon.is_auto:
+            return int(self.horizon)
+        stated = max(self.delay.fixed or 0, self.assume_negative_after or 0)
+        return _SHORTEST_AUTO if stated < _SHORTEST_AUTO else min(2 * stated, int(self.horizon))
 
 
 class Labels(LabelTiming, frozen=True):

@@ -58,6 +58,22 @@ class Window(Duration):
         return window
 
 
+class Horizon(Duration):
+    """A duration or `auto`, which as a number is the longest that it can be."""
+
+    def __new__(cls, text: object) -> Self:
+        try:
+            horizon = super().__new__(cls, "5y" if text == "auto" else text)
+        except ValueError as error:
+            raise ValueError(f"{error}, or auto") from None
+        horizon.text = str(text)
+        return horizon
+
+    @property
+    def is_auto(self) -> bool:
+        return self.text == "auto"
+
+
 class Delay:
     """A fixed label delay, or `auto`."""
 

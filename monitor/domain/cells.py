@@ -10,6 +10,7 @@ from monitor.domain.arrays import Array
 NEGATIVE, POSITIVE, WAITING = range(STATES := 3)
 CELLS = (2, STATES)
 TN, FN, WAITING_UNFLAGGED, FP, TP, WAITING_FLAGGED = range(CELL_COUNT := 2 * STATES)
+LABELLED = (TN, FN, FP, TP)
 
 
 def is_flagged(score: Array | float, threshold: Array | float, low: Array | bool = False) -> Array:

@@ -11,6 +11,8 @@ from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT, POSITIVE, WAITING
 
 Z_95 = 1.959963984540054
+# Less than this share of a cell moves no ratio by much over a point.
+SLIGHT = 0.05
 
 
 def divide(top: Array, bottom: Array) -> Array:
@@ -29,6 +31,16 @@ def wilson(share: Array, total: Array, z: float = Z_95) -> tuple[Array, Array]:
     return np.minimum(lower, share), np.maximum(upper, share)
 
 
+def share_bounds(right: Array, wrong: Array, each_right: Array, each_wrong: Array) -> Array:
+    """Wilson's bounds on right / (right + wrong), where rows of each kind weigh so much.
+
+    They are worked out for the effective numbers of rows (Kish 1965), and weighted afterwards.
+    """
+    rows = right / each_right + wrong / each_wrong
+    ends = np.array(wilson(divide(right / each_right, rows), rows))
+    return np.asarray(ends / (ends + (1 - ends) * (each_wrong / each_right)))
+
+
 def ppv(recall: Array, false_positive_rate: Array, prevalence: Array) -> Array:
     hits = recall * prevalence
     return divide(hits, hits + false_positive_rate * (1 - prevalence))
@@ -40,10 +52,12 @@ class Withheld(IntFlag):
     NOTHING = 0
     RECALL = auto()
     PRECISION = auto()
+    SPECIFICITY = auto()
+    EVERYTHING = RECALL | PRECISION | SPECIFICITY
 
 
-# By each value of Withheld, whether it holds recall and precision.
-_RULES_OUT = np.array([[bool(n & each) for each in Withheld] for n in range(4)])
+# By each value of Withheld, whether it holds each of the three.
+_RULES_OUT = np.array([[bool(n & each) for each in Withheld] for n in range(8)])
 
 
 class Ratios:
@@ -61,11 +75,10 @@ class Ratios:
         self.no_flagged_labels = (waiting_flagged > self.fn) & (labelled_flags == 0)
         self.no_negative_labels = (waiting_flagged > 0) & (self.tn + self.fp == 0)
         self.one_sided = self.no_unflagged_labels | self.no_flagged_labels
-        self._withheld, precision_withheld = np.broadcast_to(
-            _RULES_OUT.take(withheld, axis=0), (*cells.shape[:-2], 2)
+        self._withheld, precision_withheld, self._without_specificity = np.broadcast_to(
+            _RULES_OUT.take(withheld, axis=0), (*cells.shape[:-2], 3)
         ).T
         self._without_precision = self.no_negative_labels | precision_withheld
-        self._without_any = self._withheld & precision_withheld
 
     def __getitem__(self, table: int) -> Self:
         """One of a row of tables, with all that has been worked out for it."""
@@ -85,7 +98,7 @@ class Ratios:
         ratios = cls(cells, withheld)
         ratios.one_sided |= is_one_sided
         # Such a threshold flags rows from both sides, so it needs labels from both.
-        ratios._without_precision |= flags_more & is_one_sided
+        ratios._without_precision |= flags_more & (is_one_sided | ratios._without_specificity)
         return ratios
 
     @cached_property
@@ -99,7 +112,7 @@ class Ratios:
     @cached_property
     def specificity(self) -> Array:
         return np.where(
-            self.one_sided | self._without_any, np.nan, divide(self.tn, self.tn + self.fp)
+            self.one_sided | self._without_specificity, np.nan, divide(self.tn, self.tn + self.fp)
         )
 
     @property
@@ -130,7 +143,8 @@ class Ratios:
 
     @cached_property
     def _nan_if_skewed(self) -> Array:
-        return np.where(self.one_sided | self._withheld | self._without_precision, np.nan, 0)
+        is_withheld = self._withheld | self._without_precision | self._without_specificity
+        return np.where(self.one_sided | is_withheld, np.nan, 0)
 
 
 def drift_by_prevalence(window: Ratios, baseline: Ratios) -> Array:

@@ -12,13 +12,14 @@ import numpy as np
 
 from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO, MINUTE, SECOND, Clock, iso_time
 from monitor.config import Config
-from monitor.config.schema import Kind
+from monitor.config.schema import AUTO_ROWS, Kind
 from monitor.domain.arrays import Array
 from monitor.domain.batch import Batch
 from monitor.domain.positions import Positions
 from monitor.domain.scores import FindBaselineFile
 from monitor.ledger.admission import Admission
 from monitor.ledger.delta import Delta, Removal
+from monitor.ledger.horizons import Horizons
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.removing import plan_erasing, plan_forgetting
 from monitor.logs import log
@@ -32,7 +33,7 @@ _ADVANCE_EVERY = 30 * SECOND
 _CHECKPOINT_EVERY = 10 * MINUTE
 _CHECKPOINT_BYTES = 64 << 20
 # How far a window by count may hold rows past their retention.
-_LONGEST_BY_COUNT, _MOST_ROWS_KEPT_LONGER = 365 * DAY, 10_000_000
+_LONGEST_BY_COUNT = 365 * DAY
 
 
 class Engine:
@@ -49,6 +50,7 @@ class Engine:
         self.config, self.store, self.clock, self._live = config, store, clock, live
         self.state = state = store.load()
         self.ledger = Ledger(store.columns, state.ledger)
+        self._horizons = Horizons(state.keeping, state.keeping_at_most)
         context = ModelContext(config, baseline_files, self.ledger, store, live, partitions)
         self.models = Registry(state.models, state.resets, context)
         # The time that `advance` last reached, which is the time that views show.
@@ -81,13 +83,13 @@ class Engine:
             self._holds_expiry, self._expired_at = hold, LONG_AGO
 
     def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:
-        keeping, now = self.state.keeping, self.clock()
-        self.config, self._admission = config, Admission(self.ledger, config, keeping, self._live)
+        horizons, now, self.config = self._horizons, self.clock(), config
+        self._admission = Admission(self.ledger, config, horizons.longest, self._live)
         self.state.classes = sorted({*self.state.classes, *config.all_classes})
-        keeping.adopt(config, now)
+        horizons.adopt(config, now)
         self.ledger.reopen()
-        if keeping.shortens_at:
-            self._say_what_will_go(keeping.shortens_at)
+        if at := horizons.longest.shortens_at or horizons.shortest.shortens_at:
+            self._say_what_will_go(at)
         context = replace(self.models.context, config=config, baseline_file=baseline_files)
         self.models.configure(context, now)
         self._expired_at, self._checkpoint_owed = LONG_AGO, True
@@ -122,7 +124,7 @@ class Engine:
 
     def count_overdue(self, now: int) -> int:
         """The ids that are tracked only because this engine's clock has not reached `now`."""
-        return self.ledger.count_expiring(now - self._horizons())
+        return self.ledger.count_expiring(self._expiring_through(now))
 
     def record(self, positions: Positions) -> None:
         """Store positions that come with no rows."""
@@ -234,28 +236,29 @@ class Engine:
         self._expired_at, assumed_through = now, self.models.assume_negatives(known)
         self._aged_through, self._needs_room = now if self._needs_room else known, False
         if self._live:
-            self.state.keeping.advance(now)
-            through = self._aged_through - self._horizons()
+            self._horizons.advance(now)
+            through = self._expiring_through(self._aged_through)
             expired, unmatched = self.ledger.expire(through, assumed_through)
             self.state.count({"prediction/expired": expired, "label/unmatched": unmatched})
 
-    def _horizons(self) -> Array:
+    def _expiring_through(self, now: int) -> Array:
         """By model code."""
-        ledger = self.ledger.state
-        return self.state.keeping.horizons(ledger.models.codes, len(ledger.expired_through))
+        return now - self._horizons.by_code(self.ledger.state, self.config, now)
 
     def _forget_old_rows(self, now: int) -> None:
         # In steps, so that a quiet model's baseline is archived in few parts.
-        retention = self.state.keeping.retention
+        retention = self._horizons.retention(self.ledger.state, self.config, now)
         through, step = now - retention, min(HOUR, retention // 10)
-        due, self.models.silent_through = self.ledger.state.forgotten_through + step, through
-        if through >= due and len(self.ledger.rows) < _MOST_ROWS_KEPT_LONGER:
-            needed = self.models.oldest_needed(now)
+        due = self.ledger.state.forgotten_through + step
+        self.models.kept_after = through
+        self.models.heard_after = now - self._horizons.shortest.retention
+        if through >= due and len(self.ledger.rows) < AUTO_ROWS:
+            needed = self.models.oldest_needed()
             through = max(min(through, needed), through - _LONGEST_BY_COUNT)
         if through >= due:
             for model in self.models.in_turn():
                 self.models.close_baseline(model, now)
-            self.models.forget(through, now)
+            self.models.forget(through)
 
     def _say_what_will_go(self, at: int) -> None:
         ledger, config, ids, rows = self.ledger, self.config, 0, 0

@@ -1,18 +1,20 @@
 """Combines the snapshots of engines that each saw a share of the traffic."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add, or_
+from typing import TypeVar
 
 from monitor.domain.model_key import ModelKey
 from monitor.models.alarm.alarms import AlarmView
-from monitor.models.labels.nowcast import Early, Estimate
 from monitor.models.snapshot.types import ModelView, Snapshot, WindowView
 from monitor.models.windows.baseline import BaselineView
 from monitor.models.windows.counts import ScoreCounts
 from monitor.models.windows.segments import sum_segments, sum_tables
+
+T = TypeVar("T")
 
 
 def merge_snapshots(snapshots: Sequence[Snapshot], tracked: int) -> Snapshot:
@@ -23,18 +25,24 @@ def merge_snapshots(snapshots: Sequence[Snapshot], tracked: int) -> Snapshot:
         for model in snapshot.models:
             by_key[model.key].append(model)
     models = [_model(views) if views[1:] else views[0] for _, views in sorted(by_key.items())]
-    return replace(snapshots[0], models=models, counts=dict(counts), tracked=tracked)
+    unmatched = _total(each.unmatched for each in snapshots)
+    return replace(
+        snapshots[0], models=models, counts=dict(counts), tracked=tracked, unmatched=unmatched
+    )
 
 
 def _model(views: Sequence[ModelView]) -> ModelView:
     unflagged, flagged = map(sum, zip(*(each.predictions for each in views), strict=True))
-    latest = [each.latest for each in views if each.latest]
-    arrivals = [each.arrivals for each in views if each.arrivals]
+    settlings = [each.settling for each in views]
     return replace(
         views[0],
         predictions=(unflagged, flagged),
         latest_label=max((each.latest_label or 0 for each in views), default=0) or None,
-        settling=min((each.settling for each in views), key=lambda settling: settling.time),
+        labels=reduce(add, (each.labels for each in views)),
+        settling=replace(
+            min(settlings, key=lambda each: each.time),
+            outruns_horizon=any(each.outruns_horizon for each in settlings),
+        ),
         baseline=_baseline([each.baseline for each in views]),
         windows={
             name: _window([each.windows[name] for each in views]) for name in views[0].windows
@@ -42,28 +50,20 @@ def _model(views: Sequence[ModelView]) -> ModelView:
         stalled=frozenset[int]().union(*(each.stalled for each in views)),
         sees_misses=any(each.sees_misses for each in views),
         alarm=_alarm([each.alarm for each in views]),
-        early=_early([each.early for each in views if each.early]),
-        latest=reduce(ScoreCounts.plus, latest) if latest else None,
+        early_recall=_total(each.early_recall for each in views),
+        early_precision=_total(each.early_precision for each in views),
+        latest=_total((each.latest for each in views), ScoreCounts.plus),
         active=any(each.active for each in views),
         watched={
             name: _window([each.watched[name] for each in views]) for name in views[0].watched
         },
-        arrivals=reduce(or_, arrivals) if arrivals else None,
+        silence=_total((each.silence for each in views), or_),
     )
 
 
-def _early(parts: Sequence[Early]) -> Early | None:
-    def total(estimates: Iterable[Estimate | None]) -> Estimate | None:
-        known = list(filter(None, estimates))
-        return reduce(add, known) if known else None
-
-    if not parts:
-        return None
-    recall, precision = (
-        total(each.recall for each in parts),
-        total(each.precision for each in parts),
-    )
-    return Early(min(each.since for each in parts), recall, precision)
+def _total(parts: Iterable[T | None], combine: Callable[[T, T], T] = add) -> T | None:
+    known = [each for each in parts if each]
+    return reduce(combine, known) if known else None
 
 
 def _alarm(views: Sequence[AlarmView]) -> AlarmView:
@@ -102,6 +102,6 @@ def _window(views: Sequence[WindowView]) -> WindowView:
         segments=sum_segments([each.segments for each in views]),
         tallies=sum_tables(each.tallies for each in views),
         periods=sum_tables(each.periods for each in views),
-        doubt=next(filter(None, (each.doubt for each in views)), None),
+        doubts=[*dict.fromkeys(doubt for each in views for doubt in each.doubts)],
         late_share=max(each.late_share for each in views),
     )

@@ -33,7 +33,8 @@ class _Past:
             settling=replace(final.settling, time=through),
             baseline=replace(baseline, ready=baseline.ready and (baseline.last or 0) <= through),
             alarm=replace(final.alarm, episodes=firing, blame=[]),
-            early=None,
+            early_recall=None,
+            early_precision=None,
             latest=None,
             active=any(each.counts.rows.any() for each in windows.values()),
         )

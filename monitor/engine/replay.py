@@ -15,7 +15,8 @@ from monitor.engine.engine import Engine
 from monitor.engine.reading import snapshot_of
 from monitor.errors import InputError
 from monitor.models.alarm.schedule import judge
-from monitor.models.snapshot.build import view_everything, view_windows
+from monitor.models.snapshot.build import view_windows
+from monitor.models.snapshot.files import view_everything
 from monitor.models.snapshot.types import Snapshot
 from monitor.storage.store import MemoryStore
 

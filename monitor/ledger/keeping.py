@@ -1,12 +1,13 @@
 """How long rows are kept. A shorter setting waits a day, so that a slip can be put back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import DAY
 from monitor.config import Config
+from monitor.config.schema import LabelTiming
 from monitor.domain.arrays import Array
 from monitor.domain.model_key import ModelKey
 
@@ -41,9 +42,10 @@ class Keeping(Struct):
     def retention(self) -> int:
         return max(self.in_force.values())
 
-    def adopt(self, config: Config, now: int) -> None:
-        wanted: Lengths = {name: int(own.labels.horizon) for name, own in config.models.items()}
-        wanted |= {"": int(config.labels.horizon), RETENTION: config.retention}
+    def adopt(self, config: Config, horizon: Callable[[LabelTiming], int], now: int) -> None:
+        wanted: Lengths = {name: horizon(own.labels) for name, own in config.models.items()}
+        retention = max(horizon(each.labels) + max(each.windows) for each in config.all_settings)
+        wanted |= {"": horizon(config.labels), RETENTION: retention}
         keys = wanted.keys() | self.in_force.keys()
         self.in_force = {
             key: max(_length(wanted, key), _length(self.in_force, key)) for key in keys

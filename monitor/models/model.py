@@ -20,10 +20,11 @@ from monitor.ledger.ledger import Ledger
 from monitor.ledger.row_set import RowSet
 from monitor.logs import log
 from monitor.models.alarm.alarms import Alarms
+from monitor.models.alarm.wobble import MEMORY
 from monitor.models.history.history import SHORTEST_STEP
 from monitor.models.history.recording import record_erasure, record_labels, record_predictions
 from monitor.models.labels.labelling import Labelling
-from monitor.models.labels.nowcast import Early
+from monitor.models.labels.nowcast import Nowcasts
 from monitor.models.state import ModelState
 from monitor.models.windows.baseline import MINIMUM_PER_CLASS, Archive, Baseline
 from monitor.models.windows.by_count import nth_labelled
@@ -38,6 +39,7 @@ from monitor.models.windows.windows import Windows
 _FALSE_ALARMS_IN_A_FILE = 0.05
 # So many predictions, with so many distinct scores, should have had an unflagged one among them.
 _MANY_PREDICTIONS, _VARIED_SCORES = 100, 3
+_COUNTS_FOR_A_ROW = 2000
 _STEPS_IN_A_FILE, _FEWEST_ROWS_IN_A_STEP = 4000, 4
 
 
@@ -62,7 +64,7 @@ class ModelContext:
         models = own, config.model(own.compare_to or key.name)
         return (
             [getattr(each, name) for each in models for name in ModelSettings.__struct_fields__],
-            list(map(str, own.windows)),
+            list(map(str, (*own.windows, own.labels.horizon))),
             (config.timezone, config.retention, config.takes_amounts, self.untimed_rows),
             file and file.whole_digest,
         )
@@ -111,9 +113,8 @@ class Model:
         alike = context.partitions * len(settings.classes or [key])
         self.alarms = Alarms(state, settings, ledger, context.false_alarm_every(key) * alike)
         self.adopted: tuple[object, ...] | None = None
-        self._labelling: tuple[int, Labelling] | None = None
-        # The early estimates, under what they were worked out from.
-        self.early: tuple[object, Early | None] = None, None
+        self._labelling: Labelling | None = None
+        self._rows_unread, self.nowcasts = 0, Nowcasts()
 
     def adopt_settings(self, now: int) -> None:
         """Separate from construction, since a journal is replayed under the settings it had."""
@@ -134,15 +135,20 @@ class Model:
             state.assume_after = int(age)
             state.assumed_through = min(state.assumed_through, now - age)
 
+    @property
+    def expired_through(self) -> int:
+        return int(self.context.ledger.state.expired_through[self.code])
+
     def labelling(self, now: int) -> Labelling:
-        """Worked out again only after new rows, or a new step."""
-        if not self._labelling or self._labelling[0] != now // self.state.history.step:
-            live = self.context.live
-            found = Labelling.of(
-                self.state, now, self.context.config.retention if live else now, live
-            )
-            self._labelling = now // self.state.history.step, found
-        return self._labelling[1]
+        """Worked out again in each step, and once enough rows have come to pay for the work."""
+        history, held = self.state.history, self._labelling
+        is_stale = self._rows_unread * _COUNTS_FOR_A_ROW > len(history.keys)
+        if not held or is_stale or held.now // history.step != now // history.step:
+            # Older cohorts may have been merged.
+            first = self.expired_through - MEMORY * history.step
+            self._labelling = held = Labelling(self.state, now, first, self.context.live)
+            self._rows_unread = 0
+        return held
 
     def flags_everything(self) -> bool:
         """Whether many varied scores have come, and never an unflagged one."""
@@ -158,7 +164,7 @@ class Model:
             self.state.assumed_through = max(self.state.assumed_through, now - age)
 
     def note_predictions(self, rows: RowSet, now: int) -> None:
-        state, self._labelling = self.state, None
+        state, self._rows_unread = self.state, self._rows_unread + len(rows)
         flagged = int(np.count_nonzero(rows.served))
         state.predictions[0] += len(rows) - flagged
         state.predictions[1] += flagged
@@ -196,7 +202,7 @@ class Model:
             span.count(rows, sign)
 
     def note_labels(self, changes: Changes, now: int) -> None:
-        rows, self._labelling = self.context.ledger.rows, None
+        rows, self._rows_unread = self.context.ledger.rows, self._rows_unread + len(changes.row)
         time = rows["time"].take(changes.row)
         after = RowSet(rows, changes.row, outcomes.state_of(changes.outcome), time)
         before = RowSet(rows, changes.row, changes.before, time)
@@ -206,12 +212,12 @@ class Model:
             changes.wait = np.zeros_like(changes.wait)
         record_labels(self.state, after, changes, self.settings.segments, now)
 
-    def oldest_needed(self, now: int) -> int:
+    def oldest_needed(self) -> int:
         """The time after which its windows by count may need rows, however late they settle."""
         most = max(each.labels or 0 for each in self.settings.windows)
         if not most:
             return FAR_AHEAD
-        ledger, final = self.context.ledger, now - self.settings.labels.horizon
+        ledger, final = self.context.ledger, self.expired_through
         oldest = min(max(ledger.state.forgotten_through, self.state.first_time - 1), final)
         first = nth_labelled(ledger, self.code, self.state.assumed_through, final, oldest, most)
         return oldest if first is None else first - 1

@@ -1,25 +1,27 @@
 """An engine's models: makes each one when it first appears, and lets go of it in the end."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array, split_by
+from monitor.domain.cells import FN, FP
 from monitor.domain.model_key import ModelKey
 from monitor.ledger.delta import Delta, Removal
 from monitor.ledger.outcomes import state_of
 from monitor.ledger.row_set import RowSet
 from monitor.ledger.rows import Layout, MemoryStorage, Rows
 from monitor.models.history.history import History
-from monitor.models.labels.settling import baseline_period, settle
-from monitor.models.labels.withholding import doubt_about
+from monitor.models.labels.delay import baseline_period, settle
+from monitor.models.labels.withholding import doubts_about
 from monitor.models.model import Model, ModelContext
 from monitor.models.pending import Pending
 from monitor.models.state import ModelState
 from monitor.models.windows.baseline import BaselineState
+from monitor.models.windows.counts import ScoreCounts
+from monitor.models.windows.segments import Segments
 
 
 class Registry:
@@ -29,8 +31,8 @@ class Registry:
         """`resets` holds when each model's baseline was last reset."""
         self._states, self.resets, self.context = states, resets, context
         self._by_code: dict[int, Model] = {}
-        # A model is silent if it has no prediction from later than this.
-        self.silent_through = context.ledger.state.forgotten_through
+        # A model is silent if it has no row from after the one, or no event since the other.
+        self.kept_after = self.heard_after = context.ledger.state.forgotten_through
         self._pending = Pending(context.ledger.rows, self._by_code)
         for key in states:
             self._build(key)
@@ -67,10 +69,14 @@ class Registry:
         return is_listed and not self._is_silent(model)
 
     def too_silent(self) -> list[ModelKey]:
-        """A silent model keeps a finished baseline, out of sight, until its place is needed."""
+        """A silent model keeps its rows and a finished baseline until its place is needed."""
         is_full = len(self._by_code) >= self.context.config.limits.models
         silent = filter(self._is_silent, self._by_code.values())
-        return [each.key for each in silent if is_full or each.state.baseline.last is None]
+        return [
+            each.key
+            for each in silent
+            if is_full or (each.state.baseline.last is None and not self._has_rows(each))
+        ]
 
     def configure(self, context: ModelContext, now: int) -> None:
         """A model whose settings are the same keeps its counts."""
@@ -98,9 +104,9 @@ class Registry:
             if model := self.by_code().get(code):
                 model.count(RowSet.as_stored(rows, addresses[own]), -1)
 
-    def oldest_needed(self, now: int) -> int:
+    def oldest_needed(self) -> int:
         """Windows by count hold rows past the retention, for as long as their models are in use."""
-        return min((each.oldest_needed(now) for each in self.configured()), default=FAR_AHEAD)
+        return min((each.oldest_needed() for each in self.configured()), default=FAR_AHEAD)
 
     def assume_negatives(self, now: int) -> Array:
         """Returns, by model code, the time up to which no news counts as negative."""
@@ -115,12 +121,16 @@ class Registry:
         period = 0 if self.context.untimed_rows else model.settings.baseline.period
         if not model.baseline.can_close(now, period):
             return False
-        for start, end in model.labelling(now).losses(model.state.history.step, now):
-            model.baseline.leave_out(
-                start, end, period, self.context.ledger.state.forgotten_through
-            )
+        labelling, gone = model.labelling(now), self.context.ledger.state.forgotten_through
+        for first, stop in sorted(chain(*map(labelling.past_losses.bent, (FN, FP)))):
+            model.baseline.leave_out(first * labelling.step, stop * labelling.step, period, gone)
         settling, period = settle(model, now), baseline_period(model, now)
-        is_doubted = partial(doubt_about, model, settling, now)
+
+        def is_doubted(after: int, through: int, counts: ScoreCounts, segments: Segments) -> bool:
+            # A baseline of an unfair sample withholds its own ratios.
+            found = doubts_about(model, settling, now, after, through, counts, segments)
+            return any(each is not counts.unfairness for each in found)
+
         model.baseline.close_if_complete(
             settling.time, period, model.state.assumed_through, is_doubted
         )
@@ -137,7 +147,7 @@ class Registry:
                 self._rebuild(key)
         return bool(news)
 
-    def forget(self, through: int, now: int) -> None:
+    def forget(self, through: int) -> None:
         """Let go of the rows up to a time."""
         models, ledger = list(self.by_code().values()), self.context.ledger
         # Archiving can fail, so nothing changes until every model's has been written.
@@ -147,11 +157,16 @@ class Registry:
         for model, parts in zip(models, archived, strict=True):
             model.baseline.keep(parts, through, model.settings.baseline.period)
             model.drop_through(through)
-            model.alarms.compact(now)
+            model.alarms.compact(model.expired_through)
         self._drop_values(ledger.forget(through))
 
     def _is_silent(self, model: Model) -> bool:
-        return bool(self.context.ledger.state.models.latest[model.code] <= self.silent_through)
+        state, latest = model.state, self.context.ledger.state.models.latest[model.code]
+        heard = max(latest, state.latest_arrival, state.latest_label)
+        return heard <= self.heard_after or not self._has_rows(model)
+
+    def _has_rows(self, model: Model) -> bool:
+        return bool(self.context.ledger.state.models.latest[model.code] > self.kept_after)
 
     def _note_removal(self, removal: Removal) -> None:
         for code, model in list(self._by_code.items()):

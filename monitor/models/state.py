@@ -1,11 +1,8 @@
 """What is stored for a model, beside its rows."""
 
-import numpy as np
 from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
-from monitor.domain.arrays import Array
-from monitor.domain.cells import CELL_COUNT
 from monitor.models.alarm.state import AlarmState
 from monitor.models.history.history import History
 from monitor.models.snapshot.misses import LatestMisses
@@ -24,11 +21,7 @@ class ModelState(Struct):
     score_range: tuple[float, ...] = ()
     first_time: int = FAR_AHEAD
     latest_arrival: int = LONG_AGO
-    # The latest label's time, and by cell when the last few became known.
     latest_label: int = LONG_AGO
-    last_few_known: Array = field(
-        default_factory=lambda: np.full((CELL_COUNT, FEW_LABELS), LONG_AGO)
-    )
     longest_wait: int = 0
     # Outlives the setting, which applies to the predictions that came while it was in force.
     assume_after: int | None = None

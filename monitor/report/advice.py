@@ -10,7 +10,6 @@ from monitor.domain.ratios import Ratios, ppv, wilson
 from monitor.models.windows.counts import ScoreCounts
 from monitor.models.windows.tallies.money import MoneyCounts
 from monitor.report import schema
-from monitor.report.coverage import is_skewed
 from monitor.report.tables import confusions, ratio, ratio_list
 from monitor.report.thresholds import distinct_places
 
@@ -97,11 +96,6 @@ def amount_missed(counts: ScoreCounts, money: MoneyCounts, thresholds: Array) ->
 def _why_absent(counts: ScoreCounts, ratios: Ratios) -> str | None:
     if np.isnan(ratios.unless_skewed(ratios.recall + ratios.specificity)):
         return "it needs recall, precision and specificity"
-    if not counts.weighted_rows and is_skewed(counts.rows):
-        return (
-            "one side of the threshold is labelled far more often than the other; "
-            "if that side is audited, give its rows a weight"
-        )
     return None
 
 

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from typing import get_args
 
 from monitor.clock import iso_time
-from monitor.domain.cells import FN
+from monitor.domain.cells import FN, TP
 from monitor.models.alarm.alarms import FEWEST_IN_A_REFERENCE, AlarmView
 from monitor.models.alarm.state import Episode, Kind
 from monitor.models.snapshot.types import ModelView
@@ -50,6 +50,11 @@ def leading_alarm(alarms: Iterable[Alarm]) -> Alarm | None:
     return min(firing, key=lambda each: get_args(Kind).index(each.kind), default=None)
 
 
+def is_blind(model: ModelView) -> bool:
+    """Whether an unarmed alarm is a fault. A live one that only waits for labels is none."""
+    return not model.silence or not model.sees_misses or FN in model.stalled
+
+
 def why_unarmed(model: ModelView) -> str | None:
     """Why a fall in recall would not be seen now."""
     if not model.sees_misses:
@@ -58,7 +63,8 @@ def why_unarmed(model: ModelView) -> str | None:
         return "some or all labels of misses have stopped coming"
     if not model.alarm.has_reference:
         needs = f"it needs about {FEWEST_IN_A_REFERENCE} labelled positives to compare with"
-        if model.arrivals:
-            return f"{needs}; wait for them, or load some history"
+        if model.silence:
+            has = f"and has {model.labels[FN] + model.labels[TP]:,.0f}"
+            return f"{needs}, {has}; wait for more, or load some history"
         return f"{needs}, so a fall within this input would not be seen"
     return None if model.alarm.is_armed else "too few positives have been labelled lately"

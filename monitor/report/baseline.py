@@ -25,7 +25,7 @@ def baseline_report(model: ModelView, timed: bool = True) -> PendingBaseline | R
         return PendingBaseline(
             **asdict(origin), progress=baseline_progress(view, model.settling.time, timed)
         )
-    ratios = view.counts.ratios_at(thresholds)
+    ratios = view.counts.ratios_at(thresholds, view.withheld)
     points = list(
         map(BaselinePoint, *point_columns(ratios), thresholds, ratio_list(ratios.prevalence))
     )

@@ -22,9 +22,9 @@ def by_threshold(stack: Stack) -> list[list[schema.ThresholdPoint]]:
     ratios, shown = ratios_at_points(stack.counts, points, stack.withheld), None
     if any(each.settled for each in stack.windows):
         shown = ratios_at_points([each.counts for each in stack.windows], points, nothing)
-    baseline = ratios_at_points([each.baseline.counts for each in stack.models], points, nothing)
-    drift = np.where(
-        stack.has_baseline.repeat(sizes), ratios.precision - baseline.precision, np.nan
+    baselines = [each.baseline.counts for each in stack.models]
+    drift = (
+        ratios.precision - ratios_at_points(baselines, points, stack.baseline_withheld).precision
     )
     thresholds = [each for own in points for each in own]
     more = thresholds, ratio_list(ratios.specificity), ratio_list(drift)
@@ -43,7 +43,7 @@ def by_segment(stack: Stack) -> list[dict[str, dict[str, schema.SegmentPoint]]]:
     ratios = Ratios(judged, stack.withheld.repeat(sizes))
     rates = np.where(np.isnan(ratios.specificity), np.nan, divide(ratios.fp, ratios.fp + ratios.tn))
     bounded = bounded_points(
-        ratios, stack.late_share.repeat(sizes), stack.is_weighted.repeat(sizes), Ratios(shown)
+        ratios, stack.late_share.repeat(sizes), stack.row_weights.repeat(sizes, 0), Ratios(shown)
     )
     points = (
         schema.SegmentPoint(**asdict(point), false_positive_rate=rate)
@@ -71,12 +71,11 @@ def by_period(
     last_settled = np.searchsorted(starts, model.settling.time, "right") - 1
     late = (np.arange(len(starts)) >= last_settled) & window.holds_unsettled
     settled = ~(late & ratios.cells[..., WAITING].any(axis=1))
-    points = bounded_points(ratios, window.late_share, window.counts.weighted_rows != 0, None)
+    points = bounded_points(ratios, window.late_share, window.counts.row_weights, None)
     for late_one in np.flatnonzero(~settled):
         # Bounds know nothing of the labels that a period still lacks.
         points[late_one].recall_bounds = points[late_one].precision_bounds = None
-    baseline = Ratios(model.baseline.counts.operating_cells if model.baseline.ready else _NO_ROWS)
-    drifts = ratio_list(ratios.precision - baseline.precision)
+    drifts = ratio_list(ratios.precision - model.baseline.ratios.precision)
     return [
         schema.Period(
             **asdict(point),

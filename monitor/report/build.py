@@ -20,6 +20,7 @@ from monitor.report.findings import findings_of
 from monitor.report.money import usable_money
 from monitor.report.multiclass import multiclass_report
 from monitor.report.schema import ModelReport, MulticlassReport, Report
+from monitor.report.unmatched import unmatched_findings
 from monitor.report.window import window_reports
 
 
@@ -33,7 +34,8 @@ def build_report(snapshot: Snapshot, timed: bool = True, curve_at: Sequence[floa
         windows = {each.key.class_name: own for each in views for own in each.windows.values()}
         models[name] = multiclass_report(reports, classes, windows) if classes else reports[""]
     rejected = sum(n for key, n in snapshot.counts.items() if key.startswith("rejected/"))
-    return Report(rejected=rejected, partitions=snapshot.partitions or UNSET, models=models)
+    findings, partitions = unmatched_findings(snapshot), snapshot.partitions or UNSET
+    return Report(rejected=rejected, findings=findings, partitions=partitions, models=models)
 
 
 def reports_by_model(

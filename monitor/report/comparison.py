@@ -7,7 +7,7 @@ from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.events import UNIT_WEIGHT
 from monitor.domain.paired import paired_bounds
 from monitor.domain.ratios import Ratios, Withheld
-from monitor.models.snapshot.types import WindowView
+from monitor.models.snapshot.types import ModelView, WindowView
 from monitor.models.windows.counts import ScoreCounts
 from monitor.models.windows.tallies.pairing import PairCounts
 from monitor.report import schema
@@ -24,17 +24,17 @@ _FEW_CASES, _MANY_CASES = 10, 100
 _NEARLY = 0.001
 
 
-def compare(window: WindowView, versus: str) -> schema.Comparison:
+def compare(model: ModelView, window: WindowView, versus: str) -> schema.Comparison:
     basis = window.settled or window
     pairs = PairCounts.of(basis.tallies, basis.counts)
     weights = pairs.weights.sum(axis=0)
     unfair = _why_unfair(pairs, versus)
-    withheld = Withheld.RECALL | Withheld.PRECISION if unfair else window.withheld
+    withheld = Withheld.EVERYTHING if unfair else window.withheld
     this, other = (Ratios(weights.sum(axis=axis), withheld) for axis in (1, 0))
     recall, precision = ratio(this.recall - other.recall), ratio(this.precision - other.precision)
     absent = None
     if recall is None or precision is None:
-        absent = unfair or (window.doubt and describe_doubt(window.doubt))
+        absent = unfair or next((describe_doubt(d, model, window) for d in window.doubts), None)
         absent = absent or "on these cases, one of the models has no recall or no precision"
 
     def bounds(difference: schema.Ratio, bottoms: Array) -> schema.Bounds | None:

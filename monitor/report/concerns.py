@@ -4,16 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from monitor.clock import DAY, HOUR, MINUTE
-from monitor.config import ModelSettings
 
 Severity = Literal["critical", "warning"]
 
-PPV_FALL, WEIGHTED_PPV_FALL = 0.05, 0.1
-COVERAGE_SKEW, LABELS_TO_SHOW_SKEW = 2, 30
+PPV_FALL = 0.05
 LONGEST_LAG = 15 * MINUTE
 
-_LONGEST_SILENCE = 7 * DAY
-_LATE_NIGHTLY_BATCH = 30 * HOUR
 # Longer than a short rebalance and the look back that follows it.
 _HOLD = 15 * MINUTE
 
@@ -57,18 +53,5 @@ NOT_ARMED = _declare("alarm_not_armed", "warning", DAY)
 # The monitor's own. A restart hides them for a moment, so their end is not told at once.
 SOURCE_DOWN = Concern("source_down", "warning", 10 * MINUTE, _HOLD, "ThresholdMonitor")
 SOURCE_LAGGING = Concern("source_lagging", "warning", 15 * MINUTE, _HOLD, "ThresholdMonitor")
-EVERY_CONCERN = CONCERNS | {each.kind: each for each in (SOURCE_DOWN, SOURCE_LAGGING)}
-
-
-def prediction_silence(own: ModelSettings) -> int:
-    """How long without a prediction is too long."""
-    return _shortest_window(own, at_least=15 * MINUTE)
-
-
-def label_silence(own: ModelSettings) -> int:
-    """How long without a label is too long."""
-    return min(_shortest_window(own, at_least=_LATE_NIGHTLY_BATCH), own.labels.horizon)
-
-
-def _shortest_window(own: ModelSettings, at_least: int) -> int:
-    return min(max(min(own.windows), at_least), _LONGEST_SILENCE)
+UNMATCHED = Concern("labels_unmatched", "warning", 15 * MINUTE, _HOLD, "ThresholdMonitor")
+EVERY_CONCERN = CONCERNS | {each.kind: each for each in (SOURCE_DOWN, SOURCE_LAGGING, UNMATCHED)}

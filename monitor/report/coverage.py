@@ -2,7 +2,7 @@
 
 from monitor.domain.arrays import Array
 from monitor.domain.cells import WAITING
-from monitor.report.concerns import COVERAGE_SKEW
+from monitor.models.labels.fairness import COVERAGE_SKEW
 
 
 def coverage_of(groups: Array) -> list[float]:

@@ -7,17 +7,18 @@ from typing import Any
 from msgspec import UNSET
 
 from monitor.clock import iso_time
-from monitor.domain.cells import WAITING
-from monitor.domain.ratios import Ratios, ranking, wilson
+from monitor.domain.ratios import Ratios, ranking
+from monitor.models.labels.fairness import Unfair
 from monitor.models.snapshot.types import ModelView, WindowView
+from monitor.models.windows.counts import ScoreCounts
 from monitor.report import concerns as c
 from monitor.report import wording
-from monitor.report.absence import describe_stall, stalled_feeds
-from monitor.report.alarms import alarm_reports, why_unarmed
-from monitor.report.coverage import coverage_of, is_skewed
+from monitor.report.absence import describe_skew, describe_stall, lengthen, stalled_feeds
+from monitor.report.alarms import alarm_reports, is_blind, why_unarmed
 from monitor.report.schema import Alarm, Finding
 from monitor.report.scores import ranking_warning
-from monitor.report.tables import ratio
+from monitor.report.silence import silences, what_stopped
+from monitor.report.tables import bounds_of, ratio
 from monitor.report.window import drift_parts, floor_of
 
 _ORDER = {kind: place for place, kind in enumerate(c.CONCERNS)}
@@ -47,7 +48,7 @@ class _Examiner:
         model = self.model
         yield from self._silence()
         # A model that has gone quiet is no longer exported, so no other alert stands for it.
-        if model.arrivals and not model.active:
+        if model.silence and not model.active:
             return
         for alarm in alarm_reports(model.alarm, self.timed):
             if alarm.cleared is None:
@@ -55,7 +56,7 @@ class _Examiner:
         for place, (name, window) in enumerate(model.watched.items()):
             yield from self._in_window(name, window, is_main=not place)
         yield from self._feeds()
-        if reason := why_unarmed(model):
+        if is_blind(model) and (reason := why_unarmed(model)):
             yield self._finding(c.NOT_ARMED, f"The alarm{self._of_class} is not armed: {reason}")
 
     @property
@@ -85,26 +86,16 @@ class _Examiner:
         )
 
     def _silence(self) -> Iterator[Finding]:
-        model = self.model
-        if not (arrivals := model.arrivals):
-            return
-        waiting_since, limit = arrivals.unlabelled_since, c.label_silence(model.settings)
-        if model.latest_label is None:
-            limit = max(limit, model.settling.delay)
-        if (silence := arrivals.now - arrivals.last_prediction) > c.prediction_silence(
-            model.settings
-        ):
-            concern, since = c.PREDICTIONS_STOPPED, arrivals.last_prediction
-            text = f"No prediction has come for {wording.duration(silence)}; check the classifier"
-        elif waiting_since is not None and arrivals.now - waiting_since > limit:
-            concern, since = c.LABELS_STOPPED, waiting_since
-            text = (
-                f"Predictions have been coming for {wording.duration(arrivals.now - since)} with "
-                "no label, so a drop would go unseen; check the job that sends labels"
-            )
-        else:
-            return
-        yield self._finding(concern, text, since=iso_time(since), class_name=UNSET)
+        if (concern := what_stopped(self.model)) and self.model.silence:
+            length, _ = silences(self.model)[concern]
+            text = f"No prediction has come for {wording.duration(length)}; check the classifier"
+            if concern is c.LABELS_STOPPED:
+                text = (
+                    f"Predictions have been coming for {wording.duration(length)} with no label, "
+                    "so a drop would go unseen; check the job that sends labels"
+                )
+            since = iso_time(self.model.silence.now - length)
+            yield self._finding(concern, text, since=since, class_name=UNSET)
 
     def _feeds(self) -> Iterator[Finding]:
         if stalled := " and ".join(stalled_feeds(self.model)):
@@ -113,15 +104,15 @@ class _Examiner:
             yield self._finding(
                 c.HORIZON_OUTRUN,
                 f"Labels{self._of_class} take nearly as long as labels.horizon, so slower ones "
-                "are lost; lengthen it",
+                f"are lost; {lengthen(self.model)}",
             )
 
     def _in_window(self, name: str, window: WindowView, is_main: bool) -> Iterator[Finding]:
         counts = (window.settled or window).counts
         ratios = Ratios(counts.operating_cells, window.withheld)
         over = "the settled rows" if window.settled else "all rows"
-        if self.model.arrivals or not is_main:
-            over = wording.window(name, is_latest=not self.model.arrivals)
+        if self.model.silence or not is_main:
+            over = wording.window(name, is_latest=not self.model.silence)
 
         def finding(concern: c.Concern, text: str) -> Finding:
             return self._finding(concern, text, window=name)
@@ -138,43 +129,21 @@ class _Examiner:
         auc = ratio(ratios.unless_skewed(ranking(counts.ranked_bins)[0]))
         if warning := ranking_warning(counts, auc):
             yield finding(c.RANKING_REVERSED, f"Over {over}{self._of_class}, {warning}")
-        if fall := self._ppv_fall(ratios, window):
+        if fall := self._ppv_fall(ratios, counts):
             yield finding(
                 c.PPV_DRIFT,
                 f"Over {over}, the classifier's own errors have taken precision{self._of_class} "
                 f"{100 * fall:.1f} points under its baseline",
             )
-        if skew := _coverage_skew(window, ratios, self.model.predictions):
+        if Unfair.SKEWED in window.doubts:
             yield finding(
-                c.COVERAGE_SKEWED,
-                f"Over {over}{self._of_class}, {skew}, so recall is biased; label a random "
-                "sample and give its rows a weight, or set labels.assume_negative_after",
+                c.COVERAGE_SKEWED, f"Over {over}{self._of_class}, {describe_skew(counts)}"
             )
 
-    def _ppv_fall(self, ratios: Ratios, window: WindowView) -> float | None:
+    def _ppv_fall(self, ratios: Ratios, counts: ScoreCounts) -> float | None:
         """Precision also moves with prevalence, as on a quiet weekend, and that is no fault."""
-        baseline, counts = self.model.baseline, (window.settled or window).counts
-        if not baseline.ready or not (
-            parts := drift_parts(ratios, Ratios(baseline.counts.operating_cells))[0]
-        ):
+        if not (parts := drift_parts(ratios, self.model.baseline.ratios)[0]):
             return None
-        _, at_best = wilson(ratios.precision, counts.rows[1, :WAITING].sum())
-        by_chance = float(at_best - ratios.precision)
-        allowed = c.WEIGHTED_PPV_FALL if counts.weighted_rows else c.PPV_FALL + by_chance
+        _, (_, at_best) = bounds_of(ratios, counts.row_weights)
+        allowed = c.PPV_FALL + float(at_best - ratios.precision)
         return -parts.classifier if parts.classifier < -allowed else None
-
-
-def _coverage_skew(window: WindowView, ratios: Ratios, traffic: tuple[int, int]) -> str | None:
-    """An audit with weights is skewed on purpose."""
-    counts = (window.settled or window).counts
-    if counts.weighted_rows or (ratio(ratios.recall), ratio(ratios.precision)) == (None, None):
-        return None
-    if not is_skewed(counts.rows):
-        return None
-    coverage = coverage_of(counts.rows)
-    thin = coverage.index(min(coverage))
-    promised = counts.rows[1 - thin, :WAITING].sum() * traffic[thin] / max(traffic[1 - thin], 1)
-    if promised < c.LABELS_TO_SHOW_SKEW:
-        return None
-    (few, many), side = wording.percents(*sorted(coverage)), ("unflagged", "flagged")[thin]
-    return f"{few} of {side} predictions are labelled, against {many} of the others"

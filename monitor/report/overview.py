@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from monitor.domain.ratios import Ratios
 from monitor.engine.shards import Shards
 from monitor.report.comparison import compare
 from monitor.report.findings import findings_of, in_order
 from monitor.report.multiclass import mean_of
-from monitor.report.schema import Comparison, Finding, Ratio, Subject
+from monitor.report.schema import Comparison, EarlyRecall, Finding, Ratio, Subject
+from monitor.report.scores import early_recall
 from monitor.report.tables import ratio
+from monitor.report.unmatched import unmatched_findings
 from monitor.report.unmeasured import unmeasured
 from monitor.report.window import versus_of
 
@@ -26,6 +29,14 @@ class Status(Struct):
     # The model that it is compared with and, unless it is multiclass, the result.
     versus: str | None = None
     comparison: Comparison | None = None
+    # Of a two-class model.
+    early_recall: EarlyRecall | None = None
+
+
+def own_status(shards: Shards, sources: Status) -> Status:
+    """The monitor's own findings: its sources', and then that of unmatched labels."""
+    unmatched = unmatched_findings(shards.snapshot_for_findings(""))
+    return replace(sources, findings=sources.findings + unmatched)
 
 
 def statuses(shards: Shards) -> Iterator[Status]:
@@ -42,5 +53,8 @@ def statuses(shards: Shards) -> Iterator[Status]:
                 any(each.latest_label is not None for each in views),
                 {subject: why for each in views for subject, why in unmeasured(each).items()},
                 versus,
-                compare(mains[0], versus) if versus and not views[0].key.class_name else None,
+                compare(views[0], mains[0], versus)
+                if versus and not views[0].key.class_name
+                else None,
+                None if views[0].key.class_name else early_recall(views[0]),
             )

@@ -262,12 +262,14 @@ class EarlyRecall(Struct):
     recall: float
     bounds: Bounds
     since: str
+    through: str
 
 
 class EarlyPrecision(Struct):
     precision: float
     bounds: Bounds
     since: str
+    through: str
 
 
 class FromScores(Struct):
@@ -452,7 +454,7 @@ class Report(Struct, kw_only=True):
     rejected: int
     # The share of the ids that is counted.
     sample: float = 1
-    # Those about sources, which only a running monitor has.
+    # Those about sources and unmatched labels, which only a running monitor has.
     findings: list[Finding] = []
     # Only with Kafka: this replica's partitions, and whether each is counted.
     partitions: dict[int, bool] | UnsetType = UNSET

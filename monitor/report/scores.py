@@ -115,18 +115,26 @@ def calibration(
 
 def estimates(model: ModelView) -> Estimates:
     """Early numbers. They rest on assumptions that a real fault can break, so none may page."""
-    baseline, early = model.baseline.counts if model.baseline.ready else None, model.early
+    baseline = model.baseline.counts if model.baseline.ready else None
     latest, usual = _as_traffic(model.latest), _as_traffic(baseline)
 
-    def figures(found: Estimate) -> tuple[float, Bounds, str]:
-        return found.share, Bounds(*found.bounds.tolist()), iso_time(early.since if early else 0)
+    is_fair = not np.isnan(model.baseline.ratios.prevalence)
 
     return Estimates(
-        EarlyRecall(*figures(early.recall)) if early and early.recall else None,
-        EarlyPrecision(*figures(early.precision)) if early and early.precision else None,
-        _from_scores(latest, baseline) if latest and baseline else None,
+        early_recall(model),
+        EarlyPrecision(*_figures(model.early_precision)) if model.early_precision else None,
+        _from_scores(latest, baseline) if latest and baseline and is_fair else None,
         _score_drift(latest, usual) if latest and usual else None,
     )
+
+
+def early_recall(model: ModelView) -> EarlyRecall | None:
+    return EarlyRecall(*_figures(model.early_recall)) if model.early_recall else None
+
+
+def _figures(found: Estimate) -> tuple[float, Bounds, str, str]:
+    bounds = Bounds(*found.bounds.tolist())
+    return found.share, bounds, iso_time(found.since), iso_time(found.through)
 
 
 def _as_traffic(counts: ScoreCounts | None) -> ScoreCounts | None:
@@ -136,7 +144,7 @@ def _as_traffic(counts: ScoreCounts | None) -> ScoreCounts | None:
 
 def _from_scores(latest: ScoreCounts, baseline: ScoreCounts) -> FromScores | None:
     """The positives to expect on each side of the threshold, were scores to mean what they did."""
-    if isinstance(latest.threshold, str) or np.isnan(Ratios(baseline.operating_cells).prevalence):
+    if isinstance(latest.threshold, str):
         return None
     split = int(latest.edges.searchsorted(latest.threshold)) + 1
     sides = (slice(split), slice(split, None))[:: -1 if latest.flags_low else 1]

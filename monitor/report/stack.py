@@ -20,9 +20,8 @@ class Stack:
         self.counts = [each.counts for each in self.bases]
         self.withheld = np.array([each.withheld for each in self.windows])
         self.late_share = np.array([each.late_share for each in self.bases])
-        self.is_weighted = np.array([each.weighted_rows != 0 for each in self.counts])
+        self.row_weights = np.array([each.row_weights for each in self.counts])
         self.ratios = Ratios(np.array([c.operating_cells for c in self.counts]), self.withheld)
-        self.has_baseline = np.array([each.baseline.ready for each in self.models])
+        self.baseline_withheld = np.array([each.baseline.withheld for each in self.models])
         cells = np.array([each.baseline.counts.operating_cells for each in self.models])
-        # One that is not ready counts as empty, and so has no ratios.
-        self.baseline = Ratios(cells * self.has_baseline[:, None, None])
+        self.baseline = Ratios(cells, self.baseline_withheld)

@@ -10,7 +10,7 @@ import numpy as np
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT, FN, FP, TN, TP
 from monitor.domain.events import UNIT_WEIGHT
-from monitor.domain.ratios import Ratios, divide, wilson
+from monitor.domain.ratios import Ratios, share_bounds
 from monitor.report.schema import Amount, BoundedPoint, Bounds, Confusion, Ratio
 
 T = TypeVar("T")
@@ -51,21 +51,27 @@ def point_columns(
     )
 
 
+def bounds_of(ratios: Ratios, row_weights: Array, late_share: Array | float = 0) -> Array:
+    """By [recall or precision, lower or upper]. Recall's lower allows for the misses to come."""
+    weights = row_weights.T
+    lowest, recall, precision = (
+        share_bounds(ratios.tp, wrong, weights[TP], weights[cell])
+        for wrong, cell in ((ratios.fn * (1 + late_share), FN), (ratios.fn, FN), (ratios.fp, FP))
+    )
+    shares = np.array([ratios.recall, ratios.precision])
+    lower, upper = np.array([[lowest[0], precision[0]], [recall[1], precision[1]]])
+    return np.array([np.minimum(lower, shares), np.maximum(upper, shares)]).swapaxes(0, 1)
+
+
 def bounded_points(
-    ratios: Ratios, late_share: Array | float, is_weighted: Array | bool, shown: Ratios | None
+    ratios: Ratios, late_share: Array | float, row_weights: Array, shown: Ratios | None
 ) -> list[BoundedPoint]:
-    """The lower bound on recall allows for the misses that are still to come."""
-    positives, flagged = ratios.tp + ratios.fn, ratios.tp + ratios.fp
-    at_most = positives + late_share * ratios.fn
-    shares = np.array([ratios.recall * divide(positives, at_most), ratios.recall, ratios.precision])
-    totals = np.array([at_most, positives, flagged]) / UNIT_WEIGHT
-    lowest, highest = wilson(np.where(is_weighted, np.nan, shares), totals)
     recall_bounds, precision_bounds = (
         [
             None if lower is None or upper is None else Bounds(lower, upper)
             for lower, upper in zip(*map(ratio_list, ends), strict=True)
         ]
-        for ends in ((lowest[0], highest[1]), (lowest[2], highest[2]))
+        for ends in bounds_of(ratios, row_weights, late_share)
     )
     return list(map(BoundedPoint, *point_columns(ratios, shown), recall_bounds, precision_bounds))
 

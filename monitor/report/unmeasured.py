@@ -9,6 +9,7 @@ from monitor.models.snapshot.types import ModelView, WindowView
 from monitor.report import absence
 from monitor.report import concerns as c
 from monitor.report.schema import Subject
+from monitor.report.silence import what_stopped
 from monitor.report.window import drift_parts
 
 _QUIET = "predictions have stopped"
@@ -17,9 +18,7 @@ _QUIET = "predictions have stopped"
 def unmeasured(model: ModelView) -> dict[Subject, str]:
     """Each with its reason. One without a segment stands for every segment's."""
     class_name, found = model.key.class_name, {}
-    if (arrivals := model.arrivals) and (
-        arrivals.now - arrivals.last_prediction > c.prediction_silence(model.settings)
-    ):
+    if what_stopped(model) is c.PREDICTIONS_STOPPED:
         found[Subject(c.LABELS_STOPPED.kind)] = _QUIET
     if not model.active:
         places = [(kind, window) for kind in c.CONCERNS for window in ("", *model.watched)]
@@ -33,7 +32,7 @@ def unmeasured(model: ModelView) -> dict[Subject, str]:
 
 def _in_window(model: ModelView, window: WindowView) -> Iterator[tuple[c.Concern, str]]:
     ratios, baseline = Ratios(window.counts.operating_cells, window.withheld), model.baseline
-    why = absence.reasons(ratios, int(window.counts.rows.sum()), window.doubt, baseline)
+    why = absence.reasons(model, window, ratios)
     if np.isnan(ratios.recall):
         yield from ((each, why["recall"]) for each in (c.BELOW_FLOOR, c.WEIGHTED_BELOW_FLOOR))
         if np.isnan(ratios.precision):
@@ -44,5 +43,5 @@ def _in_window(model: ModelView, window: WindowView) -> Iterator[tuple[c.Concern
         yield c.RANKING_REVERSED, why["roc_auc"]
     if not baseline.ready:
         yield c.PPV_DRIFT, why["ppv_drift"]
-    elif not drift_parts(ratios, Ratios(baseline.counts.operating_cells))[0]:
+    elif not drift_parts(ratios, baseline.ratios)[0]:
         yield c.PPV_DRIFT, why["precision" if np.isnan(ratios.precision) else "roc_auc"]

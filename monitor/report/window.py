@@ -14,7 +14,6 @@ from monitor.domain.ratios import (
     drift_by_prevalence,
     ranking,
     recall_change_by_mix,
-    wilson,
 )
 from monitor.models.snapshot.types import ModelView, WindowView
 from monitor.models.windows.counts import ScoreCounts
@@ -25,7 +24,7 @@ from monitor.report.breakdowns import by_period, by_segment, by_threshold
 from monitor.report.comparison import compare
 from monitor.report.money import money_report, usable_money
 from monitor.report.stack import Stack
-from monitor.report.tables import bounded_points, point_columns, ratio_list
+from monitor.report.tables import bounded_points, bounds_of, point_columns, ratio_list
 
 
 def window_reports(
@@ -37,7 +36,7 @@ def window_reports(
     stack = Stack(models)
     ratios, every_row = stack.ratios, np.array([each.counts.rows for each in stack.windows])
     shown = Ratios(np.array([each.counts.operating_cells for each in stack.windows]))
-    points = bounded_points(ratios, stack.late_share, stack.is_weighted, shown)
+    points = bounded_points(ratios, stack.late_share, stack.row_weights, shown)
     specificity, npv, accuracy, mcc, prevalence = map(
         ratio_list, (ratios.specificity, ratios.npv, ratios.accuracy, ratios.mcc, ratios.prevalence)
     )
@@ -64,7 +63,7 @@ def window_reports(
         report = schema.WindowReport(
             alarm=leading_alarm(alarms),
             window=name,
-            covers=_covers(window) if model.arrivals else None,
+            covers=_covers(window) if model.silence else None,
             predictions=rows[n],
             labelled=labels[n],
             threshold=settings.operating_threshold,
@@ -106,10 +105,10 @@ def window_reports(
             segments=segments[n],
             periods=by_period(model, window, window.periods),
             alarms=alarms,
-            comparison=compare(window, versus) if versus else None,
+            comparison=compare(model, window, versus) if versus else None,
             amount=money_report(window, own),
         )
-        reasons = absence.reasons(own, rows[n], window.doubt, model.baseline)
+        reasons = absence.reasons(model, window, own)
         numbers = asdict(report).items()
         report.absent = {
             key: reasons[key] for key, value in numbers if value is None and key in reasons
@@ -134,7 +133,7 @@ def _point(counts: ScoreCounts) -> schema.Point:
 def floor_of(model: ModelView, ratios: Ratios, counts: ScoreCounts) -> schema.Floor | None:
     if (floor := model.settings.alerts.recall_floor) is None:
         return None
-    _, upper = wilson(ratios.recall, counts.effective_positives)
+    (_, upper), _ = bounds_of(ratios, counts.row_weights)
     return schema.Floor(floor, bool(upper < floor))
 
 

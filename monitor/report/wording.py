@@ -33,6 +33,10 @@ def duration(length: int) -> str:
     return f"{round(length / size)} {unit}"
 
 
+def several(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def window(name: str, is_latest: bool) -> str:
     """A window by count has a name like `200 labels`."""
     return f"the latest {name}" if " " in name else f"the {'latest ' * is_latest}{name} window"

@@ -11,7 +11,7 @@ from monitor.errors import StorageError
 from monitor.logs import log
 from monitor.outputs.notify.notifier import Notifier
 from monitor.outputs.notify.receivers import read_receivers
-from monitor.report.overview import Status, statuses
+from monitor.report.overview import Status, own_status, statuses
 from monitor.server.writer import Writer
 
 # Between looks it rests for fifty times as long as one took, within these seconds.
@@ -51,7 +51,8 @@ async def _look(writer: Writer, notifier: Notifier, sources: Status) -> None:
     before = await writer.run(shards.whole_partitions)
     found = await writer.read_in_turns(statuses(shards))
     is_whole = before is not None and before == await writer.run(shards.whole_partitions)
-    found = [sources, *found] if is_whole else [sources]
+    own = await writer.run(own_status, shards, sources)
+    found = [own, *found] if is_whole else [own]
     # An alarm that was announced must still be there after a crash.
     if is_whole:
         with suppress(StorageError):

@@ -66,13 +66,16 @@ def _line(status: Status) -> dict[str, Any]:
         {"kind": f.kind, "severity": f.severity, "text": f.text} for f in status.findings[:1]
     ]
     paired = {"versus": status.versus, "comparison": status.comparison} if status.versus else {}
-    return {"name": status.name, "recall": status.recall, "findings": leading} | paired
+    early = {"early_recall": status.early_recall} if status.recall is None else {}
+    return {"name": status.name, "recall": status.recall, "findings": leading} | paired | early
 
 
 def _about(shards: Shards) -> dict[str, Any]:
     snapshot = shards.snapshot_for_findings("")
+    report = build_report(snapshot)
     return {
-        "rejected": build_report(snapshot).rejected,
+        "rejected": report.rejected,
+        "findings": report.findings,
         "sample": shards.config.sample,
         "rejections": shards.rejections.newest_first(),
         "partitions": snapshot.partitions if shards.config.kafka else None,

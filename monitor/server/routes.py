@@ -114,7 +114,8 @@ class Routes:
     async def _page_data(self, request: web.BaseRequest) -> web.Response:
         self._running()
         view = await self._pages.view(request.query, next(iter(_curve_at(request)), None))
-        body = view | {"undelivered": self._undelivered(), "findings": self._sources().findings}
+        findings = self._sources().findings + view["findings"]
+        body = view | {"undelivered": self._undelivered(), "findings": findings}
         return compressed(json_reply(HTTPStatus.OK, body), request)
 
     async def _page_segments(self, request: web.BaseRequest) -> web.Response:
@@ -203,7 +204,7 @@ class Routes:
         parts = reports_by_model(writer.shards, window, only, _curve_at(request))
         report, *more = await writer.read_in_turns(parts)
         report.models = {name: model for each in more for name, model in each.models.items()}
-        report.sample, report.findings = config.sample, self._sources().findings
+        report.sample, report.findings = config.sample, self._sources().findings + report.findings
         return json_reply(HTTPStatus.OK, report)
 
     async def _misses(self, request: web.BaseRequest) -> web.Response:

@@ -23,7 +23,7 @@ A row that was removed has its address for a key, model 1, state 4, the time -2*
 
 from msgspec import Struct
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TABLES = (
     "CREATE TABLE checkpoint (position INTEGER NOT NULL, state BLOB NOT NULL)",
     "CREATE TABLE journal (position INTEGER PRIMARY KEY, delta BLOB NOT NULL)",
@@ -183,7 +183,6 @@ class Model(Stored):
     first_time: int
     latest_arrival: int
     latest_label: int
-    last_few_known: Array
     longest_wait: int
     assume_after: int | None
     assumed_through: int
@@ -210,7 +209,9 @@ class Checkpoint(Stored):
     cursors: dict[str, Cursor]
     resets: dict[str, int]
     classes: list[str]
+    # How long rows are kept at least, and at most. The two differ only with `horizon: auto`.
     keeping: Keeping
+    keeping_at_most: Keeping
     last_active: int
 
 

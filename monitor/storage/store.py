@@ -29,6 +29,7 @@ class Checkpoint(Struct):
     # Every class that was ever configured, since an id's rows may be held under any.
     classes: list[str] = field(default_factory=list)
     keeping: Keeping = field(default_factory=Keeping)
+    keeping_at_most: Keeping = field(default_factory=Keeping)
     last_active: int = LONG_AGO
 
     def note_positions(self, positions: Positions) -> None:

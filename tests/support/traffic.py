@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.clock import DAY, HOUR
 from monitor.domain.batch import Batch
-from monitor.domain.events import NO_LABEL, NO_TIME, Coded, Events
+from monitor.domain.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Coded, Events
 from monitor.domain.model_key import ModelKey
 
 
@@ -21,6 +21,7 @@ class Traffic:
     arrives: np.ndarray
     # The number of each row's segment value.
     value: np.ndarray | None = None
+    weight: np.ndarray | None = None
 
 
 def simulate(
@@ -62,6 +63,10 @@ def weekly(known):
     return np.ceil(known / (7 * DAY)) * 7 * DAY
 
 
+def weekdays_only(known):
+    return np.where(known // DAY % 7 >= 5, (known // (7 * DAY) + 1) * 7 * DAY, known)
+
+
 def outage(first_day, days=3):
     begins, ends = first_day * DAY, (first_day + days) * DAY
     return lambda known: np.where((known > begins) & (known < ends), ends, known)
@@ -74,7 +79,8 @@ def prediction_batch(traffic, rows, start, with_labels=False):
     if traffic.value is not None:
         names = [f"v{number}" for number in range(traffic.value.max() + 1)]
         segments = {"part": Coded(names, traffic.value[rows])}
-    columns = start + traffic.time[rows], label, traffic.score[rows], model, None, segments
+    weight = None if traffic.weight is None else (traffic.weight[rows] * UNIT_WEIGHT).astype(int)
+    columns = start + traffic.time[rows], label, traffic.score[rows], model, weight, segments
     return _batch("prediction", rows, *columns)
 
 

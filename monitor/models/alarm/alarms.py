@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from monitor.clock import FAR_AHEAD
 from monitor.config import ModelSettings
 from monitor.domain.arrays import NONE, Array, split_by
-from monitor.domain.cells import FN, TP, WAITING_FLAGGED
+from monitor.domain.cells import FN, FP, TP, WAITING_FLAGGED
+from monitor.domain.ratios import Withheld
 from monitor.ledger.ledger import Ledger
+from monitor.models.alarm.blocks import REACH
 from monitor.models.alarm.comparison import PRECISION, RECALL
 from monitor.models.alarm.detector import FiringRules
 from monitor.models.alarm.evidence import Blame, blame
@@ -21,8 +23,6 @@ from monitor.models.alarm.watcher import Watcher
 from monitor.models.alarm.wobble import MEMORY
 from monitor.models.history.history import KNOWN, PERIOD, Entries
 from monitor.models.history.recording import SEGMENT_STRIDE
-from monitor.models.history.triangle import REACH
-from monitor.models.labels.feeds import first_review, labelling_began
 from monitor.models.state import ModelState
 
 FEWEST_IN_A_REFERENCE = 200
@@ -56,8 +56,7 @@ class Alarms:
         self._model, self._state, self._settings = model, model.alarms, settings
         self._ledger, self.false_alarm_every = ledger, false_alarm_every
         self._has_reference = self._is_armed = False
-        # Rises each time that it is judged.
-        self.revision = 0
+        self._has_judged = False
 
     def stand_in_for(self, earlier: "Alarms") -> None:
         """Until it is first judged, it is as armed as the one that it replaces."""
@@ -65,7 +64,7 @@ class Alarms:
 
     def has_new_step(self, now: int) -> bool:
         step = self._model.history.step
-        return not self.revision or now // step != self._state.judged_through // step
+        return not self._has_judged or now // step != self._state.judged_through // step
 
     @property
     def has_old_news(self) -> bool:
@@ -77,7 +76,7 @@ class Alarms:
         The `lost` cohorts lack their misses. Labels that come while `catching_up` clear nothing.
         """
         state, step = self._state, self._model.history.step
-        last, horizon = now // step - 1, self._settings.labels.horizon
+        last, horizon = now // step - 1, self._settings.labels.shortest_horizon
         # The last step is judged again too, since settings may have changed.
         first = min(min(state.news_from, state.judged_through) // step, last)
         first = max(first, state.final_through // step)
@@ -101,12 +100,12 @@ class Alarms:
         state.episodes.sort(key=lambda each: each.fired)
         del state.episodes[: _first_kept(state.episodes)]
         state.judged_through, state.news_from = (last + 1) * step, FAR_AHEAD
-        self.revision += 1
+        self._has_judged = True
 
-    def compact(self, now: int) -> None:
+    def compact(self, expired_through: int) -> None:
         """Merge the cohorts that no verdict can look at again into whole periods."""
         model, step = self._model, self._model.history.step
-        cohort = ((now - self._settings.labels.horizon) // step - MEMORY - REACH) // PERIOD * PERIOD
+        cohort = (expired_through // step - MEMORY - REACH) // PERIOD * PERIOD
         edges = [
             time // step
             for each in self._state.episodes
@@ -119,8 +118,12 @@ class Alarms:
                 starts = np.append(periods, [*edges, self._first_cohort])
                 history.merge_before(cohort, np.unique(starts))
 
-    def view(self) -> AlarmView:
+    def view(self, withheld: Withheld) -> AlarmView:
+        """An unfair sample can show that a ratio fell, but not from what or to what."""
         episodes, blamed = list(map(replace, self._state.episodes)), []
+        for each in episodes:
+            if (Withheld.PRECISION if each.kind == "precision" else Withheld.RECALL) in withheld:
+                each.reference_level = each.level = None
         for episode in (each for each in episodes if each.cleared is None):
             self._count_latest_errors(episode)
             if episode.kind == "recall":
@@ -158,7 +161,9 @@ class Alarms:
         known = history.entries(self._first_cohort, KNOWN)
         weights = entries.usual_weights()
         # Predictions from before labelling began would seem to have had no errors.
-        lost = [*lost, (0, labelling_began(entries, known))]
+        reviewed = entries.cohort[(entries.cell == TP) | (entries.cell == FP)]
+        first_review = int(reviewed[0]) if len(reviewed) else 0
+        lost = [*lost, (0, int(known.cohort.min(initial=first_review)))]
 
         @cache
         def error_steps(cell: int) -> tuple[Array, Array]:
@@ -176,7 +181,7 @@ class Alarms:
         yield watcher(
             ("recall", "", ""), Series(RECALL, entries).without(lost), FEWEST_IN_A_REFERENCE, 1
         )
-        flags = Series(PRECISION, entries).without([(0, first_review(entries))])
+        flags = Series(PRECISION, entries).without([(0, first_review)])
         yield watcher(("precision", "", ""), flags, FEWEST_IN_A_REFERENCE, 1)
         values, hit = [], TP if entries.total(TP) else WAITING_FLAGGED
         for name, names, found in self._segments() if with_segments else ():

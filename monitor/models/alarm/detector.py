@@ -7,11 +7,11 @@ from statistics import NormalDist
 import numpy as np
 
 from monitor.domain.arrays import Array
+from monitor.models.alarm.blocks import Blocks
 from monitor.models.alarm.comparison import ErrorTally, LabelCounts, Spans, angle
 from monitor.models.alarm.series import Series, tolerated
 from monitor.models.alarm.wobble import MEMORY, Wobble
 from monitor.models.history.history import PERIOD, STEPS_A_DAY
-from monitor.models.history.triangle import Blocks
 
 _WEEK = 7 * STEPS_A_DAY
 _FEWEST_IN_A_SPAN = 10

@@ -3,13 +3,14 @@
 import time
 
 from monitor.clock import SECOND, iso_time
-from monitor.domain.cells import FN
+from monitor.domain.cells import FN, TP
 from monitor.logs import log
 from monitor.models.model import Model
 
 # In seconds of processor time: for one turn, and saved up for judging past steps again.
 _LONGEST_TURN, _MOST_SAVED = 0.5, 20.0
 _SHARE_FOR_PAST_STEPS = 0.02
+_TOO_MANY_FOR_NO_MISS = 1000
 _WHAT_DROPPED = {
     "recall": "recall",
     "segment_recall": "a segment's recall",
@@ -49,21 +50,17 @@ class Schedule:
 
 def judge(model: Model, now: int) -> bool:
     """Returns whether any of its alarms fired or cleared."""
-    state, step, labelling = model.state.alarms, model.state.history.step, model.labelling(now)
-    # Cohorts that lost many of their misses would make the reference look better than it was.
-    reach = (labelling.learned_delay or 0) // 2
-    lost = [
-        ((each.start - reach) // step, each.end // step)
-        for each in labelling.outages
-        if each.cell == FN and each.end and each.is_sure
-    ]
-    # While a loss goes on, they are all that a fall could be seen in.
-    lost += [(each.first, each.stop) for each in labelling.past_shortfalls if each.cell == FN]
+    state, labelling = model.state.alarms, model.labelling(now)
+    # Cohorts that lost misses would make the reference look better than it was. While a loss goes
+    # on, they are all that a fall could be seen in, so only those that are over are left out.
+    over = [each for each in labelling.gaps if each.stop and each.is_unusual]
+    hits = labelling.entries.between(0, labelling.began // labelling.step).total(TP)
+    # A model that made no miss until it broke looks just like a feed that began late.
+    losses = [each for each in over if not each.is_leading or hits >= _TOO_MANY_FOR_NO_MISS]
+    lost = labelling.completeness_of(losses).touched(FN)
     # Waits are rounded up, so a backlog takes a part of its own length to show in the history.
     catching_up = [
-        (each.end // step, (each.end + (each.end - each.start) // 2) // step)
-        for each in labelling.backlogs
-        if each.end
+        (g.stop, g.stop + (g.stop - g.first) // 2) for g in over if g.stop and not g.lost
     ]
     before = {each.subject for each in state.firing}
     model.alarms.judge(now, lost, catching_up)

@@ -7,9 +7,9 @@ import numpy as np
 
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT
+from monitor.models.alarm.blocks import Blocks, PastTriangles
 from monitor.models.alarm.comparison import PRECISION, LabelCounts, Signal, Spans
 from monitor.models.history.history import AGES, PERIOD, Entries
-from monitor.models.history.triangle import Blocks, Triangle
 
 # A span's reference is the cohorts before it, back to this many times its length, or a period.
 _REFERENCE_SPANS = 4
@@ -27,7 +27,7 @@ class WholeSegment:
 
     def at(self, steps: Array, stride: int) -> Blocks:
         if (key := steps.tobytes()) not in self._looks:
-            triangle = Triangle(self.entries, int(steps[0]), int(steps[-1]), stride)
+            triangle = PastTriangles(self.entries, int(steps[0]), int(steps[-1]), stride)
             self._looks = dict([*self._looks.items()][-1:]) | {key: triangle.at(steps)}
         return self._looks[key]
 
@@ -44,7 +44,7 @@ class Series:
         return replace(self, entries=self.entries.without(ranges))
 
     def look(self, steps: Array) -> "Look":
-        triangle = Triangle(self.entries, int(steps[0]), int(steps[-1]), self.stride)
+        triangle = PastTriangles(self.entries, int(steps[0]), int(steps[-1]), self.stride)
         whole = self.whole.at(steps, self.stride) if self.whole else None
         return Look(self.signal, steps, triangle.spans, triangle.at(steps, whole), whole)
 

@@ -80,11 +80,18 @@ class Entries:
     def between(self, first: int, stop: int) -> "Entries":
         return self.take(slice(*self.cohort.searchsorted([first, stop])))
 
-    def without(self, ranges: Sequence[tuple[int, int]]) -> "Entries":
+    def without(self, ranges: Sequence[tuple[int, int]], cell: int | None = None) -> "Entries":
+        """Less some ranges of cohorts, in one cell or in all."""
         kept = np.ones(len(self.cohort), bool)
         for each in ranges:
             kept[slice(*self.cohort.searchsorted(each))] = False
-        return self.take(kept) if ranges else self
+        return self.take(kept if cell is None else kept | (self.cell != cell)) if ranges else self
+
+    def by_step(self, cell: int, first: int, stop: int) -> Array:
+        """One cell's rows in each cohort of a range, but for those of weight 0."""
+        own = self.between(first, stop)
+        rows = own.rows * ((own.cell == cell) & (own.bucket != WEIGHTLESS))
+        return np.bincount(own.cohort - first, rows, stop - first)
 
     def total(self, cell: int) -> int:
         return int(self.by_cell[cell])

@@ -97,11 +97,6 @@ def _note_arrivals(
     history.add(key_of(known // history.step, 0, KNOWN, cell))
     history.add_counts(RECEIVED, now // history.step, np.bincount(cell))
     state.latest_label = max(state.latest_label, int(label_time.max()))
-    known = np.maximum(known, label_time)
-    for number, latest in enumerate(state.last_few_known):
-        if len(own_times := known[select(cell == number)]):
-            times = np.partition(np.append(latest, own_times), len(own_times))
-            latest[:] = times[len(own_times) :]
 
 
 def _segment_key(cohort: Array, value: Array, bucket: Array, cell: Array) -> Array:

@@ -1,125 +1,131 @@
-"""Learns how long labels take, from the waits in a model's history."""
+"""The label delay, and where a model's windows end because of it."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
+from monitor.clock import MINUTE
+from monitor.domain.cells import FN, LABELLED, WAITING
+from monitor.ledger.outcomes import ASSUMABLE
+from monitor.models.labels.labelling import Labelling
+from monitor.models.model import Model
+from monitor.models.state import FEW_LABELS
 
-from monitor.clock import DAY, MINUTE
-from monitor.domain.arrays import Array
-from monitor.domain.cells import CELL_COUNT, FN, TP, WAITING_FLAGGED, WAITING_UNFLAGGED
-from monitor.models.history.history import UNTIMED, WAIT_EDGES, Entries
-
-# The delay is the wait within which this share of labels has come.
+# The delay is the wait within which this share of each cell's labels has come.
 SHARE_WITHIN_DELAY = 0.95
-DAYS_KEPT = 30
+FEW_PREDICTIONS = 100
 
-_MOST_DAYS_DROPPED = 3
-_NEAR_THE_HORIZON, _SLOW_SHARE = 0.68, 0.04
-_FEW_A_DAY, _FEW_IN_ALL = 5, 100
-_FEWEST_FOR_QUARTILES = 5
-# Takes a lognormal from its median to its 95th percentile, given the ratio of its quartiles.
-_TAIL_POWER = 1.22
 _NEGLIGIBLE = 5 * MINUTE
-_LOWER_EDGES = np.append(0, WAIT_EDGES[:-1])
-# So few of the earliest predictions may be strays.
-_STRAY_ROWS, _STRAY_SHARE = 10, 0.01
+_NEAR_THE_HORIZON = 0.68
+_SLOWER_IF_FEW = 10
+
+# The horizon stands in for a delay that is not yet trusted.
+DelaySource = Literal["configured", "learned", "horizon"]
 
 
-def learned_delay(
-    entries: Entries, step: int, longest_wait: int, backlogs: Sequence[int]
-) -> int | None:
-    """The slowest cell's, or None while no label's wait is known.
+@dataclass(frozen=True)
+class Settling:
+    time: int
+    delay: int
+    delay_source: DelaySource
+    # With a delay that is learned, labels slower than any seen so far may still come.
+    provisional: bool = False
+    too_few_misses: bool = False
+    outruns_horizon: bool = False
+    # What the labels so far show, whether or not it is trusted.
+    learned: int | None = None
+    # While no prediction is as old as the delay, or that is not trusted: when that may change.
+    first_due: int | None = None
+    # A delay that would bring numbers now if it were set, or 0 if the labels suggest none.
+    delay_to_offer: int | None = None
 
-    `backlogs` are the steps that ended an outage. The days whose labels they held up are left out.
-    """
-    is_label = (entries.cell != WAITING_FLAGGED) & (entries.cell != WAITING_UNFLAGGED)
-    labels = entries.take(is_label & (entries.rows > 0))
-    if not (is_timed := labels.bucket != UNTIMED).any():
-        return None
-    # A loaded label came sooner than any that followed it, which is all that a percentile needs.
-    bucket, day = labels.bucket * is_timed, labels.cohort * step // DAY
-    days, day = np.unique(day, return_inverse=True)
-    shape = (len(days), CELL_COUNT, int(bucket.max()) + 1)
-    place = np.ravel_multi_index((day, labels.cell, bucket), shape)
 
-    def table(wanted: Array) -> Array:
-        return np.bincount(place, labels.rows * wanted, np.prod(shape)).reshape(shape)
+def learned_delay(labelling: Labelling, longest_wait: int) -> int | None:
+    """The slowest cell's, or None while no label's wait is known."""
+    triangle, waits = labelling.triangle, []
+    for cell in LABELLED:
+        if count := triangle.timed[cell]:
+            wait = min(triangle.age_at(cell, SHARE_WITHIN_DELAY) * labelling.step, longest_wait)
+            # A few labels rarely include a slow one.
+            waits.append(
+                wait * (1 + _SLOWER_IF_FEW / count * (count >= FEW_LABELS and wait > _NEGLIGIBLE))
+            )
+    return int(max(waits) * (max(waits) >= _NEGLIGIBLE)) if waits else None
 
-    timed, by_day = table(is_timed), table(np.ones(1))
-    for end in backlogs:
-        waited = end - labels.cohort
-        held_up = table(
-            (_LOWER_EDGES.take(bucket) <= waited + 1) & (waited - 1 <= WAIT_EDGES.take(bucket))
+
+def settle(model: Model, now: int) -> Settling:
+    state, labels, ledger = model.state, model.settings.labels, model.context.ledger
+    if model.context.untimed_rows:
+        # Rows have no age, so none is unsettled.
+        return Settling(now, 0, "configured")
+    labelling, expired_through = model.labelling(now), model.expired_through
+    horizon = min(int(labels.horizon), max(now - expired_through, labels.shortest_horizon))
+    learned, stated = learned_delay(labelling, state.longest_wait), labels.delay.fixed
+    watched_since = max(labelling.began, labelling.loaded_through)
+    # A learned delay is trusted once one twice as long could have been seen. Between nightly
+    # batches nothing can be seen, so the time watched ends at the latest label.
+    is_trusted = not learned or min(state.latest_label, now) - watched_since > 2 * learned
+    if stated is None and not model.context.live and not (is_trusted and learned is not None):
+        # No more labels will come to teach the delay, and this setting says how slow they can be.
+        stated = labels.assume_negative_after
+    source: DelaySource
+    if stated is not None and (
+        not stated or (learned or 0) <= (1.25 if is_trusted else 2) * stated
+    ):
+        source, delay = "configured", int(stated)
+    elif learned is not None and is_trusted:
+        source, delay = "learned", learned
+    else:
+        source, delay = "horizon", horizon
+    delay = max(delay, labels.assume_negative_after or 0)
+    has_enough = sum(state.predictions) * model.context.partitions >= FEW_PREDICTIONS
+    is_learned, settled = source != "configured", now
+    if waits := has_enough and (is_learned or delay):
+        delivered = min(state.latest_label, now, labelling.paused_since)
+        if labelling.stalled:
+            delivered = max(delivered, now - labels.shortest_horizon)
+        due = max(delivered - delay, expired_through)
+        settled = min(
+            now,
+            ledger.oldest(model.code, WAITING, due) - 1,
+            ledger.oldest(model.code, ASSUMABLE, max(due, state.assumed_through)) - 1,
         )
-        spoiled = held_up.sum(axis=2) > (1 - SHARE_WITHIN_DELAY) / 2 * by_day.sum(axis=2)
-        timed[spoiled] = by_day[spoiled] = 0
-    # Each cell goes by its own last days, so a feed that stops takes nothing from what it showed.
-    days_back = np.asarray(by_day.any(axis=2))[::-1].cumsum(axis=0)[::-1]
-    figures = _percentile(by_day, SHARE_WITHIN_DELAY) * step
-    is_old = days_back > DAYS_KEPT + figures.max(axis=0) // DAY
-    timed[is_old] = figures[is_old] = 0
-    if not (has_labels := timed.any(axis=(1, 2))).any():
-        return None
-    figures = np.sort(figures[has_labels].max(axis=1))
-    delay = figures[-1 - min(len(figures) // 4, _MOST_DAYS_DROPPED)]
-    # A few labels a day rarely include a slow one, so such a cell's tail is inferred from its
-    # quartiles, which neither an outage nor a freak row can move far.
-    pooled = timed.sum(axis=0)
-    low, median, high = (
-        np.minimum(_percentile(pooled, share) * step, longest_wait) for share in (0.25, 0.5, 0.75)
+    is_young = now - watched_since < labels.shortest_horizon
+    provisional = is_learned and (is_young or source == "horizon")
+    # A setting that says how slow misses can be leaves only one to show that their feed is there.
+    if provisional or (is_learned and labels.assume_negative_after is None):
+        too_few_misses = labelling.triangle.timed[FN] < FEW_LABELS
+    else:
+        too_few_misses = not labelling.entries.total(FN)
+    first_due = labelling.began + delay
+    if source == "horizon":
+        first_due = watched_since + 2 * (learned or 0)
+    offer = None
+    if is_learned and labelling.triangle.timed[FN] < min(labelling.entries.total(FN), FEW_LABELS):
+        offer = 0
+    elif source == "horizon" and learned and now - labelling.began > 1.5 * learned:
+        offer = learned
+    return Settling(
+        settled,
+        int(delay),
+        source,
+        provisional,
+        bool(waits and too_few_misses),
+        bool(
+            has_enough
+            and model.context.live
+            and (learned or 0) > max(_NEAR_THE_HORIZON * horizon, stated or 0)
+            and now - watched_since > SHARE_WITHIN_DELAY * horizon
+        ),
+        learned,
+        first_due if first_due > now else None,
+        offer,
     )
-    tail = np.minimum(
-        median * (high / np.maximum(low, _NEGLIGIBLE)) ** _TAIL_POWER, 2 * longest_wait
-    )
-    count = pooled.sum(axis=1)
-    is_sparse = count < max(_FEW_A_DAY * len(figures), _FEW_IN_ALL)
-    # In a young history the slowest days are no freaks, but the only ones old enough to be slow.
-    overall = _percentile(pooled, SHARE_WITHIN_DELAY) * step
-    seen_for = min(len(figures) * DAY, int(np.ptp(labels.cohort)) * step)
-    delay = overall.max(initial=delay, where=2 * overall > seen_for)
-    delay = min(median.max(initial=delay, where=count >= _FEWEST_FOR_QUARTILES), longest_wait)
-    delay = tail.max(initial=delay, where=is_sparse & (count >= _FEWEST_FOR_QUARTILES))
-    return int(delay) if delay >= _NEGLIGIBLE else 0
 
 
-def outruns(entries: Entries, step: int, horizon: int, learned: int, now: int) -> bool:
-    """Whether labels are still coming as the horizon ends, so that slower ones must be lost."""
-    if learned <= (slow := _NEAR_THE_HORIZON * horizon):
-        return False
-    # A delay that was inferred from a few labels must be borne out by the cohorts that are old.
-    old = entries.between(0, (now - int(0.95 * horizon)) // step)
-    low, high = (
-        each.take(old.bucket * (old.bucket < UNTIMED)) * step for each in (_LOWER_EDGES, WAIT_EDGES)
-    )
-    slower = np.bincount(old.cell, old.rows * ((high - slow) / (high - low)).clip(0, 1), CELL_COUNT)
-    return bool((slower > _SLOW_SHARE * old.by_cell).any())
-
-
-def misses_lag(entries: Entries) -> bool:
-    """Whether the misses' median wait is over twice the hits', or any wait where hits have none."""
-    timed = entries.take((entries.bucket < UNTIMED) & (entries.rows > 0))
-    waits = np.zeros((CELL_COUNT, UNTIMED))
-    np.add.at(waits, (timed.cell, timed.bucket), timed.rows)
-    misses, hits = _percentile(waits[[FN, TP], : len(WAIT_EDGES)], 0.5)
-    return bool(misses > 2 * max(hits, WAIT_EDGES[0]))
-
-
-def steady_start(entries: Entries) -> int:
-    """The cohort at which traffic really began, whatever strays came before it."""
-    made = entries.take((entries.cell == WAITING_FLAGGED) | (entries.cell == WAITING_UNFLAGGED))
-    so_far = made.rows.cumsum()
-    few = max(_STRAY_ROWS, _STRAY_SHARE * so_far[-1])
-    past_few, past_many = made.cohort.take(so_far.searchsorted([few, 10 * few]), mode="clip")
-    # Back from the first few rows, by as long as the next many took.
-    return int(made.cohort[made.cohort.searchsorted(2 * past_few - past_many)])
-
-
-def _percentile(labels: Array, share: float) -> Array:
-    """In steps, taking the waits within a bucket to be evenly spread."""
-    so_far = labels.cumsum(axis=-1)
-    wanted = share * so_far[..., -1:]
-    bucket = (so_far < wanted).sum(axis=-1, keepdims=True)
-    within, through = (np.take_along_axis(each, bucket, -1) for each in (labels, so_far))
-    width = (WAIT_EDGES - _LOWER_EDGES).take(bucket)
-    wait = WAIT_EDGES.take(bucket) - width * (through - wanted) / np.maximum(within, 1)
-    return np.asarray(np.where(within > 0, wait, 0)[..., 0])
+def baseline_period(model: Model, now: int) -> int:
+    """From its first row. Strays that came before the real traffic do not use the period up."""
+    period, first = int(model.settings.baseline.period), model.state.baseline.first
+    if model.context.untimed_rows or model.state.baseline.last is not None:
+        return 0 if model.context.untimed_rows else period
+    wasted = model.labelling(now).began - first
+    return period + wasted if wasted > model.state.history.step else period

@@ -1,171 +1,144 @@
-"""What a model's history shows of how it is labelled: the evidence that windows are settled by."""
+"""What a model's history shows of how it is labelled: its triangle, and the gaps in its feeds."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
+from functools import cached_property
 
-from monitor.clock import DAY, LONG_AGO
-from monitor.domain.cells import CELLS, FN, FP, STATES, TP, WAITING
-from monitor.models.history.history import KNOWN, RECEIVED, UNTIMED, WEIGHTLESS, Entries
-from monitor.models.labels.coverage import Coverage, Shortfall
-from monitor.models.labels.delay import DAYS_KEPT, learned_delay, steady_start
-from monitor.models.labels.feeds import (
-    LONG_WEEKEND,
-    SUDDEN,
-    is_overdue,
-    is_stalled,
-    labelling_began,
-    late_start,
-    past_silences,
+import numpy as np
+
+from monitor.clock import FAR_AHEAD, LONG_AGO
+from monitor.domain.arrays import Array
+from monitor.domain.cells import CELL_COUNT, FN, FP, STATES, WAITING
+from monitor.models.history.history import KNOWN, PERIOD, RECEIVED, UNTIMED, WEIGHTLESS, Entries
+from monitor.models.history.triangle import triangle_of
+from monitor.models.labels.completeness import (
+    FEEDS,
+    Completeness,
+    Gap,
+    Ranges,
+    gaps_in,
+    leading_gaps,
 )
-from monitor.models.state import ModelState
+from monitor.models.state import FEW_LABELS, ModelState
 
-# Labels of true negatives play no part in recall or precision.
-_FEEDS = (FN, TP, FP)
-_TOO_MANY_FOR_NO_MISS = 1000
-
-
-@dataclass(frozen=True)
-class Outage:
-    """A time in which one cell's labels did not come."""
-
-    cell: int
-    start: int
-    # None while it goes on.
-    end: int | None
-    # Otherwise a good model may have had no such labels to bring.
-    is_sure: bool = True
+# So few of the earliest predictions may be strays.
+_STRAY_ROWS, _STRAY_SHARE = 10, 0.01
 
 
-@dataclass(frozen=True)
 class Labelling:
-    entries: Entries
-    # When steady traffic and its feeds had begun, and the end of any history without label times.
-    began: int
-    loaded_through: int
-    learned_delay: int | None
-    # Misses whose waits are known.
-    timed_misses: int
-    # Whether any prediction has weight 0.
-    has_weightless: bool
-    # The time up to which every feed is known to have delivered.
-    delivered_through: int
-    # The cells whose feed has stopped, wholly or in part.
-    stalled: list[int]
-    # Those whose labels have not come, and those whose labels came late, all at once.
-    outages: list[Outage]
-    backlogs: list[Outage]
-    # The cohorts that have only some of their labels.
-    shortfalls: list[Shortfall]
-    # The times of any predictions that were made long before the first label.
-    before_labelling: list[tuple[int, int]]
+    def __init__(self, state: ModelState, now: int, first: int, live: bool) -> None:
+        """From the predictions since a time."""
+        history, step = state.history, state.history.step
+        self.entries = entries = history.entries(max(first // step, 0))
+        self.step, self.now = step, now
+        loaded = int(entries.cohort[entries.bucket == UNTIMED].max(initial=-1)) + 1
+        # The end of any history whose labels have no times.
+        self.loaded_through = loaded * step if loaded else LONG_AGO
+        start = _steady_start(entries)
+        # Loaded labels do not show when the feeds delivered, and a reset accepts them as they are.
+        since = max(start, loaded, state.baseline.reset_at // step)
+        known = history.entries(since, KNOWN)
+        self.gaps = list(leading_gaps(entries, known, since, now / step)) if since == start else []
+        start = max([start, *(each.stop or 0 for each in self.gaps)])
+        # When steady traffic and its feeds had begun.
+        self.began = max(start * step, state.first_time)
+        # Between two batches no label could have come.
+        latest = np.full(CELL_COUNT, float(loaded))
+        np.maximum.at(latest, known.cell, np.minimum(known.cohort + 1, now / step))
+        self._latest, self.held = latest, _mean_hold(known)
+        # Files are received all at once.
+        received = history.entries(since, RECEIVED) if live else known
+        # The cohorts that teach the waits.
+        self.taught, leading = entries.between(start, 1 << 50), self.gaps
+        for is_last in (False, True):
+            self.triangle = triangle_of(self.taught, latest, loaded)
+            found = list(gaps_in(entries, known, received, start, self.triangle, now / step))
+            self.gaps, mishaps = leading + found, [each for each in found if each.is_unusual]
+            if is_last or not mishaps:
+                break
+            # The cohorts that they touched would teach the wrong waits.
+            held_up = self.completeness_of([replace(each, lost=1) for each in mishaps if each.stop])
+            for cell in FEEDS:
+                self.taught = self.taught.without(held_up.touched(cell), cell)
+            latest = latest.copy()
+            for each in (each for each in mishaps if not each.stop):
+                latest[each.cell] = min(latest[each.cell], each.first)
+
+    @cached_property
+    def delivered(self) -> Array:
+        """By cell, the step up to which its labels have come."""
+        steps = np.where(self.held >= 1, self._latest, self._latest.max())
+        for gap in self._pauses:
+            steps[gap.cell] = gap.first
+        return steps
 
     @property
-    def past_shortfalls(self) -> list[Shortfall]:
-        return [each for each in self.shortfalls if each.cell not in self.stalled]
+    def paused_since(self) -> int:
+        return min((each.first * self.step for each in self._pauses), default=FAR_AHEAD)
 
-    def losses(self, step: int, now: int) -> list[tuple[int, int]]:
-        """In order, the times of predictions that lost labels in a mishap that is surely over."""
-        reach = self.learned_delay or 0
-        found = [
-            (each.start - reach, each.end + step)
-            for each in self.outages
-            if each.end and SUDDEN * (now - each.end) > each.end - each.start
-        ]
-        found += [(each.first * step, each.stop * step) for each in self.past_shortfalls]
-        return sorted(found + self.before_labelling)
+    @cached_property
+    def stalled(self) -> frozenset[int]:
+        """The cells whose labels have stopped coming, wholly or in part."""
+        now = self.entries.between(self.now // self.step - 24, 1 << 50)
+        bent = {self.completeness.lacks(now, error) for error in (FN, FP)}
+        going_on = (each for each in self.gaps if each.is_unusual and not each.stop)
+        return frozenset(each.cell for each in going_on if each.is_total or each.cell in bent)
 
-    @classmethod
-    def of(cls, state: ModelState, now: int, retention: int, live: bool) -> "Labelling":
-        history, step = state.history, state.history.step
-        # Far enough back for the labels that came in the days kept, even after a feed has stopped.
-        latest_miss = int(state.last_few_known[FN].max())
-        oldest = min(now, latest_miss) if latest_miss > LONG_AGO else now
-        first = max((oldest - 2 * retention - DAYS_KEPT * DAY) // step, 0)
-        entries, reset = history.entries(first), max(state.baseline.reset_at // step, first)
-        loaded = entries.cohort[entries.bucket == UNTIMED]
-        # Loaded labels do not show when the feeds delivered.
-        known = history.entries(int(loaded.max(initial=reset)), KNOWN)
-        # Files are received all at once.
-        received = history.entries(reset, RECEIVED) if live else known
-        since_reset = entries.between(reset, 1 << 50)
-        evidence = _Evidence(state, now, since_reset, known, received, Coverage(since_reset))
-        feeds = {cell: evidence.about(cell) for cell in _FEEDS}
-        outages = [outage for each in feeds.values() for outage in each.outages]
-        backlogs = [backlog for each in feeds.values() for backlog in each.backlogs]
-        began, unlabelled = state.first_time, []
-        if state.first_time >= first * step and len(entries.rows):
-            began = max(steady_start(entries) * step, began)
-            if (labelled_from := labelling_began(entries, known) * step) > began + DAY:
-                unlabelled, began = [(state.first_time, labelled_from)], labelled_from
-        ends = sorted({(each.end or 0) // step for each in backlogs})
-        # Cohorts that lost their first labels would seem slow.
-        gaps = [
-            ((2 * each.start - each.end) // step, each.end // step) for each in outages if each.end
+    @cached_property
+    def completeness(self) -> Completeness:
+        """The wait for a batch takes nothing from a cohort."""
+        return self.completeness_of([each for each in self.gaps if each.stop or each.is_unusual])
+
+    @cached_property
+    def past_losses(self) -> Completeness:
+        return self.completeness_of([each for each in self.gaps if each.stop])
+
+    def unfit(self, error: int) -> Ranges:
+        """The cohorts that cannot be scaled up by what is due. Those in a pause are only young."""
+        losses = [
+            each for each in self.gaps if each.stop or (each.is_unusual and not each.is_total)
         ]
-        watched = entries.without([(start // step, end // step) for start, end in unlabelled])
-        return cls(
-            entries,
-            began=max(began, *(each.began for each in feeds.values())),
-            loaded_through=(int(loaded[-1]) + 1) * step if len(loaded) else LONG_AGO,
-            learned_delay=learned_delay(watched.without(gaps), step, state.longest_wait, ends),
-            timed_misses=watched.take(watched.bucket < UNTIMED).total(FN),
-            has_weightless=bool((entries.bucket == WEIGHTLESS).any()),
-            delivered_through=min(each.delivered_through for each in feeds.values()),
-            stalled=[cell for cell, each in feeds.items() if each.is_stalled],
-            outages=outages,
-            backlogs=backlogs,
-            shortfalls=[shortfall for each in feeds.values() for shortfall in each.shortfalls],
-            before_labelling=unlabelled,
+        paused = {each.cell for each in self._pauses}
+        return self.completeness_of([e for e in losses if e.stop or e.cell not in paused]).bent(
+            error
         )
 
+    @cached_property
+    def has_weightless(self) -> bool:
+        return bool((self.entries.bucket == WEIGHTLESS).any())
 
-@dataclass
-class _Feed:
-    delivered_through: int
-    shortfalls: list[Shortfall]
-    is_stalled: bool
-    began: int = LONG_AGO
-    outages: list[Outage] = field(default_factory=list)
-    backlogs: list[Outage] = field(default_factory=list)
+    @property
+    def _pauses(self) -> list[Gap]:
+        return [each for each in self.gaps if each.is_total and not each.stop]
+
+    def completeness_of(self, gaps: list[Gap]) -> Completeness:
+        first = int(self.entries.cohort[0]) if gaps else 0
+        lost = [each for each in gaps if each.lost]
+        return Completeness(lost, self.triangle, first, self.now // self.step + 1)
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    """A model's history since its last reset: by cohort, by when known, and by when received."""
-
-    state: ModelState
-    now: int
-    entries: Entries
-    known: Entries
-    received: Entries
-    coverage: Coverage
-
-    def about(self, cell: int) -> _Feed:
-        state, entries, coverage, step = (
-            self.state,
-            self.entries,
-            self.coverage,
-            self.state.history.step,
+def _mean_hold(known: Entries) -> Array:
+    """By cell, how long a label has typically been kept back for its batch."""
+    held = np.zeros(CELL_COUNT)
+    for cell in FEEDS:
+        own = known.take(
+            (known.cell == cell) & (known.cohort > known.cohort.max(initial=0) - 2 * PERIOD)
         )
-        current, last_few = self.now // step, int(state.last_few_known[cell].min())
-        # A side's rows may be waiting for either of its labels.
-        both = state.last_few_known.reshape(*CELLS, -1)[cell // STATES, :WAITING]
-        shortfalls = coverage.shortfalls(cell, min(int(both.min()), self.now) // step)
-        feed = _Feed(state.latest_label, shortfalls, any(each.is_latest for each in shortfalls))
-        for silence, is_lost in past_silences(self.known, cell, current):
-            if not coverage.has_other_label(cell, silence.start, silence.end, current):
-                outage = Outage(cell, silence.start * step, silence.end * step)
-                (feed.outages if is_lost else feed.backlogs).append(outage)
-        if (start := late_start(entries, self.known, cell, current)) is not None:
-            is_sure = entries.between(0, start).total(TP) >= _TOO_MANY_FOR_NO_MISS
-            feed.began = start * step
-            feed.outages.append(Outage(cell, int(entries.cohort[0]) * step, feed.began, is_sure))
-        since = last_few // step
-        if is_overdue(entries, cell, since) and not coverage.has_other_label(
-            cell, since, current, current
-        ):
-            feed.delivered_through = min(state.latest_label, last_few)
-            has_stopped = is_stalled(self.received, cell, current)
-            feed.is_stalled |= has_stopped
-            if has_stopped or self.now - last_few > LONG_WEEKEND * step:
-                feed.outages.append(Outage(cell, last_few, None))
-        return feed
+        if len(own.rows) > 1:
+            silence, rows = np.diff(own.cohort) - 1, own.rows[1:]
+            # The median, so that one backlog is no habit.
+            held[cell] = (
+                np.median(silence[rows >= FEW_LABELS]) / 2 if rows.max() >= FEW_LABELS else 0
+            )
+            held[cell] *= rows[rows >= FEW_LABELS].sum() / rows.sum()
+    return held
+
+
+def _steady_start(entries: Entries) -> int:
+    """The cohort at which traffic really began, whatever strays came before it."""
+    made = entries.take(entries.cell % STATES == WAITING)
+    if not len(so_far := made.rows.cumsum()):
+        return 0
+    few = max(_STRAY_ROWS, _STRAY_SHARE * so_far[-1])
+    past_few, past_many = made.cohort.take(so_far.searchsorted([few, 10 * few]), mode="clip")
+    # Back from the first few rows, by as long as the next many took.
+    return int(made.cohort[made.cohort.searchsorted(2 * past_few - past_many)])

@@ -1,7 +1,13 @@
 """Recall and precision for the latest predictions, from the labels that have come so far.
 
-Each cell is scaled up by the share of its labels that is due. The bounds are sized by how far the
-same estimate was out at earlier steps, once their labels were in, as epidemic nowcasts do it.
+Each label is scaled up by the share of its cell that is due at its age (Horvitz and Thompson 1952).
+The bounds are in log odds, and their variance has three parts:
+
+    chance    that of the scaled counts
+    scaling   wide at first, and then as large as the same estimate's past errors
+    slower    for labels slower than any that the history could have shown
+
+Lengths are in steps.
 """
 
 from dataclasses import dataclass
@@ -9,30 +15,39 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.domain.cells import CELLS, FN, FP, STATES, TP, WAITING
-from monitor.domain.ratios import Z_95
-from monitor.models.alarm.comparison import ErrorTally, angle
-from monitor.models.history.history import AGES, PERIOD, UNTIMED, Entries
-from monitor.models.history.triangle import Blocks, Triangle
+from monitor.domain.cells import CELL_COUNT, CELLS, FN, LABELLED, NEGATIVE, STATES, TP, WAITING
+from monitor.domain.ratios import Z_95, Withheld
+from monitor.models.history.history import PERIOD, UNTIMED, WEIGHTLESS, Entries
+from monitor.models.history.triangle import EDGES, Triangle, ages_at
+from monitor.models.labels.fairness import unfairness, weightless_side
+from monitor.models.labels.labelling import Labelling
+from monitor.models.state import FEW_LABELS
 
-_LABELS_FOR_AN_ESTIMATE = 50
-# Before any labels are all in, it is the only recall there is, so it rests on more.
-_LABELS_WITH_NO_DELAY = 400
-_PAST_ESTIMATES_EVERY = 5
-# How many past errors the allowance below is worth, and that allowance as a multiple of chance.
-_ASSUMED_ERRORS, _ASSUMED_VARIANCE = 3, 2
-# Hits and misses share one delay unless their waits differ by this many standard deviations.
-_WAITS_DIFFER = 2.5
+# Younger predictions have shown too little of their labels, and are left out.
+_LEAST_DUE = 0.2
+# The span reaches back for so many labels, and within a period for so many of each cell.
+_LABELS, _LABELS_OF_EACH = 200, 100
+# Before any past error is known: how wrong a scaling may be, for each unit of its logarithm.
+_LATER = 0.3
+# How many past errors that is worth, and how many are remembered.
+_ASSUMED_ERRORS, _PAST_ERRORS = 2, 30
+# Likewise for the difference between the two cells' unseen tails.
+_SLOWER = 0.8
+# Two cells share one delay as far as their scalings differ by under so many standard deviations.
+_WAITS_DIFFER = 1.5
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """The cases that are expected to be right and wrong in the end."""
+    """The cases that are expected to be right and wrong in the end, among some predictions."""
 
+    since: int
+    through: int
     right: float
     wrong: float
-    # Of the share's angle, and widened for how few past errors it rests on.
-    variance: float
+    # Variances of the log odds: by chance, and from what more rows would not settle.
+    chance: float
+    doubt: float
 
     @property
     def share(self) -> float:
@@ -40,117 +55,160 @@ class Estimate:
 
     @property
     def bounds(self) -> Array:
-        ends = angle(np.array(self.share)) + Z_95 * np.sqrt(self.variance) * np.array([-1, 1])
-        return np.asarray(np.sin(ends.clip(0, np.pi) / 2) ** 2)
+        reach = Z_95 * np.sqrt(self.chance + self.doubt) * np.array([1, -1])
+        return np.asarray(self.right / (self.right + self.wrong * np.exp(reach)))
 
     def __add__(self, other: "Estimate") -> "Estimate":
         one, two = self.right + self.wrong, other.right + other.wrong
-        variance = (one**2 * self.variance + two**2 * other.variance) / (one + two) ** 2
-        return Estimate(self.right + other.right, self.wrong + other.wrong, variance)
-
-
-@dataclass(frozen=True)
-class Early:
-    since: int
-    recall: Estimate | None
-    precision: Estimate | None
-
-
-def early_estimates(
-    entries: Entries, step: int, last: int, length: int, delay: int | None
-) -> Early | None:
-    """As of the step `last`, over at least `length`. With no `delay`, slow labels are unseen."""
-    if not len(entries.cohort) or entries.cohort[0] > last:
-        return None
-    settled = last - (delay or 0) // step - 1
-    past = np.arange(
-        settled,
-        max(settled - 3 * PERIOD, int(entries.cohort[0]) + (delay or 0) // step),
-        -_PAST_ESTIMATES_EVERY,
-    )
-    steps = np.append(past[::-1] if delay is not None else past[:0], last)
-    triangle = Triangle(entries, int(steps[0]), last)
-    blocks = triangle.at(steps)
-    seen = blocks.seen.cumsum(axis=1)
-    wanted = _LABELS_WITH_NO_DELAY if delay is None else _LABELS_FOR_AN_ESTIMATE
-    is_enough = (seen[[FN, TP], :, -1] >= wanted).all(axis=0)
-    span = int(np.append(is_enough & (triangle.spans * step >= length), True).argmax())
-    span = min(
-        span,
-        len(triangle.spans) - 1,
-        int(triangle.spans.searchsorted(last - entries.cohort[0] + 1)),
-    )
-    width = int(triangle.spans[span])
-    by_side = seen[:, span, -1].reshape(CELLS)
-    if ((by_side[:, WAITING] > 0) & ~by_side[:, :WAITING].any(axis=1)).any():
-        return None
-    weights = entries.between(last + 1 - width, last + 1).usual_weights()
-
-    def estimate(wrong: int) -> Estimate | None:
-        if delay is None and not _share_one_delay(entries, wrong):
-            return None
-        cells = [wrong, TP]
-        found = seen[cells, span] / _due(blocks, span)[cells if delay is not None else [TP, TP]]
-        if not found[:, -1].any() or (wrong == FP and not entries.total(FP)):
-            return None
-        final = _final(entries, cells, steps[:-1], width) / _matured(
-            blocks, triangle, cells, last - steps[:-1]
-        )
-        return _with_errors(
-            seen[cells, span], found * weights[cells, None], final * weights[cells, None], width
+        return Estimate(
+            min(self.since, other.since),
+            max(self.through, other.through),
+            self.right + other.right,
+            self.wrong + other.wrong,
+            (one**2 * self.chance + two**2 * other.chance) / (one + two) ** 2,
+            (one * self.doubt + two * other.doubt) / (one + two),
         )
 
-    recall, precision = estimate(FN), estimate(FP)
-    since = max(last + 1 - width, int(entries.cohort[0])) * step
-    return Early(since, recall, precision) if recall or precision else None
+
+class Nowcasts:
+    """Each is kept for its step, or until its labels have grown by a tenth."""
+
+    def __init__(self) -> None:
+        self._held: dict[int, tuple[object, Estimate | None]] = {}
+
+    def of(self, labelling: Labelling, error: int, length: int, assumes: bool) -> Estimate | None:
+        labels = np.log1p(labelling.entries.by_cell[[TP, error]].clip(0)) // 0.1
+        key = labelling.now // labelling.step, labelling.delivered.min() // 1, *labels.tolist()
+        if self._held.get(error, [None])[0] != key:
+            self._held[error] = key, nowcast(labelling, error, length, assumes)
+        return self._held[error][1]
 
 
-def _due(blocks: Blocks, span: int) -> Array:
-    """By [cell, step], the share due over a span's predictions."""
-    made = blocks.seen[WAITING::STATES, : span + 1].sum(axis=0) + 1e-9
-    return np.asarray((blocks.due[:, : span + 1] * made).sum(axis=1) / made.sum(axis=0))
+def nowcast(labelling: Labelling, error: int, length: int, assumes: bool) -> Estimate | None:
+    """The share of hits among hits and an error, over at least `length`.
 
-
-def _final(entries: Entries, cells: list[int], ends: Array, width: int) -> Array:
-    """By [cell, end], the labels that the span ending there has by now."""
-    stop, start = (entries.cohort.searchsorted(each, "right") for each in (ends, ends - width))
-    so_far = np.array(
-        [np.append(0, (entries.rows * (entries.cell == cell)).cumsum()) for cell in cells]
+    With `assumes`, rows that get no label count as negative.
+    """
+    triangle, step, cells = labelling.triangle, labelling.step, [TP, error]
+    if triangle.timed[cells].min() < (FEW_LABELS if error == FN else 1):
+        return None
+    youngest = np.array([triangle.age_at(cell, _LEAST_DUE) for cell in cells])
+    youngest = np.maximum(youngest - labelling.held[cells], 2 * labelling.held[cells])
+    stop = int(
+        np.ceil((labelling.delivered[cells] - youngest).min() - 1 / 2 * (youngest.max() > 1 / 2))
     )
-    return np.asarray(so_far[:, stop] - so_far[:, start])
+    fit = _latest_run(labelling, error, stop)
+    if not fit:
+        return None
+    first, stop = _span(fit, cells, length // step)
+    span, watched = fit.between(first, stop), (labelling.now - labelling.began) / step
+    tails = np.array([triangle.tail(cell, watched) for cell in range(CELL_COUNT)])
+    age = _ages(span, labelling)
+    due = _due(triangle, span, age)
+    if _is_unfair(span, due, tails, error, assumes):
+        return None
+
+    def total(values: Array) -> Array:
+        return np.bincount(span.cell, values, CELL_COUNT)[cells].clip(0)
+
+    # Half a label more of each keeps the odds finite.
+    each_row = span.weight / np.maximum(span.rows, 1)
+    half = fit.usual_weights()[cells] / 2
+    seen, found = total(span.weight) + half, total(span.weight / due) + half
+    chance = ((total(span.weight * each_row / due**2) + 2 * half**2) / found**2).sum()
+    scaling, typical = np.log(found / seen), float(np.median(age))
+    noise = sum(float(triangle.variance(cell, typical)) for cell in cells)
+    tail = tails[cells]
+    # Positive-part James-Stein: what could be chance in the two cells' waits is left out.
+    apart = np.diff(scaling + tail / 2)[0]
+    shared = min(_WAITS_DIFFER**2 * noise / max(apart**2, 1e-12), 1)
+    right = seen[0] * np.exp(scaling[0] + tail[0] / 2)
+    wrong = seen[1] * right / seen[0] * np.exp(apart * (1 - shared))
+    count, past = _past_errors(labelling, cells, first, stop)
+    assumed = _LATER**2 * (scaling @ scaling)
+    later = (_ASSUMED_ERRORS * assumed + count * past) / (_ASSUMED_ERRORS + count)
+    slower = (_LATER * tail.min()) ** 2 + (_SLOWER * (tail[0] - tail[1])) ** 2
+    since, through = max(first * step, labelling.began), min(stop * step, labelling.now)
+    return Estimate(since, through, float(right), float(wrong), chance, later + slower)
 
 
-def _matured(blocks: Blocks, triangle: Triangle, cells: list[int], ages: Array) -> Array:
-    return np.array(
-        [np.interp(ages, triangle.spans, blocks.due_at_end[cell, :, -1]) for cell in cells]
+def _latest_run(labelling: Labelling, error: int, stop: int) -> Entries | None:
+    """The latest cohorts before one that have lost no labels, and have a few."""
+    start = labelling.began // labelling.step
+    for lost_from, lost_until in reversed([(0, start), *labelling.unfit(error)]):
+        run = labelling.entries.between(max(lost_until, start), stop)
+        if run.total(TP) + run.total(error) >= FEW_LABELS:
+            return run
+        stop = min(stop, lost_from)
+    return None
+
+
+def _span(entries: Entries, cells: list[int], length: int) -> tuple[int, int]:
+    stop, back = int(entries.cohort[-1]) + 1, entries.take(slice(None, None, -1))
+    so_far = np.array([(back.rows * (back.cell == cell)).cumsum() for cell in cells])
+    in_all, of_each = (
+        int(back.cohort[np.append(enough[:-1], True).argmax()])
+        for enough in (so_far.sum(axis=0) >= _LABELS, so_far.min(axis=0) >= _LABELS_OF_EACH)
     )
+    first = min(stop - length, in_all, max(of_each, stop - PERIOD))
+    return max(first, int(entries.cohort[0])), stop
 
 
-def _with_errors(seen: Array, found: Array, final: Array, width: int) -> Estimate:
-    """Each has wrong and then right cases, by step. The last step is now, and has no final."""
-    wrong = ErrorTally(*(found * seen.sum(axis=0) / np.maximum(found.sum(axis=0), 1e-9))).share
-    # By the delta method, from the Poisson noise of the two counts.
-    chance = wrong * (1 - wrong) * (1 / (seen + 1 / 2)).sum(axis=0)
-    usable = final.sum(axis=0) > 0
-    errors = angle(wrong[:-1][usable]) - angle(final[0, usable] / final[:, usable].sum(axis=0))
-    separate = len(errors) * _PAST_ESTIMATES_EVERY / max(width, 24)
-    past = separate * (np.mean(errors**2) if len(errors) else 0)
-    freedom = separate + _ASSUMED_ERRORS
-    variance = max((past + _ASSUMED_ERRORS * _ASSUMED_VARIANCE * chance[-1]) / freedom, chance[-1])
-    # Student's t is about this much wider at 95%.
-    return Estimate(
-        float(found[1, -1]), float(found[0, -1]), float(variance * (1 + 2.6 / (freedom + 3)))
+def _ages(entries: Entries, labelling: Labelling) -> Array:
+    """The waits that were learned include that for a batch, and at a delivery none is left."""
+    return ages_at((labelling.delivered + labelling.held)[entries.cell], entries.cohort)
+
+
+def _due(triangle: Triangle, entries: Entries, age: Array) -> Array:
+    due = np.ones(len(age))
+    for cell in LABELLED:
+        own = entries.cell == cell
+        due[own] = triangle.due(cell, age[own])
+    return due.clip(_LEAST_DUE / 2)
+
+
+def _is_unfair(span: Entries, due: Array, tails: Array, error: int, assumes: bool) -> bool:
+    """By the labels that the span will have in the end, even if either side's unseen tail is long."""
+    ratio = Withheld.RECALL if error == FN else Withheld.PRECISION
+    rows, excess = (
+        np.bincount(span.cell, each, CELL_COUNT).reshape(CELLS)
+        for each in (span.rows / due * (span.bucket != WEIGHTLESS), span.weight - span.rows)
     )
+    if (side := weightless_side(span, excess)) and ratio in side.withheld:
+        return True
+
+    def holds(longer: Array) -> bool:
+        labels = rows[:, :WAITING] * np.exp(2 * tails.reshape(CELLS).max(axis=1) * longer)[:, None]
+        final = np.column_stack([labels, (rows[:, WAITING] - labels.sum(axis=1)).clip(0)])
+        if assumes:
+            # Most false positives may then get no label.
+            return bool(error != FN and final[1, WAITING] > final[1, NEGATIVE] / 10)
+        unfair = unfairness(final, bool(excess.any()))
+        return bool(unfair and ratio in unfair.withheld)
+
+    return all(map(holds, np.eye(2)))
 
 
-def _share_one_delay(entries: Entries, wrong: int) -> bool:
-    """Whether that cell's waits and the hits' look alike, by the mean of their logarithms."""
-    means, variances = [], []
-    for cell in (wrong, TP):
-        own = entries.take((entries.cell == cell) & (entries.rows > 0) & (entries.bucket < UNTIMED))
-        if own.rows.sum() < _LABELS_FOR_AN_ESTIMATE or not AGES.take(own.bucket).any():
-            return False
-        waits = np.log1p(AGES.take(own.bucket))
-        means.append(np.average(waits, weights=own.rows))
-        variances.append(np.average((waits - means[-1]) ** 2, weights=own.rows) / own.rows.sum())
-    return bool(abs(means[0] - means[1]) <= max(_WAITS_DIFFER * np.sqrt(sum(variances)), 0.02))
+def _past_errors(
+    labelling: Labelling, cells: list[int], first: int, stop: int
+) -> tuple[int, float]:
+    """How many earlier spans show an error at this span's ages, and its variance beyond chance."""
+    width = stop - first
+    past = labelling.taught.between(first - _PAST_ERRORS * width, first)
+    past = past.take(np.isin(past.cell, cells) & (past.bucket != UNTIMED))
+    back, age = (stop - 1 - past.cohort) // width, _ages(past, labelling)
+    then = age - back * width
+    due_then, due_now = (_due(labelling.triangle, past, each) for each in (then, age))
+    had_come = (np.interp(then, EDGES, np.arange(len(EDGES))) - past.bucket).clip(0, 1)
+    place, size = 2 * (back - 1) + (past.cell != TP), 2 * int(back.max(initial=0))
+    early, final, noise, known = (
+        np.bincount(place, past.rows * each, size).reshape(-1, 2).clip(0) + 1 / 2
+        for each in (had_come / due_then, 1 / due_now, (1 / due_then - 1 / due_now) / due_now, 1)
+    )
+    # A span whose labels are still mostly to come has not shown its error.
+    if not (shown := (known / final).min(axis=1) > 0.75).any():
+        return 0, 0
+    squares = np.diff(np.log(early / final))[shown] ** 2
+    chance = ((noise - 1 / 2) / final**2).sum(axis=1)[shown]
+    # From the upper quartile, so that one bad week is not remembered for months.
+    return len(squares), max(float(np.quantile(squares, 0.75) / 1.32 - np.median(chance)), 0)

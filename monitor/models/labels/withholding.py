@@ -3,65 +3,50 @@
 One rule underlies them all: a ratio is published only with evidence that its labels are in.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from enum import Enum, auto
+from functools import reduce
+from operator import or_
 
-import numpy as np
-
-from monitor.domain.arrays import Array
-from monitor.domain.cells import (
-    CELL_COUNT,
-    CELLS,
-    FN,
-    FP,
-    STATES,
-    TN,
-    TP,
-    WAITING,
-    WAITING_UNFLAGGED,
-)
-from monitor.domain.events import UNIT_WEIGHT
+from monitor.domain.cells import FN, FP, TP, WAITING
 from monitor.domain.ratios import Withheld
-from monitor.models.history.history import WEIGHTLESS, Entries
-from monitor.models.labels.coverage import SLIGHT
-from monitor.models.labels.feeds import ends_early
-from monitor.models.labels.settling import Settling
+from monitor.models.labels.completeness import ended_early
+from monitor.models.labels.delay import Settling
+from monitor.models.labels.fairness import Unfair, has_a_value_without_misses, weightless_side
 from monitor.models.model import Model
+from monitor.models.state import FEW_LABELS
 from monitor.models.windows.counts import ScoreCounts
 from monitor.models.windows.segments import Segments
 
-# Fewer unlabelled rows than this are no sign that an outage touched a window.
-_FEW_UNLABELLED = 3
-_LABELS_TO_COME = 30
-# How much more of one side than of the other may have weight 0, with nothing standing for it.
-_WEIGHTLESS_SKEW = 0.02
 
+class Lacking(Enum):
+    """Rows or labels that are not there, or not yet."""
 
-class Doubt(Enum):
-    ROWS_FORGOTTEN = auto()
-    NOTHING_UNFLAGGED = auto()
-    WEIGHTLESS = auto()
-    VALUE_UNLABELLED = auto()
-    FLAGS_NEVER_LABELLED = auto()
-    FLAGGED_LABELS_MISSING = auto()
-    MISSES_MISSING = auto()
-    HORIZON_OUTRUN = auto()
-    DELAY_UNKNOWN = auto()
-    TOO_FEW_MISSES = auto()
-    NOTHING_SETTLED = auto()
+    ROWS = auto()
+    MISSES = auto()
+    HITS = auto()
+    FALSE_POSITIVES = auto()
+    SLOWEST_LABELS = auto()
+    A_DELAY = auto()
+    FIRST_MISSES = auto()
+    SETTLED_ROWS = auto()
 
     @property
     def withheld(self) -> Withheld:
-        both = (
-            Doubt.ROWS_FORGOTTEN,
-            Doubt.FLAGS_NEVER_LABELLED,
-            Doubt.FLAGGED_LABELS_MISSING,
-            Doubt.NOTHING_SETTLED,
-        )
-        return Withheld.RECALL | Withheld.PRECISION if self in both else Withheld.RECALL
+        if self is Lacking.FALSE_POSITIVES:
+            return Withheld.PRECISION | Withheld.SPECIFICITY
+        takes_all = self in (Lacking.ROWS, Lacking.HITS, Lacking.SETTLED_ROWS, Lacking.A_DELAY)
+        return Withheld.EVERYTHING if takes_all else Withheld.RECALL
 
 
-def doubt_about(
+Doubt = Lacking | Unfair
+
+
+def withheld_by(doubts: Iterable[Doubt]) -> Withheld:
+    return reduce(or_, (each.withheld for each in doubts), Withheld.NOTHING)
+
+
+def doubts_about(
     model: Model,
     settling: Settling,
     now: int,
@@ -69,71 +54,34 @@ def doubt_about(
     through: int,
     counts: ScoreCounts,
     segments: Segments,
-) -> Doubt | None:
+) -> list[Doubt]:
     """For the predictions with after < time <= through, which `counts` and `segments` hold."""
     state, ledger, labelling = model.state, model.context.ledger.state, model.labelling(now)
-    step, everything = state.history.step, labelling.entries
-    entries = everything.between(*(cohorts := ((after + 1) // step, through // step + 1)))
+    step, everything = labelling.step, labelling.entries
+    entries = everything.between((after + 1) // step, through // step + 1)
     gone_through = min(ledger.forgotten_through, int(ledger.last_expired[model.code]))
-    if max(after, state.first_time - 1) < gone_through and counts.rows.any():
-        return Doubt.ROWS_FORGOTTEN
-    if not counts.rows[0].any() and model.flags_everything():
-        return Doubt.NOTHING_UNFLAGGED
-    if labelling.has_weightless and _is_skewed_by_weightless(entries, counts):
-        return Doubt.WEIGHTLESS
-    if counts.rows[1, :WAITING].any() and not everything.total(TP) + everything.total(FP):
-        return Doubt.FLAGS_NEVER_LABELLED
-    delay = settling.delay if settling.delay_source != "horizon" else labelling.learned_delay or 0
-    for outage in labelling.outages:
-        touched = entries.between(
-            (outage.start - delay) // step + 2, (outage.end or now) // step + 1
-        )
-        if touched.unlabelled()[outage.cell // STATES] >= _FEW_UNLABELLED:
-            return _missing(outage.cell)
-    for cell in sorted({each.cell for each in labelling.shortfalls}):
-        own = (each for each in labelling.shortfalls if each.cell == cell)
-        if sum(each.within(*cohorts) for each in own) > SLIGHT * entries.total(cell):
-            return _missing(cell)
-    if after < labelling.loaded_through and ends_early(entries, FN):
-        return Doubt.MISSES_MISSING
-    # A weight says what a row stands for, and not how likely it is to be labelled.
-    is_plain = counts.rows[0, WAITING] and not counts.weighted_rows
-    if is_plain and any(map(_has_a_value_without_misses, segments.values())):
-        return Doubt.VALUE_UNLABELLED
-    is_automatic = settling.delay_source != "configured"
-    if settling.provisional and settling.delay_source == "horizon" and settling.time < now:
-        # Its rows are all labelled, but only because it stops short of the first slow label.
-        return Doubt.DELAY_UNKNOWN
     is_waiting, has_assumed = counts.rows[:, WAITING].any(), after < state.assumed_through
-    if settling.outruns_horizon and is_automatic and (is_waiting or has_assumed):
-        return Doubt.HORIZON_OUTRUN
-    # To assume negatives is to say how slow misses can be, so one shows that their feed is there.
-    could_hide_misses = is_waiting or (has_assumed and not everything.total(FN))
-    return Doubt.TOO_FEW_MISSES if settling.too_few_misses and could_hide_misses else None
-
-
-def _missing(cell: int) -> Doubt:
-    return Doubt.MISSES_MISSING if cell == FN else Doubt.FLAGGED_LABELS_MISSING
-
-
-def _has_a_value_without_misses(by_value: Mapping[str, Array]) -> bool:
-    """Whether a segment value's hits count, while its unflagged rows alone are never labelled."""
-    tables = np.array([*by_value.values()]).reshape(-1, CELL_COUNT)
-    is_bare = tables[:, TN] + tables[:, FN] == 0
-    rest = tables[~is_bare].sum(axis=0)
-    usual = rest[TN] / max(rest[TN] + rest[FN] + rest[WAITING_UNFLAGGED], 1)
-    # Chance can leave a small value with no labels, so each must have had many to come.
-    is_bare &= tables[:, WAITING_UNFLAGGED] * usual >= _LABELS_TO_COME * UNIT_WEIGHT
-    return bool(tables[is_bare, TP].sum() > SLIGHT * tables[:, TP].sum())
-
-
-def _is_skewed_by_weightless(entries: Entries, counts: ScoreCounts) -> bool:
-    """Rows of weight 0 do no harm if weighted rows stand for them, or if both sides lose alike."""
-    made = entries.by_cell.reshape(CELLS)[:, WAITING]
-    weightless = entries.take(entries.bucket == WEIGHTLESS).by_cell.reshape(CELLS)[:, WAITING]
-    lost = np.where(counts.excess_weight.sum(axis=1) > 0.5, 0, weightless)
-    if not lost.any() or not made.all():
-        return False
-    share, pooled = lost / made, lost.sum() / made.sum()
-    chance = np.sqrt(pooled * (1 - pooled) * (1 / made).sum())
-    return bool(share[1] == 1 or abs(share[1] - share[0]) > max(_WEIGHTLESS_SKEW, 3 * chance))
+    lost = [labelling.completeness.lacks(entries, error) for error in (FN, FP)]
+    # Such a window is all labelled only because it stops short of the first slow label.
+    is_cut_short = settling.first_due is not None and settling.time < now
+    is_unknown = settling.delay_source == "horizon"
+    tests: dict[Doubt | None, object] = {
+        Lacking.ROWS: max(after, state.first_time - 1) < gone_through and counts.rows.any(),
+        Unfair.NOTHING_UNFLAGGED: not counts.rows[0].any() and model.flags_everything(),
+        (labelling.has_weightless and weightless_side(entries, counts.excess_weight)) or None: True,
+        Unfair.NO_FLAGS: counts.rows[1, :WAITING].any() and not everything.by_cell[[TP, FP]].any(),
+        Lacking.HITS: TP in lost,
+        Lacking.MISSES: FN in lost or (after < labelling.loaded_through and ended_early(entries)),
+        Lacking.FALSE_POSITIVES: FP in lost,
+        Unfair.VALUE_UNLABELLED: counts.rows[0, WAITING]
+        and not counts.weighted_rows
+        and any(map(has_a_value_without_misses, segments.values())),
+        Lacking.A_DELAY: is_unknown and settling.provisional and settling.time < now,
+        Lacking.SETTLED_ROWS: not is_unknown and is_cut_short and counts.rows[0, FN] < FEW_LABELS,
+        Lacking.SLOWEST_LABELS: settling.outruns_horizon and (is_waiting or has_assumed),
+        # To assume negatives is to say how slow misses can be, so one shows that their feed is there.
+        Lacking.FIRST_MISSES: settling.too_few_misses
+        and (is_waiting or (has_assumed and not everything.total(FN))),
+        counts.unfairness: True,
+    }
+    return [doubt for doubt, holds in tests.items() if doubt and holds]

@@ -6,23 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.clock import LONG_AGO
-from monitor.domain.cells import CELLS, FN, POSITIVE, TN, WAITING, WAITING_UNFLAGGED
-from monitor.domain.periods import chart_length
-from monitor.models.history.history import Entries
-from monitor.models.labels.delay import misses_lag
-from monitor.models.labels.nowcast import Early, early_estimates
-from monitor.models.labels.settling import Settling, baseline_period, settle
-from monitor.models.labels.silence import arrivals_of
-from monitor.models.labels.withholding import Doubt, doubt_about
+from monitor.domain.cells import CELL_COUNT, FN, FP, STATES, TN, WAITING, WAITING_UNFLAGGED
+from monitor.domain.ratios import Withheld
+from monitor.models.labels.delay import Settling, baseline_period, settle
+from monitor.models.labels.fairness import Unfair
+from monitor.models.labels.silence import silence_of
+from monitor.models.labels.withholding import doubts_about, withheld_by
 from monitor.models.model import Model
 from monitor.models.snapshot.types import ModelView, WindowView
-from monitor.models.state import FEW_LABELS
-from monitor.models.windows.counts import ScoreCounts
 
-EVERYTHING = "all"
 # The delay leaves 5% of misses to come, and is itself learned a little short.
 _LATE_SHARE = 0.07
-_DOUBTS_OF_THE_DELAY = (Doubt.DELAY_UNKNOWN, Doubt.TOO_FEW_MISSES, Doubt.HORIZON_OUTRUN)
+# The latest predictions are all unfair in these ways, until their labels are in.
+_BY_COVERAGE = {Unfair.ONLY_POSITIVES, Unfair.ONLY_MISSES, Unfair.SKEWED}
 
 
 def view_windows(
@@ -36,17 +32,14 @@ def view_windows(
             windows[str(length)] = replace(
                 window, periods=model.windows.periods(length, settling.time)
             )
-    view = _view(model, now, settling, windows)
-    if not detailed:
-        return view
-    wanted = [model.settings.main_window, *_under_a_floor(model)]
+    wanted = [model.settings.main_window, *under_a_floor(model)]
     lacking = [name for name in wanted if name not in windows]
     found = windows | windows_through(model, settling, now, settling.time, lacking)
     watched = {name: found[name] for name in wanted}
-    return replace(view, watched=watched, arrivals=arrivals_of(model, now))
+    return view_of(model, now, settling, windows, watched)
 
 
-def _under_a_floor(model: Model) -> list[str]:
+def under_a_floor(model: Model) -> list[str]:
     has_floor = model.settings.alerts.recall_floor and not model.context.untimed_rows
     return list(map(str, model.settings.windows)) if has_floor else []
 
@@ -56,7 +49,7 @@ def windows_through(
 ) -> dict[str, WindowView]:
     """The windows that end at a time, with every label that is held now."""
     return {
-        str(length): _window(
+        str(length): view_window(
             model, settling, now, str(length), model.windows.start(length, end), end
         )
         for length in model.settings.windows
@@ -64,128 +57,67 @@ def windows_through(
     }
 
 
-def view_everything(model: Model, now: int) -> ModelView:
-    """One window over every row of some files. Its ratios leave out rows that would bias them."""
-    settling, entries = settle(model, now), model.labelling(now).entries
-    judged, settled_through = settling, settling.time if settling.time < now else None
-    # Labels without times show no delay, even if those of the last rows cannot have waited.
-    lacks_times = settling.too_few_misses and entries.total(FN) >= FEW_LABELS
-    if settling.delay_source == "horizon" or lacks_times:
-        # No more labels will come to show the delay, so the rows are judged by what they show now.
-        judged = replace(settling, provisional=False, too_few_misses=False)
-        if settled_through is not None or lacks_times:
-            is_biased = _labels_thin_out(entries) or (
-                entries.unlabelled()[0] and misses_lag(entries)
-            )
-            horizon = model.settings.labels.horizon
-            settled_through = now - horizon if is_biased else None
-            # The horizon cannot stand in for a delay that is seen to be longer.
-            is_slower = (model.labelling(now).learned_delay or 0) > horizon
-            judged = replace(judged, provisional=bool(is_biased) and is_slower)
-    whole, settled = _window(model, judged, now, EVERYTHING, LONG_AGO, now), None
-    if settled_through is not None:
-        settled = _window(model, judged, now, "settled", LONG_AGO, settled_through)
-        if not settled.counts.rows.any():
-            settled = replace(settled, doubt=Doubt.NOTHING_SETTLED)
-    first, is_timed = model.state.first_time, not model.context.untimed_rows
-    last = int(model.context.ledger.state.models.latest[model.code])
-    length = chart_length(last - first, int(whole.counts.rows[:, POSITIVE].sum()), is_timed)
-    days, chart = model.windows.days_and_chart(length, now, is_timed)
-    window = replace(
-        whole,
-        doubt=(settled or whole).doubt,
-        periods=days,
-        chart=chart,
-        holds_unsettled=settling.time < now,
-        settled=settled,
-    )
-    latest = windows_through(model, settling, now, settling.time, _under_a_floor(model))
-    view = _view(model, now, settling, {EVERYTHING: window})
-    return replace(view, watched=view.windows | latest)
-
-
-def _labels_thin_out(entries: Entries) -> bool:
-    """Whether, on either side, the latest tenth of the predictions lacks clearly more labels."""
-    first, last = int(entries.cohort[0]), int(entries.cohort[-1]) + 1
-    parts = (
-        entries.between(first, (first + last) // 2),
-        entries.between(last - (last - first + 9) // 10, last),
-    )
-    made = np.array([np.maximum(each.by_cell.reshape(CELLS)[:, WAITING], 1) for each in parts])
-    lacking = np.array([each.unlabelled() for each in parts])
-    pooled = lacking.sum(axis=0) / made.sum(axis=0)
-    chance = np.sqrt(pooled * (1 - pooled) * (1 / made).sum(axis=0))
-    return bool((np.diff(lacking / made, axis=0) > 3 * chance).any())
-
-
-def _window(
+def view_window(
     model: Model, settling: Settling, now: int, name: str, after: int, through: int
 ) -> WindowView:
     counts, segments = model.windows.count(name, after, through)
     _, misses, waiting = counts.operating_cells[0].tolist()
     could_hold = np.inf if model.state.assume_after is not None else waiting / max(misses, 1)
     late_share = min(_LATE_SHARE, could_hold) if settling.delay else 0
-    doubt = doubt_about(model, settling, now, after, through, counts, segments)
+    doubts = doubts_about(model, settling, now, after, through, counts, segments)
     tallies = model.windows.tallies(name, after, through)
-    return WindowView(counts, segments, doubt, late_share, tallies, (after, through))
+    return WindowView(counts, segments, doubts, late_share, tallies, (after, through))
 
 
-def _view(model: Model, now: int, settling: Settling, windows: dict[str, WindowView]) -> ModelView:
+def view_of(
+    model: Model,
+    now: int,
+    settling: Settling,
+    windows: dict[str, WindowView],
+    watched: dict[str, WindowView],
+) -> ModelView:
     state, lengths, labelling = model.state, model.settings.windows, model.labelling(now)
-    latest_row = int(model.context.ledger.state.models.latest[model.code])
-    latest = model.windows.latest(now, model.settings.main_length) if windows else None
-    ever = labelling.entries.by_cell
+    ledger, length = model.context.ledger.state, model.settings.main_length
+    latest, ever = model.windows.latest(now, length), labelling.entries.by_cell
+    doubts = {
+        *(
+            doubts_about(model, settling, now, now - length, now, latest, {})
+            if model.context.live
+            else ()
+        ),
+    } - _BY_COVERAGE
+    doubts |= {*next(iter(watched.values())).doubts}
+    unfair = withheld_by(doubts & {*Unfair})
+    # An estimate judges the other doubts itself, over its own predictions.
+    no_estimate = withheld_by(doubts & {Unfair.NOTHING_UNFLAGGED, Unfair.VALUE_UNLABELLED})
+    recall, precision = (
+        None
+        if model.context.untimed_rows or ratio in no_estimate
+        else model.nowcasts.of(labelling, error, length, state.assume_after is not None)
+        for ratio, error in ((Withheld.RECALL, FN), (Withheld.PRECISION, FP))
+    )
+    watched_since = int(ledger.watched_since[model.code])
     return ModelView(
         model.key,
         model.settings,
         (state.predictions[0] + state.left_out[0], state.predictions[1] + state.left_out[1]),
+        ever * (np.arange(CELL_COUNT) % STATES != WAITING),
         None if state.latest_label == LONG_AGO else state.latest_label,
         settling,
-        frozenset(labelling.stalled),
+        labelling.stalled,
         bool(ever[TN] + ever[FN] or not ever[WAITING_UNFLAGGED]),
         model.baseline.view(settling.time, baseline_period(model, now), state.assumed_through),
         windows,
-        model.alarms.view(),
-        early=_early(model, settling, now, latest) if latest else None,
-        latest=latest,
-        active=latest_row > settling.time - max(lengths)
+        model.alarms.view(unfair),
+        recall,
+        precision,
+        latest,
+        active=int(ledger.models.latest[model.code]) > settling.time - max(lengths)
         or state.latest_arrival > now - min(lengths),
         timezone=model.context.config.timezone,
+        is_timed=not model.context.untimed_rows,
+        watched=watched,
+        silence=silence_of(state.history, state.latest_arrival, watched_since, now)
+        if model.context.live
+        else None,
     )
-
-
-def _early(model: Model, settling: Settling, now: int, latest: ScoreCounts) -> Early | None:
-    labelling, step, length = (
-        model.labelling(now),
-        model.state.history.step,
-        model.settings.main_length,
-    )
-    doubt = doubt_about(model, settling, now, now - length, now, latest, {})
-    if model.context.untimed_rows or doubt not in (None, *_DOUBTS_OF_THE_DELAY):
-        return None
-    # The share of labels that is due can be told only once the slow ones have been seen to come.
-    delay = (
-        min(settling.delay, labelling.learned_delay or 0)
-        if settling.delay_source == "learned"
-        else settling.delay
-    )
-    has_seen_slow = now - labelling.began > delay and now - labelling.loaded_through > delay / 2
-    knows_delay = (
-        settling.delay_source != "horizon"
-        and not settling.too_few_misses
-        and not settling.outruns_horizon
-    )
-    last = min(now, labelling.delivered_through) // step - 1
-    inputs = last, delay if knows_delay and has_seen_slow else None
-    if model.early[0] != (model.alarms.revision, inputs):
-        # The cohorts that an outage touched would teach the wrong waits.
-        reach = labelling.learned_delay or 0
-        past = (*labelling.outages, *labelling.backlogs)
-        touched = [((each.start - reach) // step, each.end // step) for each in past if each.end]
-        touched += [(each.first, each.stop) for each in labelling.shortfalls]
-        found = early_estimates(labelling.entries.without(touched), step, last, length, inputs[1])
-        if found and model.state.assume_after is not None:
-            # Most false positives get no label, so the labels so far say nothing of precision.
-            found = replace(found, precision=None) if found.recall else None
-        model.early = (model.alarms.revision, inputs), found
-    return model.early[1]

@@ -9,10 +9,11 @@ from monitor.domain.model_key import ModelKey
 from monitor.domain.periods import Chart
 from monitor.domain.ratios import Withheld
 from monitor.models.alarm.alarms import AlarmView
-from monitor.models.labels.nowcast import Early
-from monitor.models.labels.settling import Settling
-from monitor.models.labels.silence import Arrivals
-from monitor.models.labels.withholding import Doubt
+from monitor.models.labels.delay import Settling
+from monitor.models.labels.nowcast import Estimate
+from monitor.models.labels.silence import Silence
+from monitor.models.labels.unmatched import Unmatched
+from monitor.models.labels.withholding import Doubt, withheld_by
 from monitor.models.windows.baseline import BaselineView
 from monitor.models.windows.counts import ScoreCounts
 from monitor.models.windows.segments import Segments
@@ -23,7 +24,8 @@ from monitor.models.windows.tallies.tallies import Tables
 class WindowView:
     counts: ScoreCounts
     segments: Segments
-    doubt: Doubt | None
+    # The most telling first.
+    doubts: list[Doubt]
     # The misses that may still come, as a share of those that have.
     late_share: float
     tallies: Tables
@@ -38,7 +40,7 @@ class WindowView:
 
     @property
     def withheld(self) -> Withheld:
-        return self.doubt.withheld if self.doubt else Withheld.NOTHING
+        return withheld_by(self.doubts)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class ModelView:
     settings: ModelSettings
     # All predictions ever taken: unflagged, then flagged.
     predictions: tuple[int, int]
+    # By cell, the labels that have come.
+    labels: Array
     latest_label: int | None
     settling: Settling
     # The cells whose labels have stopped coming.
@@ -56,16 +60,19 @@ class ModelView:
     baseline: BaselineView
     windows: dict[str, WindowView]
     alarm: AlarmView
-    early: Early | None
+    early_recall: Estimate | None
+    early_precision: Estimate | None
     # The main window's length of predictions, up to now.
     latest: ScoreCounts | None
     # False once every window is empty and nothing waits to enter one.
     active: bool
     timezone: str
-    # What findings are drawn from: the main window and then any that the floor applies to, and,
-    # unless the rows are from files, the latest arrivals.
+    # False for files without times.
+    is_timed: bool
+    # None for files.
+    silence: Silence | None
+    # What findings are drawn from: the main window and then any that the floor applies to.
     watched: dict[str, WindowView] = field(default_factory=dict)
-    arrivals: Arrivals | None = None
 
 
 @dataclass(frozen=True)
@@ -75,5 +82,6 @@ class Snapshot:
     counts: dict[str, int]
     tracked: int
     limits: Limits
+    unmatched: Unmatched | None = None
     # This process's Kafka partitions, and whether each is counted here.
     partitions: dict[int, bool] = field(default_factory=dict)

@@ -17,6 +17,7 @@ from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELLS, NEGATIVE, POSITIVE, WAITING, is_flagged
 from monitor.domain.events import UNIT_WEIGHT, Coded
+from monitor.domain.ratios import Ratios, Withheld
 from monitor.domain.scores import BaselineFile, Scores
 from monitor.models.windows.counts import ScoreCounts
 from monitor.models.windows.segments import Segments, by_value, sum_segments
@@ -81,6 +82,16 @@ class BaselineView:
     # While it is being learned, the earliest that it can end.
     last: int | None = None
     segments: Segments = dataclasses.field(default_factory=dict)
+
+    @property
+    def withheld(self) -> Withheld:
+        if not self.ready:
+            return Withheld.EVERYTHING
+        return unfair.withheld if (unfair := self.counts.unfairness) else Withheld.NOTHING
+
+    @property
+    def ratios(self) -> Ratios:
+        return Ratios(self.counts.operating_cells, self.withheld)
 
 
 class Baseline:

@@ -13,6 +13,7 @@ from monitor.domain.grid import Grid
 from monitor.domain.periods import PeriodStarts
 from monitor.domain.ratios import Ratios, Withheld
 from monitor.ledger.row_set import RowSet
+from monitor.models.labels.fairness import Unfair, unfairness
 
 CALIBRATION_BINS = 10
 _TENTHS = np.arange(CALIBRATION_BINS) / CALIBRATION_BINS
@@ -107,6 +108,24 @@ class ScoreCounts:
         typical = UNIT_WEIGHT + self.excess_weight / np.maximum(cells, 1)
         heaviest = typical[:, labelled].max(initial=0, where=cells[:, labelled] > 0)
         return np.asarray(cells[:, POSITIVE].sum() / max(heaviest, 1))
+
+    @property
+    def row_weights(self) -> Array:
+        """By flattened cell, what a row typically weighs: Σw² / Σw, or that of its side if more.
+
+        So a cell that no heavy row has reached yet allows for one.
+        """
+        if not self.weighted_rows:
+            return np.full(CELL_COUNT, float(UNIT_WEIGHT))
+        cells = self.operating_cells * [1, 1, 0]
+        excess = np.where(cells > 0, self.excess_weight, 0)
+        of_side = excess.sum(axis=1) / np.maximum(cells.sum(axis=1), 1)
+        typical = np.maximum(excess / np.maximum(cells, 1), of_side[:, None])
+        return np.asarray(np.maximum(UNIT_WEIGHT + typical, 1).ravel())
+
+    @property
+    def unfairness(self) -> Unfair | None:
+        return unfairness(self.rows, self.weighted_rows != 0)
 
     def bin_of(self, score: Array) -> Array:
         return self.grid.bins(score, self.flags_low)

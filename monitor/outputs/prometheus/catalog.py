@@ -67,8 +67,7 @@ F_SCORE = _classifier("f_score", f"{_POINT} beta", f"F-beta for beta 0.5, 1 and 
 RECALL_BOUND = _classifier(
     "recall_bound_ratio",
     f"{_POINT} bound",
-    f"Wilson 95% bounds on recall, {_OPERATING}. The lower allows for misses to come. "
-    "Absent for weighted rows.",
+    f"Wilson 95% bounds on recall, {_OPERATING}. The lower allows for misses to come.",
 )
 MISSES_TO_COME = _classifier(
     "misses_to_come", _POINT, "How many more misses the lower bound on recall allows for."
@@ -76,7 +75,7 @@ MISSES_TO_COME = _classifier(
 PRECISION_BOUND = _classifier(
     "precision_bound_ratio",
     f"{_POINT} bound",
-    f"Wilson 95% bounds on precision, {_OPERATING}. Absent for weighted rows.",
+    f"Wilson 95% bounds on precision, {_OPERATING}.",
 )
 PREVALENCE = _classifier(
     "prevalence_ratio", "window", "Share of labelled cases that were positive."
@@ -88,6 +87,7 @@ AVERAGE_PRECISION = _classifier(
 COVERAGE = _classifier(
     "label_coverage_ratio", "window flagged", "Share of the window's predictions that are labelled."
 )
+WEIGHTED = _classifier("weighted", "window", "1 while any of the window's rows has a weight.")
 PROVISIONAL = _classifier(
     "provisional",
     "window",
@@ -144,6 +144,12 @@ RANKING_REVERSED = _classifier(
 )
 ARMED = _classifier(
     "alarm_armed", "", "1 while a fall in recall would be seen. The report says why not."
+)
+FINDING = _classifier("finding", "kind", "1 while the report has a finding of that kind.")
+SILENCE = _classifier(
+    "silence_seconds",
+    "kind",
+    "For `predictions_stopped` and `labels_stopped`, while either stands: how long it has been.",
 )
 STALLED = _classifier(
     "labels_stalled",
@@ -256,6 +262,11 @@ POOLED = _own(
     "Predictions whose segment value was past limits.segment_values.",
 )
 TRACKED = _own("tracked_ids", "", "Predictions and lone labels within the horizon.")
+UNMATCHED = _own(
+    "unmatched_labels_ratio",
+    "",
+    "While most of the latest labels match no prediction, their share.",
+)
 CAPACITY = _own("tracked_ids_limit", "", "The most ids that can be tracked (limits.tracked_ids).")
 DROPPED_SERIES = _own(
     "dropped_series", "", "Series left out of this scrape to keep within limits.series."

@@ -33,7 +33,7 @@ class Exposition:
         self._waiting: list[ModelView] = []
 
     def add_models(self, snapshot: Snapshot) -> None:
-        self._waiting += [each for each in snapshot.models if each.active]
+        self._waiting += snapshot.models
         if len(self._waiting) >= _MODELS_AT_A_TIME:
             self._write_waiting()
 

@@ -18,9 +18,12 @@ from monitor.models.windows.tallies.pairing import PairCounts
 from monitor.outputs.prometheus import catalog as m
 from monitor.report.alarms import alarm_reports, why_unarmed
 from monitor.report.baseline import baseline_report
+from monitor.report.concerns import CONCERNS
+from monitor.report.findings import findings_of
 from monitor.report.multiclass import top_classes
 from monitor.report.schema import ReadyBaseline, WindowReport
 from monitor.report.scores import estimates
+from monitor.report.silence import has_just_left, silences
 from monitor.report.tables import confusions
 from monitor.report.window import window_reports
 
@@ -47,6 +50,8 @@ def own_samples(snapshot: Snapshot, dropped: int) -> Iterator[Sample]:
         yield m.KAFKA_READY, (str(number),), ready
     yield m.DROPPED_SERIES, (), dropped
     yield m.TRACKED, (), snapshot.tracked
+    if (found := snapshot.unmatched) and found.is_most:
+        yield m.UNMATCHED, (), found.labels / (found.labels + found.matched)
     yield m.CAPACITY, (), snapshot.limits.tracked_ids
     yield m.BUILD, (__version__,), 1
 
@@ -77,14 +82,26 @@ def _events(counts: Counter[str]) -> Iterator[Sample]:
 
 def model_samples(models: Sequence[ModelView]) -> Iterator[tuple[ModelView, Iterator[Sample]]]:
     """Their labels lack the first and the last, which are the model and its class."""
-    reports = window_reports(models)
+    reports = window_reports([each for each in models if each.active])
     for model in models:
-        yield model, _model(model, list(islice(reports, len(model.windows))))
+        if model.active:
+            yield model, _model(model, list(islice(reports, len(model.windows))))
+        elif has_just_left(model):
+            yield model, _findings(model)
+
+
+def _findings(model: ModelView) -> Iterator[Sample]:
+    found = {each.kind for each in findings_of(model)}
+    for kind in CONCERNS:
+        yield m.FINDING, (kind,), kind in found
+    for concern, (length, _) in silences(model).items():
+        yield m.SILENCE, (concern.kind,), length / SECOND if concern.kind in found else None
 
 
 def _model(model: ModelView, reports: list[WindowReport]) -> Iterator[Sample]:
     yield m.OPERATING_THRESHOLD, (spell_threshold(model.settings.operating_threshold),), 1
     yield from _alarms(model)
+    yield from _findings(model)
     yield m.SETTLED, (), model.settling.time / SECOND
     yield m.LABEL_DELAY, (), model.settling.delay / SECOND
     yield m.PREDICTIONS, ("false",), model.predictions[0]
@@ -109,6 +126,7 @@ def _model(model: ModelView, reports: list[WindowReport]) -> Iterator[Sample]:
     yield m.SCORE_DRIFT, (), estimated.score_drift
     for (name, window), report in zip(model.windows.items(), reports, strict=True):
         yield from _thresholds(report)
+        yield m.WEIGHTED, (name,), window.counts.weighted_rows != 0
         for metric, labels, value in chain(_window(report), _tallies(model, window, report)):
             yield metric, (name, *labels), value
 

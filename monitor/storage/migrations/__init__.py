@@ -10,11 +10,11 @@ from pathlib import Path
 
 from monitor.config import Config
 from monitor.logs import log
-from monitor.storage.migrations import to_2
+from monitor.storage.migrations import to_2, to_3
 from monitor.storage.migrations.records import StoredRecords
 from monitor.storage.schema import FORMAT_VERSION
 
-_STEPS = {2: to_2.migrate}
+_STEPS = {2: to_2.migrate, 3: to_3.migrate}
 
 
 def migrate(db: sqlite3.Connection, folder: Path, version: int, config: Config) -> None:

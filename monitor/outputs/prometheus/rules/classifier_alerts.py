@@ -2,26 +2,22 @@
 
 from collections.abc import Iterator
 
-from monitor.clock import SECOND
 from monitor.config import Config
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules import recorded as r
 from monitor.outputs.prometheus.rules.annotations import fall, floor
 from monitor.outputs.prometheus.rules.promql import (
     MODEL,
-    MONITOR,
     POINT,
     WINDOW,
     Rule,
     alert_on,
-    per_model,
 )
 from monitor.outputs.prometheus.rules.totals import UNLESS_PARTIAL
 from monitor.report import concerns as c
 
 _IN_MAIN_WINDOW = f"and on ({WINDOW}) {r.MAIN_WINDOW}"
 _AT_OPERATING_THRESHOLD = f"and on ({MODEL}, threshold) {r.OPERATING_THRESHOLD}"
-_WHILE_SCRAPED = f"and on ({MONITOR}) {m.BUILD}"
 
 
 def classifier_alerts(config: Config) -> Iterator[Rule]:
@@ -30,7 +26,7 @@ def classifier_alerts(config: Config) -> Iterator[Rule]:
         yield from _floor()
     yield _ranking()
     yield _ppv_drift()
-    yield from _silences(config)
+    yield from _silences()
     yield from _feeds()
     yield _coverage()
 
@@ -63,7 +59,7 @@ def _alarms() -> Iterator[Rule]:
     )
     yield alert_on(
         c.NOT_ARMED,
-        f"min by ({MODEL}) (last_over_time({m.ARMED}[15m])) == 0",
+        f'max by ({MODEL}) (last_over_time({m.FINDING}{{kind="{c.NOT_ARMED.kind}"}}[15m])) == 1',
         summary="The alarm of model {model} is not watching.",
         description="A recall drop would go unseen. The monitor's page says why.",
     )
@@ -88,17 +84,10 @@ def _feeds() -> Iterator[Rule]:
 
 def _floor() -> Iterator[Rule]:
     under_floor = f"< on ({MODEL}) group_left () {r.FLOOR}"
-    weighted = (
-        f"{r.RECALL} {under_floor} {_AT_OPERATING_THRESHOLD} unless on ({POINT}) {r.RECALL_BOUND}"
-    )
-    # Weighted rows have no bounds to sum, so every replica must be sure by itself.
-    surely = f"on ({WINDOW}) min by ({WINDOW}) ({m.BELOW_FLOOR}) == 1"
+    surely = f'on ({POINT}) {r.RECALL_BOUND}{{bound="upper"}} {under_floor}'
     yield alert_on(
         c.BELOW_FLOOR,
-        "(",
-        f'  ({r.RECALL} and on ({POINT}) {r.RECALL_BOUND}{{bound="upper"}} {under_floor})',
-        f"  or ({weighted} and {surely})",
-        ")",
+        f"{r.RECALL} and {surely}",
         UNLESS_PARTIAL,
         summary="Recall of model {model} is under its floor.",
         description="In window {window}, recall is {percent}, under the floor{floor}.",
@@ -106,7 +95,8 @@ def _floor() -> Iterator[Rule]:
     )
     yield alert_on(
         c.WEIGHTED_BELOW_FLOOR,
-        weighted,
+        f"{r.RECALL} {under_floor} {_AT_OPERATING_THRESHOLD}",
+        f"and on ({WINDOW}) {m.WEIGHTED} == 1",
         f"unless {surely}",
         _IN_MAIN_WINDOW,
         UNLESS_PARTIAL,
@@ -135,10 +125,7 @@ def _ppv_drift() -> Rule:
     at_best = f'{r.PRECISION_BOUND}{{bound="upper"}} - on ({POINT}) {r.PRECISION} + {part}'
     return alert_on(
         c.PPV_DRIFT,
-        "(",
-        f"  ({part} and {at_best} < -{c.PPV_FALL})",
-        f"  or ({part} < -{c.WEIGHTED_PPV_FALL} unless on ({POINT}) {r.PRECISION_BOUND})",
-        ")",
+        f"{part} and {at_best} < -{c.PPV_FALL}",
         _AT_OPERATING_THRESHOLD,
         _IN_MAIN_WINDOW,
         UNLESS_PARTIAL,
@@ -147,23 +134,14 @@ def _ppv_drift() -> Rule:
     )
 
 
-def _silences(config: Config) -> Iterator[Rule]:
-    no_predictions = per_model(
-        config,
-        r.LAST_PREDICTION,
-        lambda since, own: f"time() - {since} > {c.prediction_silence(own) // SECOND}",
-    )
-    no_labels = per_model(
-        config,
-        r.WAITING_SINCE,
-        lambda since, own: f"time() - ({since} > 0) > {c.label_silence(own) // SECOND}",
-    )
-    first_is_due = f"time() - {r.WAITING_SINCE} > max by ({MODEL}) ({m.LABEL_DELAY})"
+def _silences() -> Iterator[Rule]:
+    def lasted(concern: c.Concern) -> str:
+        return f'min by ({MODEL}) ({m.SILENCE}{{kind="{concern.kind}"}})'
+
     yield alert_on(
         c.LABELS_STOPPED,
-        f"({no_labels})",
-        f"and ({r.LAST_LABEL} or {first_is_due})",
-        f"unless ({no_predictions})",
+        lasted(c.LABELS_STOPPED),
+        f"and {_on_every_replica(c.LABELS_STOPPED)}",
         UNLESS_PARTIAL,
         summary="Labels for model {model} have stopped.",
         description="Predictions have been coming for {duration} with no label. "
@@ -171,8 +149,8 @@ def _silences(config: Config) -> Iterator[Rule]:
     )
     yield alert_on(
         c.PREDICTIONS_STOPPED,
-        f"({no_predictions})",
-        _WHILE_SCRAPED,
+        lasted(c.PREDICTIONS_STOPPED),
+        f"and {_on_every_replica(c.PREDICTIONS_STOPPED)}",
         UNLESS_PARTIAL,
         summary="Predictions from model {model} have stopped.",
         description="The monitor has taken none for {duration}.",
@@ -180,32 +158,17 @@ def _silences(config: Config) -> Iterator[Rule]:
 
 
 def _coverage() -> Rule:
-    def side(series: m.Metric, flagged: str) -> str:
-        return f'sum without (flagged) ({series}{{flagged="{flagged}"}})'
-
-    def starved(flagged: str, other: str, other_cells: str) -> str:
-        labelled = f'sum without (threshold, cell) ({m.CONFUSION}{{cell=~"{other_cells}"}} {own})'
-        traffic = f"({side(m.PREDICTIONS, flagged)} / {side(m.PREDICTIONS, other)})"
-        return (
-            f"  ({side(m.COVERAGE, flagged)} / {side(m.COVERAGE, other)} < 1 / {c.COVERAGE_SKEW}\n"
-            f"    and {labelled}\n"
-            f"      * ignoring (window) group_left () {traffic} >= {c.LABELS_TO_SHOW_SKEW})"
-        )
-
-    # Coverage has no counts to sum, so each replica is judged alone.
-    own = f"and ignoring (window, cell) {m.OPERATING_THRESHOLD}"
     return alert_on(
         c.COVERAGE_SKEWED,
-        f"min by ({WINDOW}) (",
-        starved("false", "true", "tp|fp"),
-        "  or",
-        starved("true", "false", "tn|fn"),
-        ")",
-        # Only unweighted rows have bounds. An audit with weights is skewed on purpose.
-        f"and on ({WINDOW}) ({r.RECALL_BOUND} or {r.PRECISION_BOUND})",
+        f"min by ({WINDOW}) ({m.COVERAGE}) / max by ({WINDOW}) ({m.COVERAGE})",
+        f'and on ({MODEL}) {m.FINDING}{{kind="{c.COVERAGE_SKEWED.kind}"}} == 1',
         _IN_MAIN_WINDOW,
         UNLESS_PARTIAL,
         summary="Labels for model {model} are not a fair sample.",
         description="In window {window}, one side of the threshold is labelled only {percent} "
-        "as often as the other, so recall is biased.",
+        "as often as the other, so recall is withheld.",
     )
+
+
+def _on_every_replica(concern: c.Concern) -> str:
+    return f'min by ({MODEL}) ({m.FINDING}{{kind="{concern.kind}"}}) == 1'

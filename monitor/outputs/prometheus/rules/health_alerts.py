@@ -7,7 +7,7 @@ from monitor.config import Config
 from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.rules.promql import MONITOR, Rule, alert, identity
 from monitor.outputs.prometheus.rules.totals import LATELY_PARTIAL
-from monitor.report.concerns import LONGEST_LAG, SOURCE_DOWN, SOURCE_LAGGING
+from monitor.report.concerns import LONGEST_LAG, SOURCE_DOWN, SOURCE_LAGGING, UNMATCHED
 
 
 def health_alerts(config: Config) -> Iterator[Rule]:
@@ -74,13 +74,14 @@ def _events() -> Iterator[Rule]:
     )
     unmatched = count('kind="label", fate="unmatched"', "1d")
     yield alert(
-        "ThresholdMonitorLabelsUnmatched",
-        "warning",
-        f"({unmatched} >= 10)",
+        UNMATCHED.alert,
+        UNMATCHED.severity,
+        f"""label_replace(max by ({MONITOR}) ({m.UNMATCHED}), "kind", "label", "", "")""",
+        f"or ({unmatched} >= 10)",
         "/ clamp_min(" + count('kind="label", fate="accepted"', "1d") + ", 1) > 0.05",
-        lasting="15m",
+        lasting=f"{UNMATCHED.lasting // MINUTE}m",
         summary="Labels sent to monitor {job} are finding no prediction.",
-        description="Those given up on in the last day come to {percent} of those taken.",
+        description="They come to {percent} of the latest. The monitor's page may say why.",
     )
 
 

@@ -27,10 +27,7 @@ BASELINE_PRECISION = "job:classifier_baseline_precision:ratio"
 PPV_DRIFT = "job:classifier_ppv_drift:ratio"
 PPV_DRIFT_PART = "job:classifier_ppv_drift_part:ratio"
 
-PREDICTIONS = "job:classifier_predictions:sum"
-LAST_PREDICTION = "job:classifier_last_prediction_timestamp_seconds:seen"
 LAST_LABEL = "job:threshold_monitor_last_label_timestamp_seconds:max"
-WAITING_SINCE = "job:classifier_waiting_since_timestamp_seconds:seen"
 
 AMOUNT_RECALL = "job:classifier_amount_recall:ratio"
 AMOUNT_PRECISION = "job:classifier_amount_precision:ratio"

@@ -11,6 +11,7 @@ from monitor.outputs.prometheus.rules.promql import (
     MODEL,
     MONITOR,
     POINT,
+    WINDOW,
     Rule,
     cells,
     identity,
@@ -45,6 +46,7 @@ def total_records(config: Config) -> Iterator[Rule]:
     ):
         yield record(name, f"{combined} by ({identity(evidence)}) (last_over_time({evidence}[4m]))")
     yield record(r.SETTLED, f"min by ({identity(m.SETTLED)}) ({m.SETTLED})")
+    yield record(r.LAST_LABEL, f"max by ({MODEL}) ({m.LAST_LABEL})")
     yield record(r.CONFUSION, f"sum by ({identity(m.CONFUSION)}) ({m.CONFUSION})")
     yield _ratio(r.RECALL, m.RECALL, m.CONFUSION, "tp", "fn")
     yield _ratio(r.PRECISION, m.PRECISION, m.CONFUSION, "tp", "fp")
@@ -110,9 +112,9 @@ def _unless_withheld(exported: m.Metric, counted: str, matrix: m.Metric = m.CONF
 
 def _wilson(name: str, exported: m.Metric, recorded: str, counted: str) -> Iterator[Rule]:
     seen, z_squared = cells(r.CONFUSION, counted), f"{Z_95**2:.12g}"
-    for bound, sign, clamp in (
-        ("lower", "-", "clamp_min({}, 0)"),
-        ("upper", "+", "clamp_max({}, 1)"),
+    for bound, sign, clamp, widest in (
+        ("lower", "-", "clamp_min({}, 0)", "min"),
+        ("upper", "+", "clamp_max({}, 1)", "max"),
     ):
         total, share = seen, recorded
         if (exported, bound) == (m.RECALL_BOUND, "lower"):
@@ -123,7 +125,14 @@ def _wilson(name: str, exported: m.Metric, recorded: str, counted: str) -> Itera
             f"  {sign} sqrt({z_squared} * ({share} * (1 - {share}) * {total} + {z_squared} / 4))\n"
             f") / ({total} + {z_squared})"
         )
-        rule = record(name, clamp.format(edge), _unless_withheld(exported, counted))
+        rule = record(
+            name,
+            # Weighted cells do not say how many rows they rest on, so the replicas' own bounds do.
+            f'(({widest} by ({POINT}) ({exported}{{bound="{bound}"}})',
+            f"  and on ({WINDOW}) {m.WEIGHTED} == 1)",
+            f"or {clamp.format(edge)})",
+            _unless_withheld(exported, counted),
+        )
         yield rule | {"labels": {"bound": bound}}
 
 

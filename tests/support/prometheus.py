@@ -42,7 +42,7 @@ class Prometheus:
         except OSError:
             return False
 
-    def moment_with(self, series=recorded.WAITING_SINCE):
+    def moment_with(self, series=recorded.LAST_LABEL):
         """Waits for a time to query at, when the series had a sample and the one target was up.
 
         Now is no such time: a scrape that takes over a second ends all its series. The default

@@ -21,7 +21,7 @@ from monitor.models.history.history import PERIOD, UNTIMED, WAIT_EDGES, Entries
 EDGES = np.append(0, WAIT_EDGES)
 _LEAST_WAITS = np.append(EDGES[:UNTIMED], 0)
 # Waits are learned from the labels of this long, or from further back until there are so many.
-_MEMORY, _LABELS_REMEMBERED = 2 * PERIOD, 1000
+_MEMORY, _LABELS_REMEMBERED = 2 * PERIOD, 3000
 # The longest waits rest on the fewest labels, so no label counts for more than one in this many.
 _FEWEST_AT_RISK = 8
 

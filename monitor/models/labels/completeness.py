@@ -84,17 +84,19 @@ def gaps_in(
         first = int(weighted.min(initial=int(now)) if len(weighted) else 0)
         first = min(max(first, int(own.cohort[0]) + 1), int(now))
         arrivals = _arrivals(on_side, known, triangle, cell, first, now)
-        found = [each for each in arrivals.shortfalls() if each.is_total or not len(weighted)]
+        found = [*arrivals.stops(), *(() if len(weighted) else arrivals.losses())]
         if not found:
             continue
         lengths = np.array([(each.stop or now) - each.first for each in found])
         heard = np.append(began, received.cohort[received.cell == cell]).clip(began)
-        ends = np.array([each.stop for each in found if each.stop])
+        # A habitual stop is found again as a loss.
+        over = [each for each in found if each.stop and each.is_total]
+        ends = np.array([each.stop for each in over])
         habit = max(
             longest_usual(*silences(heard)),
             longest_usual(
                 ends,
-                np.array([e.stop - e.first for e in found if e.stop]),
+                np.array([e.stop - e.first for e in over if e.stop]),
                 (first, int(now)),
             ),
         )
@@ -137,16 +139,15 @@ class Completeness:
     def __init__(self, gaps: Sequence[Gap], triangle: Triangle, first: int, stop: int) -> None:
         self._first = first
         cohort = np.arange(first, stop if gaps else first) + 1 / 2
-        # A stop is also found as a loss, so each kind is added up by itself.
-        lacking = np.zeros((2, CELL_COUNT, len(cohort)))
+        lacking = np.zeros((CELL_COUNT, len(cohort)))
         for gap in gaps:
             before, through = (
                 triangle.due(gap.cell, each - cohort) for each in (gap.first, gap.stop or np.inf)
             )
-            lacking[int(gap.is_total), gap.cell] += gap.lost * (through - before)
+            lacking[gap.cell] += gap.lost * (through - before)
             if gap.is_leading and gap.stop:
-                lacking[1, gap.cell, cohort < gap.stop] = 1
-        self._lacking = lacking.max(axis=0).clip(0, 1)
+                lacking[gap.cell, cohort < gap.stop] = 1
+        self._lacking = lacking.clip(0, 1)
 
     def lacks(self, entries: Entries, error: int) -> int | None:
         """The cell, of hits and an error, whose lost labels would bend their ratio in some rows."""

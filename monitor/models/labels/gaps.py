@@ -1,13 +1,12 @@
 """Finds the times in which fewer labels of one cell came than were due.
 
 Labels due are the predictions made, spread over the waits of the triangle, at the rate of labels
-that the weeks before had. Page's (1954) CUSUM adds up the evidence that they fall short. Lengths
-are in steps.
+that the weeks before had. Page's (1954) CUSUM adds up the evidence that they fall short: first for
+a stop, and then for a partial loss. Lengths are in steps.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -19,13 +18,14 @@ from monitor.models.history.history import PERIOD, STEPS_A_DAY
 EVIDENCE = 12
 # The share of its labels that a feed brings when it has stopped, and that a partial loss takes.
 _TRICKLE, _LOSS = 0.01, 0.3
+# In standard deviations.
 _SURELY = 3
 # A gap is made up for once no more than this share of its labels is still missing.
 _LEFT_OVER = 0.25
 _USUAL_OVER, _FEWEST_FOR_A_RATE = 2 * PERIOD, 30
-
-# From the usual rates of a cell's labels and of its side's other label, each bin's evidence.
-Evidence = Callable[[Array], Array]
+_WEEK = 7 * STEPS_A_DAY
+_LEAST_DISPERSION = 0.05
+_MEDIAN_OF_CHI_SQUARED = 0.455
 
 
 @dataclass(frozen=True)
@@ -38,106 +38,134 @@ class Shortfall:
     is_total: bool
 
 
-@dataclass(frozen=True)
 class Arrivals:
     """By [label, bin] of time: one cell's labels, and then the other label of its side."""
 
-    # The step at which each bin starts, and last the end.
-    edges: Array
-    seen: Array
-    # The predictions whose labels would fall in each bin.
-    exposure: Array
-    # The chance that a row which lacks the first label has the other, by the time the first is due.
-    other_shows: float
-    # How long a label may take.
-    reach: float
+    def __init__(
+        self, edges: Array, seen: Array, exposure: Array, other_shows: float, delay: float
+    ) -> None:
+        """`exposure` is the predictions whose labels would fall in each bin. `other_shows` is the
+        chance that a row which lacks the first label has the other, by the time the first is due.
+        """
+        self._edges, self._seen, self._exposure = edges, seen, exposure
+        self._other_shows, self._delay = other_shows, delay
+        self._lengths: list[int] = []
+        self._usual = self._usual_rates()
+        self._dispersion = self._dispersions()
 
-    def shortfalls(self) -> Iterator[Shortfall]:
-        for start, stop, is_open in _rises(self._of_a_stop, self._usual):
-            (due, _), (short, _), unexplained, chance = self._totals(start, stop)
-            is_explained = max(unexplained, chance) < self.other_shows * short / 2
-            if not is_explained:
-                yield self._shortfall(start, stop, is_open, short / due, is_total=True)
-        for start, stop, is_open in _rises(self._of_a_loss, self._usual):
-            last = int(self.seen.cumsum(axis=1).argmax(axis=1).min()) + 1
-            (due, other_due), (short, other_short), unexplained, _ = self._totals(
-                start, min(stop, last)
-            )
-            # The side is short, but it may be the other label that is lost.
-            its_own = due * max(_LOSS / 3, other_short / max(other_due, 1) / 2)
-            # The usual rate is itself uncertain.
-            variance = due + due**2 / self.seen[0, :start].sum().clip(1)
-            if short > max(_SURELY * np.sqrt(variance), its_own):
-                share = min(short, unexplained / self.other_shows) / due
-                yield self._shortfall(start, stop, is_open, share, is_total=False)
+    def stops(self) -> Iterator[Shortfall]:
+        for bins, is_open in self._rises(self._of_a_stop):
+            due, short = self._totals(bins)
+            chance = np.sqrt(self._dispersion[bins.start] * due.sum())
+            if max(self._unexplained(short), chance) >= self._other_shows * short[0] / 2:
+                yield self._shortfall(bins, is_open, short[0] / due[0], is_total=True)
 
-    def _of_a_stop(self, rates: Array) -> Array:
-        """The Poisson log likelihood ratio of a trickle."""
-        due = rates[0] * self.exposure[0]
-        return np.asarray((1 - _TRICKLE) * due + np.log(_TRICKLE) * self.seen[0])
-
-    def _of_a_loss(self, rates: Array) -> Array:
-        """The normal log likelihood ratio of a loss, against a model that has changed."""
-        due = rates * self.exposure
-        loss = _LOSS * self.other_shows * due[0]
-        variance = self._dispersion * due.sum(axis=0) + 1e-9
-        evidence = loss / variance * (self._unexplained(due - self.seen) - loss / 2)
+    def losses(self) -> Iterator[Shortfall]:
+        """Ask for the stops first, so that none is found again."""
+        self._dispersion = self._dispersions()
         # Past the last of either label, the side may only be waiting for a batch.
-        return np.asarray(evidence * (self.seen[:, ::-1].cumsum(axis=1)[:, ::-1] > 0).all(axis=0))
+        last = int(self._seen.cumsum(axis=1).argmax(axis=1).min()) + 1
+        self._seen[:, last:] = self._exposure[:, last:] = 0
+        for bins, is_open in self._rises(self._of_a_loss):
+            due, short = self._totals(bins)
+            # The side is short, but it may be the other label that is lost.
+            its_own = due[0] * max(_LOSS / 3, short[1] / max(due[1], 1) / 2)
+            # The usual rate is itself uncertain.
+            variance = due[0] + due[0] ** 2 / self._seen[0, : bins.start].sum().clip(1)
+            if short[0] > max(_SURELY * np.sqrt(variance), its_own):
+                lost = min(short[0], self._unexplained(short) / self._other_shows)
+                yield self._shortfall(bins, is_open, lost / due[0], is_total=False)
+
+    def _of_a_stop(self, usual: slice) -> Array:
+        """Each bin's Poisson log likelihood ratio of a trickle."""
+        due = self._usual[0, usual] * self._exposure[0]
+        return np.asarray((1 - _TRICKLE) * due + np.log(_TRICKLE) * self._seen[0])
+
+    def _of_a_loss(self, usual: slice) -> Array:
+        """Each bin's normal log likelihood ratio of a loss, against a model that has changed."""
+        due = self._usual[:, usual] * self._exposure
+        loss = _LOSS * self._other_shows * due[0]
+        variance = self._dispersion[usual] * due.sum(axis=0) + 1e-9
+        return np.asarray(loss / variance * (self._unexplained(due - self._seen) - loss / 2))
 
     def _unexplained(self, short: Array) -> Array:
         """Had the model changed, the rows that lack this label would have shown the other."""
-        return np.asarray(self.other_shows * short[0] + short[1])
+        return np.asarray(self._other_shows * short[0] + short[1])
 
-    @cached_property
-    def _usual(self) -> Array:
-        """Labels to a prediction, before each bin."""
-        starts = self.edges[:-1]
-        earliest = starts.searchsorted(starts - _USUAL_OVER)
-        so_far = np.array([self.seen, self.exposure])
-        so_far = so_far.cumsum(axis=2) - so_far
-        seen, exposure = so_far - so_far[..., earliest]
-        # A rate from a few labels would seem to fall by chance.
-        return np.asarray(seen / np.maximum(exposure, seen + 1) * (seen[0] >= _FEWEST_FOR_A_RATE))
-
-    @cached_property
-    def _dispersion(self) -> float:
-        """The variance of what is unexplained, for each label due. From the median day."""
-        due, day = self._usual * self.exposure, (self.edges[-1] - self.edges[1:]) // STEPS_A_DAY
-        off, size = (np.bincount(day, x) for x in (self._unexplained(due - self.seen), due.sum(0)))
-        squares = np.append(off[size > 1] ** 2 / size[size > 1], 1)
-        return max(float(np.median(squares)) / 0.455, 0.05)
-
-    def _totals(self, start: int, stop: int) -> tuple[Array, Array, float, float]:
-        due = self._usual[:, start] * self.exposure[:, start:stop].sum(axis=1)
-        short = due - self.seen[:, start:stop].sum(axis=1)
-        return due, short, float(self._unexplained(short)), np.sqrt(self._dispersion * due.sum())
-
-    def _shortfall(
-        self, start: int, stop: int, is_open: bool, share: float, is_total: bool
-    ) -> Shortfall:
-        first, end = self.edges[[start, stop]].tolist()
-        if is_open:
-            return Shortfall(first, None, share, is_total)
-        later = slice(start, int(self.edges.searchsorted(2 * end - first + self.reach)) + 1)
-        short = (self._usual[0, start] * self.exposure[0, later] - self.seen[0, later]).cumsum()
-        left = short[stop - start - 1 :].min() / short[stop - start - 1]
-        return Shortfall(first, end, share * left * (left > _LEFT_OVER), is_total)
-
-
-def _rises(evidence: Evidence, usual: Array) -> Iterator[tuple[int, int, bool]]:
-    """Each run of bins over which the evidence adds up, and whether it has yet to fall again."""
-    moving, at = np.append(0, evidence(usual).cumsum()), 0
-    while (risen := moving[at:] - np.minimum.accumulate(moving[at:]) > EVIDENCE).any():
-        seen = at + int(risen.argmax())
-        start = seen - int(moving[at : seen + 1][::-1].argmin())
-        # The usual rates stay as they were, so that a lasting loss is not learned.
-        held = evidence(usual[:, start, None])[start:].cumsum()
-        fallen = np.maximum.accumulate(held) - held > 2 * EVIDENCE
-        is_open = not fallen.any()
-        peak = int(held[: None if is_open else fallen.argmax()].argmax())
-        if held[peak] > EVIDENCE:
-            yield start, len(moving) - 1 if is_open else start + peak + 1, is_open
-            if is_open:
+    def _rises(self, evidence: Callable[[slice], Array]) -> Iterator[tuple[slice, bool]]:
+        """Each run of bins over which the evidence adds up, and whether it has yet to fall."""
+        at = 0
+        while True:
+            so_far = np.append(0, evidence(slice(None))[at:].cumsum())
+            if not (seen := int((so_far - np.minimum.accumulate(so_far) > EVIDENCE).argmax())):
                 return
-        at = max(start + peak + 1, seen) if held[peak] <= EVIDENCE or not is_open else seen
+            start = at + seen - int(so_far[seen::-1].argmin())
+            # The rates stay as they were, so that a lasting loss is not learned.
+            held = evidence(slice(start, start + 1))[start:].cumsum()
+            end = int((np.maximum.accumulate(held) - held > 2 * EVIDENCE).argmax())
+            peak = int(held[: end or None].argmax())
+            # It is over, too, once it has not grown for as long as it grew.
+            grew, since = np.diff(self._edges[[start, start + peak + 1, -1]])
+            end = end or int(since > grew)
+            at = max(start + peak + 1, at + seen)
+            if held[peak] > EVIDENCE:
+                yield slice(start, start + peak + 1 if end else None), not end
+                if not end:
+                    return
+
+    def _totals(self, bins: slice) -> tuple[Array, Array]:
+        """By label: how many were due, and how many of those did not come."""
+        due = self._usual[:, bins.start] * self._exposure[:, bins].sum(axis=1)
+        return due, due - self._seen[:, bins].sum(axis=1)
+
+    def _shortfall(self, bins: slice, is_open: bool, share: float, is_total: bool) -> Shortfall:
+        """Also takes it out of the bins, so that it bends no later rate."""
+        first, start, stop = int(self._edges[bins.start]), bins.start, bins.stop
+        if is_open:
+            self._seen[:, bins] = self._exposure[:, bins] = 0
+            return Shortfall(first, None, share, is_total)
+        end = int(self._edges[stop])
+        later = slice(start, int(self._edges.searchsorted(2 * end - first + self._delay)) + 1)
+        short = (self._usual[0, start] * self._exposure[0, later] - self._seen[0, later]).cumsum()
+        left = short[stop - start - 1 :] / short[stop - start - 1]
+        made_up = int((left <= _LEFT_OVER).argmax())
+        found = Shortfall(first, end, 0 if made_up else share * left.min(), is_total)
+        self._lengths.append(end - first)
+        # What keeps coming back is part of the usual rate.
+        if sum(2 * each >= end - first for each in self._lengths) > 2:
+            return found
+        if made_up:
+            bins = slice(start, stop + made_up)
+            total, exposure = self._seen[:, bins].sum(axis=1), self._exposure[:, bins]
+            self._seen[:, bins] = exposure * (total / (exposure.sum(axis=1) + 1e-9))[:, None]
+        else:
+            self._seen[:, bins] = self._exposure[:, bins] = 0
+        self._usual = self._usual_rates()
+        return found
+
+    def _usual_rates(self) -> Array:
+        """Labels to a prediction, before each bin. A few labels give none."""
+        so_far = np.array([self._seen, self._exposure])
+        so_far = so_far.cumsum(axis=2) - so_far
+        # The time in which nothing was due does not count.
+        time = (np.diff(self._edges) * (self._exposure[0] > 1e-6)).cumsum()
+        seen, exposure = so_far - so_far[..., time.searchsorted(time - _USUAL_OVER)]
+        return np.asarray(seen / np.maximum(exposure, 1) * (seen[0] >= _FEWEST_FOR_A_RATE))
+
+    def _dispersions(self) -> Array:
+        """Before each bin: the variance of what is unexplained, for each label due.
+
+        It is that of the median day, or the mean of the weeks that ended a week before.
+        """
+        due, ends = self._usual * self._exposure, self._edges[1:]
+        parts = np.array([self._unexplained(due - self._seen), due.sum(axis=0)]) * (due[0] > 0)
+        off, size = (np.bincount((ends[-1] - ends) // STEPS_A_DAY, each) for each in parts)
+        daily = (
+            np.median(np.append(off[size > 1] ** 2 / size[size > 1], 1)) / _MEDIAN_OF_CHI_SQUARED
+        )
+        week_ago, so_far = ends.searchsorted(ends - _WEEK), parts.cumsum(axis=1)
+        off, size = so_far - so_far[:, week_ago]
+        squares, size = (np.array([off**2, size]) * np.diff(self._edges)).cumsum(axis=1)[
+            :, week_ago
+        ]
+        return np.asarray(np.maximum(squares / (size + 1), max(daily, _LEAST_DISPERSION)))

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.domain.cells import CELL_COUNT, CELLS, FN, LABELLED, NEGATIVE, STATES, TP, WAITING
+from monitor.domain.cells import CELL_COUNT, CELLS, FN, LABELLED, NEGATIVE, TP, WAITING
 from monitor.domain.ratios import Z_95, Withheld
 from monitor.models.history.history import PERIOD, UNTIMED, WEIGHTLESS, Entries
 from monitor.models.history.triangle import EDGES, Triangle, ages_at
@@ -24,17 +24,17 @@ from monitor.models.labels.labelling import Labelling
 from monitor.models.state import FEW_LABELS
 
 # Younger predictions have shown too little of their labels, and are left out.
-_LEAST_DUE = 0.2
+_LEAST_DUE = 0.25
 # The span reaches back for so many labels, and within a period for so many of each cell.
 _LABELS, _LABELS_OF_EACH = 200, 100
 # Before any past error is known: how wrong a scaling may be, for each unit of its logarithm.
 _LATER = 0.3
 # How many past errors that is worth, and how many are remembered.
-_ASSUMED_ERRORS, _PAST_ERRORS = 2, 30
+_ASSUMED_ERRORS, _PAST_ERRORS = 2, 12
 # Likewise for the difference between the two cells' unseen tails.
 _SLOWER = 0.8
 # Two cells share one delay as far as their scalings differ by under so many standard deviations.
-_WAITS_DIFFER = 1.5
+_WAITS_DIFFER = 2.5
 
 
 @dataclass(frozen=True)

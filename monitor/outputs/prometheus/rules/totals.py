@@ -46,7 +46,6 @@ def total_records(config: Config) -> Iterator[Rule]:
     ):
         yield record(name, f"{combined} by ({identity(evidence)}) (last_over_time({evidence}[4m]))")
     yield record(r.SETTLED, f"min by ({identity(m.SETTLED)}) ({m.SETTLED})")
-    yield record(r.LAST_LABEL, f"max by ({MODEL}) ({m.LAST_LABEL})")
     yield record(r.CONFUSION, f"sum by ({identity(m.CONFUSION)}) ({m.CONFUSION})")
     yield _ratio(r.RECALL, m.RECALL, m.CONFUSION, "tp", "fn")
     yield _ratio(r.PRECISION, m.PRECISION, m.CONFUSION, "tp", "fp")
@@ -61,6 +60,7 @@ def total_records(config: Config) -> Iterator[Rule]:
     yield _ratio(r.AMOUNT_PRECISION, m.AMOUNT_PRECISION, m.AMOUNT_CONFUSION, "tp", "fp")
     yield record(r.CLASS_MATRIX, f"sum by ({identity(m.CLASS_MATRIX)}) ({m.CLASS_MATRIX})")
     yield from comparison_records()
+    yield record(r.LAST_LABEL, f"max by ({MODEL}) ({m.LAST_LABEL})")
 
 
 def _partial() -> Rule:

@@ -1,6 +1,6 @@
 """The contract done the plain, slow way: one event at a time, with every answer recounted.
 
-It shares no code with the product. Times are milliseconds, and the label delay is fixed.
+It shares no code with the product. Times are milliseconds, and it is told the label delay.
 """
 
 from collections import Counter, defaultdict

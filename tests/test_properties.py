@@ -85,6 +85,8 @@ def assert_agree(monitor, oracle):
     now = monitor.now
     for window in monitor.settings["windows"]:
         for name, report in monitor.models(window).items():
+            # A delay that is set gives way to the waits that are seen.
+            oracle.delay = round(report["label_delay"]["seconds"] * SECOND)
             rows = oracle.window(name, WINDOWS.get(window, window), now)
             assert_amounts_agree(report, oracle, rows, now)
             if name == "b":

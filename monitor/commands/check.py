@@ -1,7 +1,7 @@
 import glob
 from argparse import Namespace
 
-from monitor.clock import SECOND
+from monitor.clock import SECOND, rough_duration
 from monitor.config import Config, load_config
 from monitor.config.values import spell_number, spell_threshold
 from monitor.errors import ConfigError
@@ -35,6 +35,12 @@ def run(args: Namespace) -> int:
             f"windows {' '.join(map(str, own.windows))}, horizon {own.labels.horizon}"
             + (f", compared to {printable(own.compare_to)}" if own.compare_to else "")
         )
+    if any(each.labels.horizon.is_auto for each in config.all_settings):
+        print(
+            f"  With horizon auto, ids are kept for 5 years while under {config.auto_rows:,} rows "
+            "are held, and for at least 30 days. To keep them for less, write "
+            "`labels: {horizon: 30d}`."
+        )
     if config.sample < 1:
         print(f"  Only a sample is kept: {100 * config.sample:g}% of the ids.")
     for number, source in enumerate(() if config.kafka else config.sources):
@@ -51,11 +57,17 @@ def run(args: Namespace) -> int:
 
 def _size(config: Config, rate: float) -> int:
     kept = rate * config.sample / SECOND
-    ids, rows = round(kept * config.longest_horizon), kept * config.retention
+    horizons = [
+        (min(max(config.auto_rows / kept, own.labels.shortest_horizon), own.labels.horizon), own)
+        for own in config.all_settings
+    ]
+    longest = max(horizon for horizon, _ in horizons)
+    ids, rows = round(kept * longest), kept * max(h + max(own.windows) for h, own in horizons)
     baseline_rows = 0 if config.baseline.file else kept * config.baseline.period
     row_bytes = bytes_per_row(len(config.all_segments)) + 8 * config.takes_amounts
     disk = rows * row_bytes + baseline_rows * _BASELINE_ROW_BYTES + _JOURNAL_BYTES
     print(f"At {spell_number(rate)} predictions a second:")
+    print(f"  ids wait for their labels for {rough_duration(longest)}")
     print(f"  tracked ids: {ids:,} (limits.tracked_ids is {config.limits.tracked_ids:,})")
     print(f"  disk: {disk / 1e9:,.1f} GB, and {rows * 8 / 1e9:,.1f} GB more if rows have weights")
     if ids > config.limits.tracked_ids:

@@ -64,7 +64,9 @@ def _check_timing(settings: ModelSettings) -> None:
     labels = settings.labels
     if labels.horizon <= 0:
         raise SettingError("labels.horizon", "must be longer than 0s")
-    raise_horizon = f"labels.horizon ({labels.horizon}); shorten it, or lengthen the horizon"
+    raise_horizon = (
+        f"labels.horizon ({labels.horizon.spelled}); shorten it, or lengthen the horizon"
+    )
     if (labels.assume_negative_after or 0) >= labels.horizon:
         raise SettingError("labels.assume_negative_after", f"must be less than {raise_horizon}")
     if (labels.delay.fixed or 0) > labels.horizon:

@@ -314,6 +314,11 @@ class Config(ModelSettings, frozen=True, dict=True):
         return tuple(dict.fromkeys(name for each in self.all_settings for name in each.segments))
 
     @property
+    def auto_rows(self) -> int:
+        """How many rows `horizon: auto` may fill. It must leave room under the limit."""
+        return min(AUTO_ROWS, self.limits.tracked_ids // 2)
+
+    @property
     def longest_horizon(self) -> int:
         return max(each.labels.horizon for each in self.all_settings)
 

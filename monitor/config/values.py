@@ -73,6 +73,10 @@ class Horizon(Duration):
     def is_auto(self) -> bool:
         return self.text == "auto"
 
+    @property
+    def spelled(self) -> str:
+        return "auto, at most 5y" if self.is_auto else self.text
+
 
 class Delay:
     """A fixed label delay, or `auto`."""

@@ -20,6 +20,7 @@ from monitor.domain.scores import FindBaselineFile
 from monitor.ledger.admission import Admission
 from monitor.ledger.delta import Delta, Removal
 from monitor.ledger.horizons import Horizons
+from monitor.ledger.keeping import Keeping
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.removing import plan_erasing, plan_forgetting
 from monitor.logs import log
@@ -77,6 +78,12 @@ class Engine:
         polled = self.polled_through if self.is_polling_behind else self.now
         return min(self.now, self.input_reached or self.now, polled)
 
+    def note_reached(self, time: int | None) -> None:
+        self.input_reached = time
+
+    def note_polled(self, through: int, is_behind: bool) -> None:
+        self.polled_through, self.is_polling_behind = through, is_behind
+
     def hold_expiry(self, hold: bool) -> None:
         """For while the clock is in doubt. Neither expiry nor an assumed negative can be undone."""
         if hold != self._holds_expiry:
@@ -84,7 +91,7 @@ class Engine:
 
     def configure(self, config: Config, baseline_files: FindBaselineFile) -> None:
         horizons, now, self.config = self._horizons, self.clock(), config
-        self._admission = Admission(self.ledger, config, horizons.longest, self._live)
+        self._admission = Admission(self.ledger, config, horizons, self._live)
         self.state.classes = sorted({*self.state.classes, *config.all_classes})
         horizons.adopt(config, now)
         self.ledger.reopen()
@@ -262,13 +269,14 @@ class Engine:
 
     def _say_what_will_go(self, at: int) -> None:
         ledger, config, ids, rows = self.ledger, self.config, 0, 0
-        for key, code in ledger.state.models.codes.items():
-            expired = (
-                int(ledger.state.expired_through[code]),
-                at - config.model(key.name).labels.horizon,
-            )
+        then = Horizons(Keeping(), Keeping())
+        then.adopt(config, at)
+        through = at - then.by_code(ledger.state, config, at)
+        gone = at - then.retention(ledger.state, config, at)
+        for code in ledger.state.models.codes.values():
+            expired = int(ledger.state.expired_through[code]), int(through[code])
             ids += sum(map(len, ledger.scan(code, [expired])))
-            rows += sum(map(len, ledger.scan(code, [(LONG_AGO, at - config.retention)])))
+            rows += sum(map(len, ledger.scan(code, [(LONG_AGO, gone)])))
         log.error(
             "labels.horizon or a window was shortened, so rows will go in a day; put it back "
             "before then to lose nothing",

@@ -51,11 +51,11 @@ class Intake:
 
     def note_reached(self, time: int | None) -> None:
         """The time that the source has reached while it lags, or None once it has caught up."""
-        self._engine.input_reached = time
+        self._on_engine(lambda: self._engine.note_reached(time))
 
     def note_polled(self, through: int, is_behind: bool) -> None:
         """The time through which databases have been read, and whether that is overdue."""
-        self._engine.polled_through, self._engine.is_polling_behind = through, is_behind
+        self._on_engine(lambda: self._engine.note_polled(through, is_behind))
 
     def open_partition(self, path: Path, partitions: int) -> "PartitionIntake":
         return PartitionIntake(self._shards, self._on_engine, path, partitions)

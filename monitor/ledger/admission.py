@@ -12,15 +12,15 @@ from monitor.domain.batch import Batch, Rejection
 from monitor.domain.events import NO_LABEL, NO_TIME, Coded, Events, scope_of
 from monitor.domain.model_key import ModelKey
 from monitor.ledger.codes import NO_ROOM
+from monitor.ledger.horizons import Horizons
 from monitor.ledger.join import Join, Plan, Rules, keys_in
-from monitor.ledger.keeping import Keeping
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.repeats import Differences, describe_difference
 
 
 class Admission:
-    def __init__(self, ledger: Ledger, config: Config, keeping: Keeping, live: bool) -> None:
-        self._keeping = keeping
+    def __init__(self, ledger: Ledger, config: Config, horizons: Horizons, live: bool) -> None:
+        self._horizons, self._keeping = horizons, horizons.longest
         self._ledger, self._state, self._config, self._live = ledger, ledger.state, config, live
 
     def plan(self, batch: Batch, now: int, room: int) -> Plan:
@@ -98,13 +98,18 @@ class Admission:
         def describe(events: Events, n: int) -> str:
             horizon = self._config.model(models.names[models.codes[n]].name).labels.horizon
             problem = f"time {iso_time(time := int(events.time[n]))} is too old: "
+            if horizon.is_auto and time > now - horizon:
+                return (
+                    f"{problem}ids up to {iso_time(int(limit[n]))} have already expired. Load "
+                    "history into a new data directory with a set labels.horizon, or use `report`"
+                )
             if time > now - horizon:
                 return (
                     f"{problem}ids up to {iso_time(int(limit[n]))} expired under a shorter "
                     "labels.horizon. Load history into a new data directory, or use `report`"
                 )
             return (
-                f"{problem}past labels.horizon ({horizon}). Lengthen the horizon, or use "
+                f"{problem}past labels.horizon ({horizon.spelled}). Lengthen the horizon, or use "
                 "`report` for history"
             )
 
@@ -155,6 +160,7 @@ class Admission:
             self._keeping.horizons(codes, len(settings)),
             room,
             self._config.limits.segment_values,
+            self._horizons.shortest.retention if self._live else FAR_AHEAD,
         )
 
 

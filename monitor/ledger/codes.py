@@ -18,6 +18,7 @@ NO_ROOM = POOLED
 FIRST_NAME = 2
 
 POOLED_NAME = "(other)"
+_CODES = 1 << 16
 
 
 class Codebook(Struct, Generic[Name]):
@@ -26,15 +27,22 @@ class Codebook(Struct, Generic[Name]):
     codes: dict[Name, int] = field(default_factory=dict)
     latest: Array = field(default_factory=lambda: np.full(FIRST_NAME, LONG_AGO))
 
-    def propose(self, column: Coded[Name], limit: int) -> tuple[Array, dict[Name, int]]:
-        """Each row's code, and the names that it would add. Names past the limit get NO_ROOM."""
+    def propose(
+        self, column: Coded[Name], limit: int, idle_through: int = LONG_AGO - 1
+    ) -> tuple[Array, dict[Name, int]]:
+        """Each row's code, and the names that it would add. Names past the limit get NO_ROOM.
+
+        A name that has been idle keeps its code, but not its place.
+        """
         added: dict[Name, int] = {}
         if not self.codes.keys() >= set(column.names):
             taken = set(self.codes.values())
-            free = (code for code in range(FIRST_NAME, 1 << 16) if code not in taken)
+            free = (code for code in range(FIRST_NAME, _CODES) if code not in taken)
+            idle = int((self.latest[list(taken)] <= idle_through).sum())
+            room = min(limit + idle, _CODES - FIRST_NAME) - len(taken)
             used, first = np.unique(column.codes, return_index=True)
             for name in (column.names[n] for n in used[np.argsort(first)].tolist()):
-                if name not in self.codes and name not in added and len(taken) + len(added) < limit:
+                if name not in self.codes and name not in added and len(added) < room:
                     added[name] = next(free)
         table = [self.codes.get(name) or added.get(name, NO_ROOM) for name in column.names]
         return spread(np.array(table, np.uint16), column.codes), added

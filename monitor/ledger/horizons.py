@@ -6,7 +6,6 @@ import numpy as np
 
 from monitor.clock import LONG_AGO
 from monitor.config import Config
-from monitor.config.schema import AUTO_ROWS
 from monitor.domain.arrays import Array
 from monitor.ledger.codes import FIRST_NAME
 from monitor.ledger.keeping import Keeping
@@ -46,7 +45,7 @@ class Horizons:
 
 def _no_room_through(layout: Layout, config: Config) -> int:
     """The time after which the rows just fit. Each block's are taken to be evenly spread."""
-    room, used = min(AUTO_ROWS, config.limits.tracked_ids // 2), layout.filled > 0
+    room, used = config.auto_rows, layout.filled > 0
     if (surplus := layout.filled.sum() - room) <= 0:
         return LONG_AGO
     first, last = layout.earliest[used], np.maximum(layout.latest, layout.earliest + 1)[used]

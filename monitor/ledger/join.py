@@ -46,6 +46,8 @@ class Rules:
     horizon: Array
     room: int
     segment_values: int
+    # How long a segment value keeps its place without a row.
+    idle_after: int
 
     def flags(self, models: Array, score: Array, own_threshold: Array | None) -> Array:
         threshold = spread(self.threshold, models)
@@ -235,9 +237,13 @@ class Join:
             if events.weight is not None and ((weight := events.weight[new]) != UNIT_WEIGHT).any():
                 delta.new_rows[EXTRA_WEIGHT] = weight - UNIT_WEIGHT
                 state[weight == 0] = outcomes.UNWEIGHTED
+            # By the rows' own times, so that history is taken as if it had been lived.
+            idle_through = int(self._time[new].min()) - self._rules.idle_after
             for name, column in events.segments.items():
                 values = self._ledger.state.values.get(name) or Codebook()
-                codes, added = values.propose(column.take(new), self._rules.segment_values)
+                codes, added = values.propose(
+                    column.take(new), self._rules.segment_values, idle_through
+                )
                 delta.new_rows[SEGMENT + name], delta.new_values[name] = codes, added
                 self._count("pooled", **{name: int(np.count_nonzero(codes == POOLED))})
         return self._add(new, models, outcomes.pack(delta.now, state), self._time[new])

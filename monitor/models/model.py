@@ -20,7 +20,6 @@ from monitor.ledger.ledger import Ledger
 from monitor.ledger.row_set import RowSet
 from monitor.logs import log
 from monitor.models.alarm.alarms import Alarms
-from monitor.models.alarm.wobble import MEMORY
 from monitor.models.history.history import SHORTEST_STEP
 from monitor.models.history.recording import record_erasure, record_labels, record_predictions
 from monitor.models.labels.labelling import Labelling
@@ -144,9 +143,9 @@ class Model:
         history, held = self.state.history, self._labelling
         is_stale = self._rows_unread * _COUNTS_FOR_A_ROW > len(history.keys)
         if not held or is_stale or held.now // history.step != now // history.step:
-            # Older cohorts may have been merged.
-            first = self.expired_through - MEMORY * history.step
-            self._labelling = held = Labelling(self.state, now, first, self.context.live)
+            self._labelling = held = Labelling(
+                self.state, now, self.expired_through, self.context.live
+            )
             self._rows_unread = 0
         return held
 

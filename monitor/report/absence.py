@@ -27,7 +27,7 @@ _DOUBTS: dict[Doubt, str] = {
     Lacking.ROWS: "the window reaches back past the rows that are held; it fills with time",
     Lacking.MISSES: f"labels of misses are missing; {_RESEND}",
     Lacking.HITS: f"labels of hits are missing; {_RESEND}",
-    Lacking.FALSE_POSITIVES: f"labels of false positives are missing; {_RESEND}",
+    Lacking.FLAGGED_LABELS: f"labels of flagged predictions are missing; {_RESEND}",
     Unfair.NOTHING_UNFLAGGED: (
         "every score so far is flagged, and none is on the other side of the threshold, so misses "
         "cannot be seen. Either the score is the confidence in the predicted class (name that "

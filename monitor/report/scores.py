@@ -10,6 +10,7 @@ from monitor.clock import iso_time
 from monitor.domain.arrays import Array
 from monitor.domain.cells import NEGATIVE, POSITIVE, WAITING
 from monitor.domain.ratios import Ratios, Withheld, divide
+from monitor.models.labels.fairness import Unfair
 from monitor.models.labels.nowcast import Estimate
 from monitor.models.snapshot.types import ModelView
 from monitor.models.windows.counts import CALIBRATION_BINS, ScoreCounts
@@ -118,7 +119,8 @@ def estimates(model: ModelView) -> Estimates:
     baseline = model.baseline.counts if model.baseline.ready else None
     latest, usual = _as_traffic(model.latest), _as_traffic(baseline)
 
-    is_fair = not np.isnan(model.baseline.ratios.prevalence)
+    # Each side is calibrated by itself, so it needs both labels, but not as many as the other.
+    is_fair = baseline and baseline.unfairness in (None, Unfair.SKEWED)
 
     return Estimates(
         early_recall(model),
@@ -144,7 +146,7 @@ def _as_traffic(counts: ScoreCounts | None) -> ScoreCounts | None:
 
 def _from_scores(latest: ScoreCounts, baseline: ScoreCounts) -> FromScores | None:
     """The positives to expect on each side of the threshold, were scores to mean what they did."""
-    if isinstance(latest.threshold, str):
+    if isinstance(latest.threshold, str) or np.isnan(Ratios(baseline.operating_cells).prevalence):
         return None
     split = int(latest.edges.searchsorted(latest.threshold)) + 1
     sides = (slice(split), slice(split, None))[:: -1 if latest.flags_low else 1]

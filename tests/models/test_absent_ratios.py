@@ -60,8 +60,9 @@ def test_complaints_about_misses_alone_do_not_read_as_recall_zero():
     assert ratios(cells(fn=10), [0.9] * 90 + [0.1] * 900)["recall"] is None
 
 
-def test_ratios_are_not_scaled_by_coverage():
-    assert ratios(TEXTBOOK, [0.1] * 5000)["recall"] == 0.95
+def test_ratios_are_not_scaled_by_coverage_and_a_skewed_one_leaves_no_recall():
+    assert ratios(TEXTBOOK, [0.1] * 500)["recall"] == 0.95
+    assert ratios(TEXTBOOK, [0.1] * 5000)["recall"] is None
 
 
 def test_bounds_are_wilsons():

@@ -10,7 +10,9 @@ from tests.support.rows import cells, labelled
 
 
 def test_it_holds_rows_for_as_long_as_it_needs_them_and_no_longer(tmp_path):
-    monitor = Monitor(tmp_path, 3, windows=["1d", "100 labels"], labels={"delay": "0s"})
+    monitor = Monitor(
+        tmp_path, 3, windows=["1d", "100 labels"], labels={"delay": "0s", "horizon": "30d"}
+    )
     for day in range(200):
         monitor.predict(labelled(cells(tp=1) if day % 4 else cells(fn=1), day))
         monitor.wait(DAY)

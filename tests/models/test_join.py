@@ -140,7 +140,7 @@ def test_weights_return_to_exactly_zero():
     rows = labelled(cells(tp=3), weight=0.1)
     monitor.predict(rows)
     assert monitor.report()["confusion"] == cells(tp=0.3)
-    assert monitor.report()["recall_bounds"] is None
+    assert monitor.report()["recall_bounds"]["upper"] == 1
     monitor.label([row | {"label": 0} for row in rows])
     assert monitor.report()["confusion"] == cells(fp=0.3)
     monitor.wait(DAY)

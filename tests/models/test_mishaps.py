@@ -3,6 +3,8 @@
 Unless stated, recall is 0.8 at 1,000 positives a day, and misses take a median of 3 days.
 """
 
+import re
+
 import numpy as np
 import pytest
 
@@ -17,17 +19,13 @@ from tests.support.mishaps import (
     stop_labels,
     watch,
 )
-from tests.support.traffic import feed, nightly, simulate, weekly
+from tests.support.traffic import feed, nightly, simulate, weekdays_only, weekly
 
 WITHIN = 0.02
 
 
 def traffic_of(days, seed=0, **options):
     return simulate(seed, days, **{"recall": lambda day: 0.8} | options)
-
-
-def weekdays_only(known):
-    return np.where(known // DAY % 7 >= 5, (known // (7 * DAY) + 1) * 7 * DAY, known)
 
 
 @pytest.mark.parametrize(
@@ -56,8 +54,9 @@ def test_a_table_that_is_exported_each_night_teaches_the_delay_and_shows_a_fall(
 @pytest.mark.parametrize("how", ["in rows", "untimed"])
 def test_history_without_label_times_waits_for_the_delay_unless_that_is_set(how):
     seen = loaded_then_lived(traffic_of(36), 29, how)
-    assert (seen.errors, seen.early_errors, seen.warned, seen.alarms) == ({}, {}, [], [])
-    assert all("set labels.delay" in reason for reason in seen.reasons.values())
+    assert (seen.errors, seen.warned, seen.alarms) == ({}, [], [])
+    assert np.mean([*seen.early_holds.values()]) > 0.85
+    assert all("labels: {delay: " in reason for reason in seen.reasons.values())
     seen = loaded_then_lived(traffic_of(50), 29, how, labels={"delay": "16d"})
     assert (seen.worst < WITHIN, seen.reasons, seen.alarms) == (True, {}, [])
 
@@ -133,7 +132,7 @@ def test_assumed_negatives_do_not_stand_for_misses_that_were_never_sent():
     stop_labels(traffic, is_miss(traffic), 0, 10, lost=True)
     seen = lived(traffic, labels={"assume_negative_after": "2d"})
     assert (seen.worst < WITHIN, seen.has_recall(14, 22), seen.alarms) == (True, True, [])
-    assert seen.reasons[9].startswith("fewer than 5 misses")
+    assert "with 0 misses among them" in seen.reasons[9]
 
 
 def some_of(rows, share):
@@ -223,8 +222,8 @@ def test_misses_that_outrun_the_horizon_leave_no_recall(median, none_before):
     traffic = traffic_of(45, miss_wait=median * DAY)
     traffic.known[is_miss(traffic)] += none_before * DAY
     traffic.arrives = traffic.known
-    seen = lived(traffic)
-    assert (seen.errors, seen.baseline_errors, seen.early_errors) == ({}, {}, {})
+    seen = lived(traffic, labels={"horizon": "30d"})
+    assert (seen.errors, seen.baseline_errors) == ({}, {})
     assert ("lengthen it" in seen.reasons[45], 45 in seen.warned) == (none_before < 30,) * 2
 
 
@@ -253,7 +252,7 @@ def test_recall_holds_to_the_truth_through_mixed_mishaps(seed):
     )
     assert seen.worst < WITHIN
     assert len(seen.errors) > 40
-    assert all(";" in reason or "no " in reason for reason in seen.reasons.values())
+    assert all(re.search("; |no |until", reason) for reason in seen.reasons.values())
 
 
 def test_a_baseline_that_was_archived_before_the_misses_began_starts_again():

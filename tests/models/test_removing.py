@@ -135,15 +135,16 @@ def test_a_later_model_of_the_same_name_starts_clean():
     assert used.report() == fresh.report()
 
 
-def test_a_silent_model_leaves_by_itself_and_finds_its_baseline_if_it_returns():
-    monitor = Monitor(baseline={"period": "1h"}, labels={"delay": "0s"})
+@pytest.mark.parametrize(("horizon", "kept"), [("30d", []), ("auto", ["defualt"])])
+def test_a_silent_model_leaves_by_itself_and_finds_its_baseline_if_it_returns(horizon, kept):
+    monitor = Monitor(baseline={"period": "1h"}, labels={"delay": "0s", "horizon": horizon})
     monitor.predict(
         [*labelled(matrix := cells(tp=300, tn=300)), {"id": "x", "score": 0.1, "model": "defualt"}]
     )
     monitor.wait(36 * DAY)
     assert list(monitor.models()) == ["default", "defualt"]
     monitor.wait(2 * DAY)
-    assert (monitor.models(), monitor.shards.model_names()) == ({}, ["default"])
+    assert (monitor.models(), monitor.shards.model_names()) == ({}, ["default", *kept])
     monitor.predict(labelled(cells(tp=1)))
     assert monitor.report()["baseline"]["confusion"] == matrix
 

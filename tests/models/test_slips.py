@@ -7,7 +7,10 @@ from monitor.clock import DAY, HOUR
 from tests.support.inprocess import START, Monitor
 from tests.support.rows import TEXTBOOK, labelled
 
-SETTINGS = {"models": {"fraud": {"labels": {"horizon": "90d", "delay": "0s"}, "windows": ["90d"]}}}
+SETTINGS = {
+    "labels": {"horizon": "30d"},
+    "models": {"fraud": {"labels": {"horizon": "90d", "delay": "0s"}, "windows": ["90d"]}},
+}
 ROWS = labelled(TEXTBOOK, model="fraud")
 SLIPS = {
     "minutes for days": {"models": {"fraud": {"labels": {"horizon": "90m"}}}},
@@ -65,7 +68,10 @@ def test_no_news_is_not_negative_for_good_after_a_slip():
 
 @pytest.mark.parametrize("earlier_rows", [0, 1])
 def test_lengthening_the_horizon_lets_the_rejected_row_in(earlier_rows):
-    monitor, old = Monitor(), {"id": "old", "score": 0.9, "time": START - 50 * DAY}
+    monitor, old = (
+        Monitor(labels={"horizon": "30d"}),
+        {"id": "old", "score": 0.9, "time": START - 50 * DAY},
+    )
     monitor.predict([{"id": "new", "score": 0.9}] * earlier_rows)
     monitor.wait(HOUR)
     assert "Lengthen the horizon" in monitor.predict(old)["errors"][0]["reason"]
@@ -74,7 +80,7 @@ def test_lengthening_the_horizon_lets_the_rejected_row_in(earlier_rows):
 
 
 def test_a_row_that_may_have_expired_is_never_counted_twice():
-    monitor, row = Monitor(), {"id": "a", "score": 0.9, "time": START}
+    monitor, row = Monitor(labels={"horizon": "30d"}), {"id": "a", "score": 0.9, "time": START}
     monitor.predict(row)
     monitor.wait(31 * DAY)
     monitor.reload(labels={"horizon": "60d"})

@@ -74,25 +74,22 @@ def test_the_delay_is_the_slowest_cells_and_the_horizon_stands_in_at_first():
     monitor = Monitor()
     waits_of(monitor, 1, "tp")
     waits_of(monitor, 6, "fn")
-    assert delay_of(monitor) == ("horizon", 30 * DAY)
+    assert delay_of(monitor) == ("horizon", 5 * 365 * DAY)
     monitor.wait(7 * HOUR)
     waits_of(monitor, 1, "tp")
     assert delay_of(monitor) == ("learned", 6 * HOUR)
 
 
-def test_three_slow_days_do_not_set_the_delay_but_a_fourth_does():
+def test_one_slow_day_in_a_month_does_not_set_the_delay_but_three_do():
     monitor = Monitor()
-    for hours in [2] * 20 + [40] * 3:
+    for hours in [2] * 30 + [40]:
         monitor.wait(DAY)
         waits_of(monitor, hours)
     assert delay_of(monitor) == ("learned", 2 * HOUR)
-    monitor.wait(DAY)
-    waits_of(monitor, 40)
-    assert delay_of(monitor) == ("learned", 40 * HOUR)
-    for _ in range(30):
+    for _ in range(2):
         monitor.wait(DAY)
-        waits_of(monitor, 2)
-    assert delay_of(monitor) == ("learned", 2 * HOUR)
+        waits_of(monitor, 40)
+    assert delay_of(monitor)[1].expected > 30 * HOUR
 
 
 def test_a_label_taken_under_a_fast_clock_does_not_stop_the_delay_being_learned():
@@ -127,7 +124,7 @@ def test_recall_waits_for_five_misses_unless_the_delay_is_set():
     monitor.predict(unlabelled(5, time=START - MINUTE) + labelled(cells(tp=50, tn=50, fn=4)))
     report = monitor.report()
     assert (report["recall"], report["provisional"], report["precision"]) == (None, True, 1)
-    assert "fewer than 5 misses" in report["absent"]["recall"]
+    assert "with 4 misses among them, and recall waits until 5" in report["absent"]["recall"]
     monitor.reload(labels={"delay": "1s"})
     assert (monitor.report()["recall"], monitor.report()["provisional"]) == (50 / 54, False)
     monitor.reload(labels={})

@@ -38,11 +38,11 @@ def measure(case, seeds, days=70):
         traffic.arrives, traffic.value = (delivery or np.copy)(traffic.known), None
         for day in feed(monitor, traffic, DAY // 3, label_times):
             if day > 31:
-                _check(monitor.report("24h"), traffic, monitor.now, found)
+                _check(monitor.report("24h"), traffic, found)
     return found
 
 
-def _check(report, traffic, now, found):
+def _check(report, traffic, found):
     def truth(after, through):
         rows = slice(*traffic.time.searchsorted([after - START, through - START], "right"))
         flagged, positive = traffic.score[rows] >= 0.5, traffic.label[rows] == 1
@@ -56,6 +56,6 @@ def _check(report, traffic, now, found):
         found.settled.append(holds(bounds, truth(settled - DAY, settled)["recall"]))
     for name in ("recall", "precision"):
         if early := report["estimates"][f"early_{name}"]:
-            value = truth(milliseconds(early["since"]), now)[name]
+            value = truth(milliseconds(early["since"]), milliseconds(early["through"]))[name]
             getattr(found, f"early_{name}").append(holds(early["bounds"], value))
             found.errors += [early[name] - value] * (name == "recall")

@@ -97,7 +97,7 @@ def test_the_paired_bounds_cover_the_true_differences(size, audit):
             "paired_rows": rows.reshape(2, 2, 3),
             "paired_squares": (rows * weight**2).reshape(2, 2, 3) * 1e6,
         }
-        return compare(WindowView(like, {}, None, 0, tallies=tallies, covers=(0, 0)), "v1")
+        return compare(None, WindowView(like, {}, [], 0, tallies=tallies, covers=(0, 0)), "v1")
 
     truth = shares.reshape(2, 2, 3)
     hits = np.array([truth[1, :, POSITIVE].sum(), truth[:, 1, POSITIVE].sum()])

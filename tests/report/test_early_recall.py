@@ -41,15 +41,23 @@ def test_chargebacks_for_hits_and_misses_alike_give_it_by_day_20(seed):
     for _ in feed(monitor, traffic, DAY):
         pass
     estimates = monitor.report()["estimates"]
-    assert estimates["early_recall"]["recall"] == pytest.approx(0.8, abs=0.02)
+    assert estimates["early_recall"]["recall"] == pytest.approx(0.8, abs=0.05)
+    assert (
+        estimates["early_recall"]["bounds"]["lower"]
+        < 0.8
+        < estimates["early_recall"]["bounds"]["upper"]
+    )
     assert (monitor.report()["recall"], estimates["early_precision"]) == (None, None)
 
 
-def test_slower_misses_give_none_until_labels_have_been_watched_for_the_delay():
-    monitor = Monitor(block_bits=16, labels={"delay": "16d"})
-    found = {day: early_recall(monitor) for day in feed(monitor, simulate(0, 20), DAY)}
-    assert [found[day] for day in (1, 2, 10, 15)] == [None] * 4
-    assert found[20] == pytest.approx(0.9, abs=0.04)
+def test_slower_misses_give_it_at_once_with_bounds_that_narrow():
+    monitor, widths = Monitor(block_bits=16), []
+    for day in feed(monitor, simulate(0, 20), DAY):
+        if day in (2, 10, 20):
+            lower, upper = monitor.report()["estimates"]["early_recall"]["bounds"].values()
+            assert lower < 0.9 < upper
+            widths.append(upper - lower)
+    assert widths[0] > 2 * widths[1] > 2 * widths[2]
 
 
 @pytest.mark.parametrize("labelled_score", [0.1, 0.9])

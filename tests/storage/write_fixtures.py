@@ -205,7 +205,7 @@ def write_sql(python):
 
 # Ends the process with a removal in the journal and in the columns, but not in the checkpoint.
 DIES_WHILE_REMOVING = (
-    "import os, monitor.models.model_set as m; m.Registry._note_removal = lambda *_: os._exit(9)"
+    "import os, monitor.models.registry as m; m.Registry._note_removal = lambda *_: os._exit(9)"
 )
 LIFE = {"segments": ["region"], "fields": {"amount": "amount"}, "labels": {"delay": "0s"}}
 

@@ -17,7 +17,7 @@ class Published:
 
     errors: dict = field(default_factory=dict)
     reasons: dict = field(default_factory=dict)
-    early_errors: dict = field(default_factory=dict)
+    early_holds: dict = field(default_factory=dict)
     baseline_errors: dict = field(default_factory=dict)
     warned: list = field(default_factory=list)
     alarms: list = field(default_factory=list)
@@ -55,8 +55,10 @@ def watch(monitor, traffic, days):
             truth = true_recall(traffic, 0, milliseconds(baseline["end"]))
             seen.baseline_errors[day] = baseline["recall"] - truth
         if early := report["estimates"]["early_recall"]:
-            truth = true_recall(traffic, milliseconds(early["since"]), monitor.now)
-            seen.early_errors[day] = early["recall"] - truth
+            truth = true_recall(
+                traffic, milliseconds(early["since"]), milliseconds(early["through"])
+            )
+            seen.early_holds[day] = early["bounds"]["lower"] <= truth <= early["bounds"]["upper"]
         seen.warned += [day] * bool(report["label_warnings"])
         seen.alarms = report["alarms"]
     return seen

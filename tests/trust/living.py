@@ -16,7 +16,7 @@ class Case:
     traffic: Callable[[int], Traffic]
     settings: dict = field(default_factory=dict)
     label_times: bool = True
-    looks_a_day: int = 1
+    looks_a_day: float = 1
     # The day on which something goes wrong with the labels.
     mishap: float | None = None
 
@@ -81,7 +81,7 @@ def live(case, seed=0):
         lower, upper = (bounds["lower"], bounds["upper"]) if bounds else (value, value)
         return [Answer(day, value - truth, lower <= truth <= upper, upper - lower)]
 
-    for day in feed(monitor, traffic, DAY // case.looks_a_day, case.label_times):
+    for day in feed(monitor, traffic, round(DAY / case.looks_a_day), case.label_times):
         if not (report := monitor.models().get("default")):
             continue
         lived.days += [day] * bool(day * DAY >= ready)

@@ -70,40 +70,48 @@ spec:
           (sum without (cell) (label_replace(classifier_segment_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_segment_precision_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
     - record: job:classifier_recall_bound:ratio
       expr: |-
-        clamp_min((
+        ((min by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_recall_bound_ratio{bound="lower"}, "model", "$1", "exported_model", "(?s)(.+)"))
+          and on (cluster, namespace, job, model, window, class) label_replace(classifier_weighted, "model", "$1", "exported_model", "(?s)(.+)") == 1)
+        or clamp_min((
           (job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio))) * (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio)) + 3.84145882069 / 2
           - sqrt(3.84145882069 * ((job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio))) * (1 - (job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio)))) * (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio)) + 3.84145882069 / 4))
-        ) / ((sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio)) + 3.84145882069), 0)
+        ) / ((sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + (sum by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_misses_to_come, "model", "$1", "exported_model", "(?s)(.+)")) or 0 * job:classifier_recall:ratio)) + 3.84145882069), 0))
         unless on (cluster, namespace, job, model, window, threshold, class)
           (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless ignoring (bound) label_replace(classifier_recall_bound_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
       labels:
         bound: lower
     - record: job:classifier_recall_bound:ratio
       expr: |-
-        clamp_max((
+        ((max by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_recall_bound_ratio{bound="upper"}, "model", "$1", "exported_model", "(?s)(.+)"))
+          and on (cluster, namespace, job, model, window, class) label_replace(classifier_weighted, "model", "$1", "exported_model", "(?s)(.+)") == 1)
+        or clamp_max((
           job:classifier_recall:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069 / 2
           + sqrt(3.84145882069 * (job:classifier_recall:ratio * (1 - job:classifier_recall:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069 / 4))
-        ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069), 1)
+        ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fn"}) + 3.84145882069), 1))
         unless on (cluster, namespace, job, model, window, threshold, class)
           (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fn"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless ignoring (bound) label_replace(classifier_recall_bound_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
       labels:
         bound: upper
     - record: job:classifier_precision_bound:ratio
       expr: |-
-        clamp_min((
+        ((min by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_precision_bound_ratio{bound="lower"}, "model", "$1", "exported_model", "(?s)(.+)"))
+          and on (cluster, namespace, job, model, window, class) label_replace(classifier_weighted, "model", "$1", "exported_model", "(?s)(.+)") == 1)
+        or clamp_min((
           job:classifier_precision:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 2
           - sqrt(3.84145882069 * (job:classifier_precision:ratio * (1 - job:classifier_precision:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 4))
-        ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069), 0)
+        ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069), 0))
         unless on (cluster, namespace, job, model, window, threshold, class)
           (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless ignoring (bound) label_replace(classifier_precision_bound_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
       labels:
         bound: lower
     - record: job:classifier_precision_bound:ratio
       expr: |-
-        clamp_max((
+        ((max by (cluster, namespace, job, model, window, threshold, class) (label_replace(classifier_precision_bound_ratio{bound="upper"}, "model", "$1", "exported_model", "(?s)(.+)"))
+          and on (cluster, namespace, job, model, window, class) label_replace(classifier_weighted, "model", "$1", "exported_model", "(?s)(.+)") == 1)
+        or clamp_max((
           job:classifier_precision:ratio * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 2
           + sqrt(3.84145882069 * (job:classifier_precision:ratio * (1 - job:classifier_precision:ratio) * sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069 / 4))
-        ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069), 1)
+        ) / (sum without (cell) (job:classifier_confusion_matrix:sum{cell=~"tp|fp"}) + 3.84145882069), 1))
         unless on (cluster, namespace, job, model, window, threshold, class)
           (sum without (cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless ignoring (bound) label_replace(classifier_precision_bound_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
       labels:
@@ -167,21 +175,8 @@ spec:
         sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell="tp"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fp"}) > 0)
         - sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{cell=~"tp|fn", versus_flagged="true"}) / (sum by (cluster, namespace, job, model, window, versus, class) (job:classifier_paired_confusion_matrix:sum{versus_flagged="true"}) > 0)
         unless on (cluster, namespace, job, model, window, versus, class) (sum without (cell, versus_flagged) (label_replace(classifier_paired_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)")) > 0 unless label_replace(classifier_precision_difference_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
-    - record: job:classifier_predictions:sum
-      expr: sum by (cluster, namespace, job, model, class) (label_replace(classifier_predictions_total, "model", "$1", "exported_model", "(?s)(.+)"))
     - record: job:threshold_monitor_last_label_timestamp_seconds:max
       expr: max by (cluster, namespace, job, model, class) (label_replace(threshold_monitor_last_label_timestamp_seconds, "model", "$1", "exported_model", "(?s)(.+)"))
-    - record: job:classifier_last_prediction_timestamp_seconds:seen
-      expr: |-
-        time() + 0 * (job:classifier_predictions:sum unless job:classifier_predictions:sum <= last_over_time(job:classifier_predictions:sum[1h] offset 1ms))
-        or (last_over_time(job:classifier_last_prediction_timestamp_seconds:seen[1h] offset 1ms) and job:classifier_predictions:sum)
-        or last_over_time(job:classifier_last_prediction_timestamp_seconds:seen[1h] offset 1ms) > time() - 90000
-    - record: job:classifier_waiting_since_timestamp_seconds:seen
-      expr: |-
-        0 * (job:threshold_monitor_last_label_timestamp_seconds:max unless job:threshold_monitor_last_label_timestamp_seconds:max <= max_over_time(job:threshold_monitor_last_label_timestamp_seconds:max[1h] offset 1ms))
-        or (last_over_time(job:classifier_waiting_since_timestamp_seconds:seen[1h] offset 1ms) > 0 and job:classifier_last_prediction_timestamp_seconds:seen)
-        or time() + 0 * (job:classifier_predictions:sum unless job:classifier_predictions:sum <= last_over_time(job:classifier_predictions:sum[1h] offset 1ms))
-        or 0 * job:classifier_predictions:sum
     - alert: ClassifierRecallDrop
       expr: last_over_time(job:classifier_recall_drop_alarm:max[1h]) == 1
       labels:
@@ -207,7 +202,7 @@ spec:
         description: Precision fell{{ with printf `job:classifier_drop_level:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="precision",level="reference"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }} from {{ . | first | value | humanizePercentage }}{{ with printf `job:classifier_drop_level:ratio{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="precision",level="since"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }} to about {{ . | first | value | humanizePercentage }}{{ end }}{{ end }}{{ with printf `job:classifier_drop_start_timestamp_seconds:min{cluster=%q,namespace=%q,job=%q,model=%q,class=%q,segment=%q,value=%q,alarm="precision"}` $labels.cluster $labels.namespace $labels.job $labels.model $labels.class $labels.segment $labels.value | query }}, starting around {{ (. | first | value | toTime).UTC.Format "2006-01-02 15:04 MST" }}{{ end }}.
         runbook: See ClassifierPrecisionDrop in threshold-monitor's manual, under Alerts.
     - alert: ClassifierAlarmNotArmed
-      expr: min by (cluster, namespace, job, model, class) (label_replace(last_over_time(classifier_alarm_armed[15m]), "model", "$1", "exported_model", "(?s)(.+)")) == 0
+      expr: max by (cluster, namespace, job, model, class) (label_replace(last_over_time(classifier_finding{kind="alarm_not_armed"}[15m]), "model", "$1", "exported_model", "(?s)(.+)")) == 1
       for: 1d
       labels:
         severity: warning
@@ -230,10 +225,7 @@ spec:
         runbook: See ClassifierRankingReversed in threshold-monitor's manual, under Alerts.
     - alert: ClassifierPPVDrift
       expr: |-
-        (
-          (sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) and job:classifier_precision_bound:ratio{bound="upper"} - on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision:ratio + sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) < -0.05)
-          or (sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) < -0.1 unless on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision_bound:ratio)
-        )
+        sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) and job:classifier_precision_bound:ratio{bound="upper"} - on (cluster, namespace, job, model, window, threshold, class) job:classifier_precision:ratio + sum without (cause) (job:classifier_ppv_drift_part:ratio{cause="classifier"}) < -0.05
         and on (cluster, namespace, job, model, class, threshold) job:classifier_operating_threshold:info
         and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
         unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
@@ -247,9 +239,8 @@ spec:
         runbook: See ClassifierPPVDrift in threshold-monitor's manual, under Alerts.
     - alert: ClassifierLabelsStopped
       expr: |-
-        (time() - (job:classifier_waiting_since_timestamp_seconds:seen > 0) > 108000)
-        and (job:threshold_monitor_last_label_timestamp_seconds:max or time() - job:classifier_waiting_since_timestamp_seconds:seen > max by (cluster, namespace, job, model, class) (label_replace(classifier_label_delay_seconds, "model", "$1", "exported_model", "(?s)(.+)")))
-        unless (time() - job:classifier_last_prediction_timestamp_seconds:seen > 3600)
+        min by (cluster, namespace, job, model, class) (label_replace(classifier_silence_seconds{kind="labels_stopped"}, "model", "$1", "exported_model", "(?s)(.+)"))
+        and min by (cluster, namespace, job, model, class) (label_replace(classifier_finding{kind="labels_stopped"}, "model", "$1", "exported_model", "(?s)(.+)")) == 1
         unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
       for: 1h
       keep_firing_for: 15m
@@ -261,8 +252,8 @@ spec:
         runbook: See ClassifierLabelsStopped in threshold-monitor's manual, under Alerts.
     - alert: ClassifierPredictionsStopped
       expr: |-
-        (time() - job:classifier_last_prediction_timestamp_seconds:seen > 3600)
-        and on (cluster, namespace, job) threshold_monitor_build_info
+        min by (cluster, namespace, job, model, class) (label_replace(classifier_silence_seconds{kind="predictions_stopped"}, "model", "$1", "exported_model", "(?s)(.+)"))
+        and min by (cluster, namespace, job, model, class) (label_replace(classifier_finding{kind="predictions_stopped"}, "model", "$1", "exported_model", "(?s)(.+)")) == 1
         unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
       for: 5m
       labels:
@@ -296,16 +287,8 @@ spec:
         runbook: See ClassifierHorizonOutrun in threshold-monitor's manual, under Alerts.
     - alert: ClassifierLabelCoverageSkewed
       expr: |-
-        min by (cluster, namespace, job, model, window, class) (
-          (sum without (flagged) (label_replace(classifier_label_coverage_ratio{flagged="false"}, "model", "$1", "exported_model", "(?s)(.+)")) / sum without (flagged) (label_replace(classifier_label_coverage_ratio{flagged="true"}, "model", "$1", "exported_model", "(?s)(.+)")) < 1 / 2
-            and sum without (threshold, cell) (label_replace(classifier_confusion_matrix{cell=~"tp|fp"}, "model", "$1", "exported_model", "(?s)(.+)") and ignoring (window, cell) label_replace(classifier_operating_threshold_info, "model", "$1", "exported_model", "(?s)(.+)"))
-              * ignoring (window) group_left () (sum without (flagged) (label_replace(classifier_predictions_total{flagged="false"}, "model", "$1", "exported_model", "(?s)(.+)")) / sum without (flagged) (label_replace(classifier_predictions_total{flagged="true"}, "model", "$1", "exported_model", "(?s)(.+)"))) >= 30)
-          or
-          (sum without (flagged) (label_replace(classifier_label_coverage_ratio{flagged="true"}, "model", "$1", "exported_model", "(?s)(.+)")) / sum without (flagged) (label_replace(classifier_label_coverage_ratio{flagged="false"}, "model", "$1", "exported_model", "(?s)(.+)")) < 1 / 2
-            and sum without (threshold, cell) (label_replace(classifier_confusion_matrix{cell=~"tn|fn"}, "model", "$1", "exported_model", "(?s)(.+)") and ignoring (window, cell) label_replace(classifier_operating_threshold_info, "model", "$1", "exported_model", "(?s)(.+)"))
-              * ignoring (window) group_left () (sum without (flagged) (label_replace(classifier_predictions_total{flagged="true"}, "model", "$1", "exported_model", "(?s)(.+)")) / sum without (flagged) (label_replace(classifier_predictions_total{flagged="false"}, "model", "$1", "exported_model", "(?s)(.+)"))) >= 30)
-        )
-        and on (cluster, namespace, job, model, window, class) (job:classifier_recall_bound:ratio or job:classifier_precision_bound:ratio)
+        min by (cluster, namespace, job, model, window, class) (label_replace(classifier_label_coverage_ratio, "model", "$1", "exported_model", "(?s)(.+)")) / max by (cluster, namespace, job, model, window, class) (label_replace(classifier_label_coverage_ratio, "model", "$1", "exported_model", "(?s)(.+)"))
+        and on (cluster, namespace, job, model, class) label_replace(classifier_finding{kind="label_coverage_skewed"}, "model", "$1", "exported_model", "(?s)(.+)") == 1
         and on (cluster, namespace, job, model, window, class) job:classifier_main_window:info
         unless on (cluster, namespace, job) max_over_time(job:threshold_monitor_partial:bool[5m]) == 1
       for: 1h
@@ -313,7 +296,7 @@ spec:
         severity: warning
       annotations:
         summary: Labels for model {{ printf "%q" $labels.model }}{{ if $labels.class }} class {{ printf "%q" $labels.class }}{{ end }} are not a fair sample.
-        description: In window {{ printf "%q" $labels.window }}, one side of the threshold is labelled only {{ $value | humanizePercentage }} as often as the other, so recall is biased.
+        description: In window {{ printf "%q" $labels.window }}, one side of the threshold is labelled only {{ $value | humanizePercentage }} as often as the other, so recall is withheld.
         runbook: See ClassifierLabelCoverageSkewed in threshold-monitor's manual, under Alerts.
     - alert: ThresholdMonitorDown
       expr: up == 0 and ignoring (version, exported_version) last_over_time(threshold_monitor_build_info[7d])
@@ -366,14 +349,15 @@ spec:
         runbook: See ThresholdMonitorEventsRejected in threshold-monitor's manual, under Alerts.
     - alert: ThresholdMonitorLabelsUnmatched
       expr: |-
-        (sum by (cluster, namespace, job, kind) (increase(threshold_monitor_events_total{kind="label", fate="unmatched"}[1d])) >= 10)
+        label_replace(max by (cluster, namespace, job) (threshold_monitor_unmatched_labels_ratio), "kind", "label", "", "")
+        or (sum by (cluster, namespace, job, kind) (increase(threshold_monitor_events_total{kind="label", fate="unmatched"}[1d])) >= 10)
         / clamp_min(sum by (cluster, namespace, job, kind) (increase(threshold_monitor_events_total{kind="label", fate="accepted"}[1d])), 1) > 0.05
       for: 15m
       labels:
         severity: warning
       annotations:
         summary: Labels sent to monitor {{ printf "%q" $labels.job }} are finding no prediction.
-        description: Those given up on in the last day come to {{ $value | humanizePercentage }} of those taken.
+        description: They come to {{ $value | humanizePercentage }} of the latest. The monitor's page may say why.
         runbook: See ThresholdMonitorLabelsUnmatched in threshold-monitor's manual, under Alerts.
     - alert: ThresholdMonitorSourceDown
       expr: threshold_monitor_source_up == 0

@@ -12,6 +12,7 @@ from monitor.models.history.history import PERIOD, STEPS_A_DAY, Entries
 from monitor.models.history.triangle import EDGES, Triangle
 from monitor.models.labels.gaps import EVIDENCE, Arrivals, Shortfall
 from monitor.models.labels.silence import longest_usual, silences
+from monitor.models.state import FEW_LABELS
 
 # Labels of true negatives play no part in recall or precision.
 FEEDS = (FN, TP, FP)
@@ -85,26 +86,32 @@ def gaps_in(
         first = min(max(first, int(own.cohort[0]) + 1), int(now))
         arrivals = _arrivals(on_side, known, triangle, cell, first, now)
         found = [*arrivals.stops(), *(() if len(weighted) else arrivals.losses())]
-        if not found:
-            continue
-        lengths = np.array([(each.stop or now) - each.first for each in found])
-        heard = np.append(began, received.cohort[received.cell == cell]).clip(began)
-        # A habitual stop is found again as a loss.
-        over = [each for each in found if each.stop and each.is_total]
-        ends = np.array([each.stop for each in over])
-        habit = max(
-            longest_usual(*silences(heard)),
-            longest_usual(
-                ends,
-                np.array([e.stop - e.first for e in over if e.stop]),
-                (first, int(now)),
-            ),
-        )
-        for each, length in zip(found, lengths.tolist(), strict=True):
-            is_young = each.first - first < _A_WEEK_SHOWN
-            is_unusual = length > max(2 * habit, _LONG_WEEKEND if is_young else _SHORTEST_STALL)
-            if is_unusual or not each.stop or (length > _LONG_WEEKEND and each.lost > 0.9):
-                yield Gap(each.first, each.stop, each.lost, each.is_total, cell, is_unusual)
+        yield from _against_habit(found, cell, received.take(received.cell == cell), began, now)
+
+
+def _against_habit(
+    found: list[Shortfall], cell: int, received: Entries, began: int, now: float
+) -> Iterator[Gap]:
+    """Those that are over and were no more than the feed's habit are left out."""
+    if not found:
+        return
+    over = np.array([(g.stop, g.stop - g.first) for g in found if g.stop and g.is_total])
+    lengths = over.reshape(-1, 2)[:, 1]
+    # Labels that carry their times show their batches only in when they were received.
+    batches = np.array(silences(np.append(began, received.cohort).clip(began)))
+    batches = batches[:, received.rows >= FEW_LABELS]
+    habit = max(
+        longest_usual(e[0], e[1], began, int(now)) for e in (over.reshape(-1, 2).T, batches)
+    )
+    # A gap that lost labels is no habit until there have been three.
+    repeated = np.sort(np.append([0, 0, 0], lengths))[-3]
+    for each in found:
+        is_young = not each.stop and each.first - began < _A_WEEK_SHOWN
+        least = _LONG_WEEKEND if is_young else _SHORTEST_STALL
+        usual = repeated if each.stop and each.lost else habit
+        is_unusual = (each.stop or now) - each.first > max(2 * usual, least)
+        if is_unusual or not each.stop:
+            yield Gap(each.first, each.stop, each.lost, each.is_total, cell, bool(is_unusual))
 
 
 def _arrivals(

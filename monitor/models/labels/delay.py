@@ -16,7 +16,10 @@ FEW_PREDICTIONS = 100
 
 _NEGLIGIBLE = 5 * MINUTE
 _NEAR_THE_HORIZON = 0.68
-_SLOWER_IF_FEW = 10
+# A learned delay is trusted once one this many times as long could have been seen.
+_TRUSTED_AFTER = 1.75
+# A delay that is set gives way to a learned one that is this many times as long.
+_OVERRULED_BY = 1.5
 
 # The horizon stands in for a delay that is not yet trusted.
 DelaySource = Literal["configured", "learned", "horizon"]
@@ -41,15 +44,12 @@ class Settling:
 
 def learned_delay(labelling: Labelling, longest_wait: int) -> int | None:
     """The slowest cell's, or None while no label's wait is known."""
-    triangle, waits = labelling.triangle, []
-    for cell in LABELLED:
-        if count := triangle.timed[cell]:
-            wait = min(triangle.age_at(cell, SHARE_WITHIN_DELAY) * labelling.step, longest_wait)
-            # A few labels rarely include a slow one.
-            waits.append(
-                wait * (1 + _SLOWER_IF_FEW / count * (count >= FEW_LABELS and wait > _NEGLIGIBLE))
-            )
-    return int(max(waits) * (max(waits) >= _NEGLIGIBLE)) if waits else None
+    triangle = labelling.triangle
+    ages = [triangle.age_at(cell, SHARE_WITHIN_DELAY) for cell in LABELLED if triangle.timed[cell]]
+    if not ages:
+        return None
+    delay = min(int(max(ages) * labelling.step), longest_wait)
+    return delay if delay >= _NEGLIGIBLE else 0
 
 
 def settle(model: Model, now: int) -> Settling:
@@ -61,16 +61,13 @@ def settle(model: Model, now: int) -> Settling:
     horizon = min(int(labels.horizon), max(now - expired_through, labels.shortest_horizon))
     learned, stated = learned_delay(labelling, state.longest_wait), labels.delay.fixed
     watched_since = max(labelling.began, labelling.loaded_through)
-    # A learned delay is trusted once one twice as long could have been seen. Between nightly
-    # batches nothing can be seen, so the time watched ends at the latest label.
-    is_trusted = not learned or min(state.latest_label, now) - watched_since > 2 * learned
+    # Between nightly batches nothing can be seen, so the time watched ends at the latest label.
+    is_trusted = not learned or labelling.taught_through - watched_since > _TRUSTED_AFTER * learned
     if stated is None and not model.context.live and not (is_trusted and learned is not None):
         # No more labels will come to teach the delay, and this setting says how slow they can be.
         stated = labels.assume_negative_after
     source: DelaySource
-    if stated is not None and (
-        not stated or (learned or 0) <= (1.25 if is_trusted else 2) * stated
-    ):
+    if stated is not None and (not stated or (learned or 0) <= _OVERRULED_BY * stated):
         source, delay = "configured", int(stated)
     elif learned is not None and is_trusted:
         source, delay = "learned", learned
@@ -98,11 +95,11 @@ def settle(model: Model, now: int) -> Settling:
         too_few_misses = not labelling.entries.total(FN)
     first_due = labelling.began + delay
     if source == "horizon":
-        first_due = watched_since + 2 * (learned or 0)
+        first_due = watched_since + int(_TRUSTED_AFTER * (learned or 0))
     offer = None
     if is_learned and labelling.triangle.timed[FN] < min(labelling.entries.total(FN), FEW_LABELS):
         offer = 0
-    elif source == "horizon" and learned and now - labelling.began > 1.5 * learned:
+    elif source == "horizon" and learned and now - labelling.began > 1.25 * learned:
         offer = learned
     return Settling(
         settled,

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.domain.arrays import Array
+from monitor.domain.ratios import divide
 from monitor.models.history.history import PERIOD, STEPS_A_DAY
 
 # The log likelihood ratio that begins a gap. Twice as much against it ends it. So a silence begins
@@ -19,13 +20,12 @@ EVIDENCE = 12
 # The share of its labels that a feed brings when it has stopped, and that a partial loss takes.
 _TRICKLE, _LOSS = 0.01, 0.3
 # In standard deviations.
-_SURELY = 3
+_SURELY = 2.5
 # A gap is made up for once no more than this share of its labels is still missing.
 _LEFT_OVER = 0.25
 _USUAL_OVER, _FEWEST_FOR_A_RATE = 2 * PERIOD, 30
 _WEEK = 7 * STEPS_A_DAY
 _LEAST_DISPERSION = 0.05
-_MEDIAN_OF_CHI_SQUARED = 0.455
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Arrivals:
     def stops(self) -> Iterator[Shortfall]:
         for bins, is_open in self._rises(self._of_a_stop):
             due, short = self._totals(bins)
-            chance = np.sqrt(self._dispersion[bins.start] * due.sum())
+            chance = np.sqrt((self._dispersion[bins.start] or 1) * due.sum())
             if max(self._unexplained(short), chance) >= self._other_shows * short[0] / 2:
                 yield self._shortfall(bins, is_open, short[0] / due[0], is_total=True)
 
@@ -66,15 +66,27 @@ class Arrivals:
         # Past the last of either label, the side may only be waiting for a batch.
         last = int(self._seen.cumsum(axis=1).argmax(axis=1).min()) + 1
         self._seen[:, last:] = self._exposure[:, last:] = 0
-        for bins, is_open in self._rises(self._of_a_loss):
-            due, short = self._totals(bins)
-            # The side is short, but it may be the other label that is lost.
-            its_own = due[0] * max(_LOSS / 3, short[1] / max(due[1], 1) / 2)
+        for rise, is_open in self._rises(self._of_a_loss):
+            due, short = self._totals(bins := self._likeliest(rise))
+            share, of_side = short[0] / max(due[0], 1), short.sum() / max(due.sum(), 1)
             # The usual rate is itself uncertain.
-            variance = due[0] + due[0] ** 2 / self._seen[0, : bins.start].sum().clip(1)
-            if short[0] > max(_SURELY * np.sqrt(variance), its_own):
-                lost = min(short[0], self._unexplained(short) / self._other_shows)
-                yield self._shortfall(bins, is_open, lost / due[0], is_total=False)
+            chance = np.sqrt(1 / max(due[0], 1) + 1 / self._seen[0, : bins.start].sum().clip(1))
+            if share > _LOSS / 3 and abs(share - of_side) < _SURELY * chance * (1 - of_side) ** 0.5:
+                # Both labels lose alike, and the side's own count is the more exact.
+                share = of_side * (share > of_side / 2)
+            elif share > max(_SURELY * chance, short[1] / max(due[1], 1) / 2):
+                share = min(share, self._unexplained(short) / self._other_shows / due[0])
+            else:
+                continue
+            if share > _LOSS / 3:
+                yield self._shortfall(bins, is_open, share, is_total=False)
+
+    def _likeliest(self, rise: slice) -> slice:
+        """The evidence is for a loss of one size, so a larger one seems to start too soon."""
+        due = self._usual[:, rise.start, None] * self._exposure[:, rise]
+        short = self._unexplained(due - self._seen[:, rise])
+        so_far = np.append(0, (short - due[0] * short.sum() / due[0].sum() / 2).cumsum())
+        return slice(rise.start + int(so_far[:-1].argmin()), rise.stop)
 
     def _of_a_stop(self, usual: slice) -> Array:
         """Each bin's Poisson log likelihood ratio of a trickle."""
@@ -85,8 +97,8 @@ class Arrivals:
         """Each bin's normal log likelihood ratio of a loss, against a model that has changed."""
         due = self._usual[:, usual] * self._exposure
         loss = _LOSS * self._other_shows * due[0]
-        variance = self._dispersion[usual] * due.sum(axis=0) + 1e-9
-        return np.asarray(loss / variance * (self._unexplained(due - self._seen) - loss / 2))
+        weight = np.nan_to_num(divide(loss, self._dispersion[usual] * due.sum(axis=0)))
+        return np.asarray(weight * (self._unexplained(due - self._seen) - loss / 2))
 
     def _unexplained(self, short: Array) -> Array:
         """Had the model changed, the rows that lack this label would have shown the other."""
@@ -153,19 +165,18 @@ class Arrivals:
         return np.asarray(seen / np.maximum(exposure, 1) * (seen[0] >= _FEWEST_FOR_A_RATE))
 
     def _dispersions(self) -> Array:
-        """Before each bin: the variance of what is unexplained, for each label due.
+        """The variance of what is unexplained, for each label due, as of a week before each bin.
 
-        It is that of the median day, or the mean of the weeks that ended a week before.
+        It is taken over days or over weeks, whichever gives more. Until it is known, it is 0.
         """
         due, ends = self._usual * self._exposure, self._edges[1:]
         parts = np.array([self._unexplained(due - self._seen), due.sum(axis=0)]) * (due[0] > 0)
-        off, size = (np.bincount((ends[-1] - ends) // STEPS_A_DAY, each) for each in parts)
-        daily = (
-            np.median(np.append(off[size > 1] ** 2 / size[size > 1], 1)) / _MEDIAN_OF_CHI_SQUARED
-        )
-        week_ago, so_far = ends.searchsorted(ends - _WEEK), parts.cumsum(axis=1)
-        off, size = so_far - so_far[:, week_ago]
-        squares, size = (np.array([off**2, size]) * np.diff(self._edges)).cumsum(axis=1)[
-            :, week_ago
+        so_far = parts.cumsum(axis=1)
+        starts = ends.searchsorted(ends - np.array([[STEPS_A_DAY], [_WEEK]]))
+        off, size = so_far[:, None] - so_far[:, starts]
+        squares, size = (np.array([off**2, size]) * np.diff(self._edges)).cumsum(axis=2)[
+            ..., starts[1]
         ]
-        return np.asarray(np.maximum(squares / (size + 1), max(daily, _LEAST_DISPERSION)))
+        return np.asarray(
+            (squares / (size + 1)).max(axis=0).clip(_LEAST_DISPERSION) * (size[0] > 0)
+        )

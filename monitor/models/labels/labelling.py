@@ -8,6 +8,7 @@ import numpy as np
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT, FN, FP, STATES, WAITING
+from monitor.models.alarm.wobble import MEMORY
 from monitor.models.history.history import KNOWN, PERIOD, RECEIVED, UNTIMED, WEIGHTLESS, Entries
 from monitor.models.history.triangle import triangle_of
 from monitor.models.labels.completeness import (
@@ -25,10 +26,10 @@ _STRAY_ROWS, _STRAY_SHARE = 10, 0.01
 
 
 class Labelling:
-    def __init__(self, state: ModelState, now: int, first: int, live: bool) -> None:
-        """From the predictions since a time."""
+    def __init__(self, state: ModelState, now: int, expired_through: int, live: bool) -> None:
         history, step = state.history, state.history.step
-        self.entries = entries = history.entries(max(first // step, 0))
+        # Older cohorts may have been merged.
+        self.entries = entries = history.entries(max(expired_through // step - MEMORY, 0))
         self.step, self.now = step, now
         loaded = int(entries.cohort[entries.bucket == UNTIMED].max(initial=-1)) + 1
         # The end of any history whose labels have no times.
@@ -41,6 +42,8 @@ class Labelling:
         start = max([start, *(each.stop or 0 for each in self.gaps)])
         # When steady traffic and its feeds had begun.
         self.began = max(start * step, state.first_time)
+        # In steps, the longest wait that could have been seen.
+        self.watched = (now - max(self.began, expired_through)) / step
         # Between two batches no label could have come.
         latest = np.full(CELL_COUNT, float(loaded))
         np.maximum.at(latest, known.cell, np.minimum(known.cohort + 1, now / step))
@@ -49,6 +52,7 @@ class Labelling:
         received = history.entries(since, RECEIVED) if live else known
         # The cohorts that teach the waits.
         self.taught, leading = entries.between(start, 1 << 50), self.gaps
+        self.taught_through = min(state.latest_label, now)
         for is_last in (False, True):
             self.triangle = triangle_of(self.taught, latest, loaded)
             found = list(gaps_in(entries, known, received, start, self.triangle, now / step))
@@ -62,6 +66,7 @@ class Labelling:
             latest = latest.copy()
             for each in (each for each in mishaps if not each.stop):
                 latest[each.cell] = min(latest[each.cell], each.first)
+                self.taught_through = min(self.taught_through, each.first * step)
 
     @cached_property
     def delivered(self) -> Array:

@@ -101,8 +101,8 @@ def nowcast(labelling: Labelling, error: int, length: int, assumes: bool) -> Est
     if not fit:
         return None
     first, stop = _span(fit, cells, length // step)
-    span, watched = fit.between(first, stop), (labelling.now - labelling.began) / step
-    tails = np.array([triangle.tail(cell, watched) for cell in range(CELL_COUNT)])
+    span = fit.between(first, stop)
+    tails = np.array([triangle.tail(cell, labelling.watched) for cell in range(CELL_COUNT)])
     age = _ages(span, labelling)
     due = _due(triangle, span, age)
     if _is_unfair(span, due, tails, error, assumes):

@@ -53,10 +53,8 @@ def silence_of(history: History, last_prediction: int, watched_since: int, now: 
         now,
         last_prediction,
         (int(later[0]) + 1) * step if len(later) else None,
-        0 if usual >= _BUSY else int(longest_usual(*silences(made.cohort)) * step),
-        int(
-            longest_usual(*silences(np.append(max(watched_since // step, first), received))) * step
-        ),
+        0 if usual >= _BUSY else int(_usual_silence(made.cohort) * step),
+        int(_usual_silence(np.append(max(watched_since // step, first), received)) * step),
     )
 
 
@@ -65,11 +63,12 @@ def silences(steps: Array) -> tuple[Array, Array]:
     return steps[1:], np.diff(steps) - 1
 
 
-def longest_usual(ends: Array, lengths: Array, record: tuple[int, int] | None = None) -> float:
+def _usual_silence(steps: Array) -> float:
+    return longest_usual(*silences(steps), steps[0], steps[-1]) if len(steps) else 0
+
+
+def longest_usual(ends: Array, lengths: Array, first: int, last: int) -> float:
     """The longest pause that is a habit: it has come once in twice its length and a fortnight."""
-    if not len(ends):
-        return 0
-    first, last = record or (ends[0] - lengths[0], ends[-1])
 
     def since(start: int) -> float:
         own = np.sort(lengths[ends > start])[::-1]

@@ -25,7 +25,7 @@ class Lacking(Enum):
     ROWS = auto()
     MISSES = auto()
     HITS = auto()
-    FALSE_POSITIVES = auto()
+    FLAGGED_LABELS = auto()
     SLOWEST_LABELS = auto()
     A_DELAY = auto()
     FIRST_MISSES = auto()
@@ -33,9 +33,9 @@ class Lacking(Enum):
 
     @property
     def withheld(self) -> Withheld:
-        if self is Lacking.FALSE_POSITIVES:
+        if self is Lacking.FLAGGED_LABELS:
             return Withheld.PRECISION | Withheld.SPECIFICITY
-        takes_all = self in (Lacking.ROWS, Lacking.HITS, Lacking.SETTLED_ROWS, Lacking.A_DELAY)
+        takes_all = self in (Lacking.ROWS, Lacking.SETTLED_ROWS, Lacking.A_DELAY)
         return Withheld.EVERYTHING if takes_all else Withheld.RECALL
 
 
@@ -61,7 +61,7 @@ def doubts_about(
     entries = everything.between((after + 1) // step, through // step + 1)
     gone_through = min(ledger.forgotten_through, int(ledger.last_expired[model.code]))
     is_waiting, has_assumed = counts.rows[:, WAITING].any(), after < state.assumed_through
-    lost = [labelling.completeness.lacks(entries, error) for error in (FN, FP)]
+    for_recall, for_precision = (labelling.completeness.lacks(entries, each) for each in (FN, FP))
     # Such a window is all labelled only because it stops short of the first slow label.
     is_cut_short = settling.first_due is not None and settling.time < now
     is_unknown = settling.delay_source == "horizon"
@@ -70,9 +70,10 @@ def doubts_about(
         Unfair.NOTHING_UNFLAGGED: not counts.rows[0].any() and model.flags_everything(),
         (labelling.has_weightless and weightless_side(entries, counts.excess_weight)) or None: True,
         Unfair.NO_FLAGS: counts.rows[1, :WAITING].any() and not everything.by_cell[[TP, FP]].any(),
-        Lacking.HITS: TP in lost,
-        Lacking.MISSES: FN in lost or (after < labelling.loaded_through and ended_early(entries)),
-        Lacking.FALSE_POSITIVES: FP in lost,
+        Lacking.HITS: for_recall == TP,
+        Lacking.MISSES: for_recall == FN
+        or (after < labelling.loaded_through and ended_early(entries)),
+        Lacking.FLAGGED_LABELS: for_precision,
         Unfair.VALUE_UNLABELLED: counts.rows[0, WAITING]
         and not counts.weighted_rows
         and any(map(has_a_value_without_misses, segments.values())),

@@ -101,7 +101,7 @@ def _findings(model: ModelView) -> Iterator[Sample]:
 def _model(model: ModelView, reports: list[WindowReport]) -> Iterator[Sample]:
     yield m.OPERATING_THRESHOLD, (spell_threshold(model.settings.operating_threshold),), 1
     yield from _alarms(model)
-    yield from _findings(model)
+    yield from _findings(model) if model.silence else ()
     yield m.SETTLED, (), model.settling.time / SECOND
     yield m.LABEL_DELAY, (), model.settling.delay / SECOND
     yield m.PREDICTIONS, ("false",), model.predictions[0]

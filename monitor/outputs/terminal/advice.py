@@ -7,7 +7,10 @@ from rich.console import RenderableType
 from monitor.config.schema import SERVED
 from monitor.config.values import spell_threshold
 from monitor.outputs.terminal.cells import amount_text, grid, moment, ratio_text
-from monitor.report.schema import Bounds, Estimates, ModelReport
+from monitor.report.schema import EarlyPrecision, EarlyRecall, ModelReport
+
+# An estimate whose bounds are further apart than this is given as a range alone.
+_WIDE = 0.2
 
 
 def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
@@ -47,12 +50,12 @@ def advice_lines(model: ModelReport) -> Iterator[RenderableType]:
         yield "The decisions as served cost less than any one threshold would."
 
 
-def estimate_lines(estimates: Estimates) -> Iterator[RenderableType]:
-    lines = []
-    if recall := estimates.early_recall:
-        lines.append(f"recall {_early(recall.recall, recall.bounds, recall.since)}")
-    if precision := estimates.early_precision:
-        lines.append(f"precision {_early(precision.precision, precision.bounds, precision.since)}")
+def estimate_lines(model: ModelReport) -> Iterator[RenderableType]:
+    lines, estimates = [], model.estimates
+    if (recall := estimates.early_recall) and model.recall is not None:
+        lines.append(f"recall {_early(recall.recall, recall)}")
+    if (precision := estimates.early_precision) and model.precision is not None:
+        lines.append(f"precision {_early(precision.precision, precision)}")
     if found := estimates.from_scores:
         values = f"recall {ratio_text(found.recall)} and precision {ratio_text(found.precision)}"
         lines.append(f"{values}, from scores calibrated on the baseline")
@@ -68,6 +71,17 @@ def estimate_lines(estimates: Estimates) -> Iterator[RenderableType]:
         )
 
 
-def _early(share: float, bounds: Bounds, since: str) -> str:
-    interval = f"{ratio_text(bounds.lower)} to {ratio_text(bounds.upper)}"
-    return f"{ratio_text(share)} ({interval}) since {moment(since)}, by labels"
+def early_headlines(model: ModelReport) -> Iterator[RenderableType]:
+    """While a ratio is not settled, its estimate is all that is known."""
+    recall, precision = model.estimates.early_recall, model.estimates.early_precision
+    if recall and model.recall is None:
+        yield Text(f"Early recall: {_early(recall.recall, recall)}", style="bold")
+    if precision and model.precision is None:
+        yield Text(f"Early precision: {_early(precision.precision, precision)}", style="bold")
+
+
+def _early(share: float, early: EarlyRecall | EarlyPrecision) -> str:
+    value = f"{ratio_text(early.bounds.lower)} to {ratio_text(early.bounds.upper)}"
+    if early.bounds.upper - early.bounds.lower <= _WIDE:
+        value = f"{ratio_text(share)} ({value})"
+    return f"{value}, for predictions of {moment(early.since)} to {moment(early.through)}"

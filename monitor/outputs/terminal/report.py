@@ -11,7 +11,7 @@ from rich.text import Text
 
 from monitor.config.schema import SERVED, Threshold
 from monitor.config.values import spell_threshold
-from monitor.outputs.terminal.advice import advice_lines, estimate_lines
+from monitor.outputs.terminal.advice import advice_lines, early_headlines, estimate_lines
 from monitor.outputs.terminal.alarms import findings, past_alarms
 from monitor.outputs.terminal.cells import change_text, count_text, grid, printable, ratio_text
 from monitor.outputs.terminal.extras import amount_lines, class_matrix_lines, comparison_lines
@@ -67,6 +67,7 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
     side = ", flagging low scores" * (model.positive_scores == "low")
     yield Text(f"Model {printable(name)} {_at(model.threshold)}{side}", style="bold")
     yield from findings(model)
+    yield from early_headlines(model)
     yield from comparison_lines(name, model.comparison)
     shares = {"flagged": model.coverage.flagged, "unflagged": model.coverage.unflagged}
     coverage = " and ".join(
@@ -86,7 +87,7 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
     yield from amount_lines(model.amount)
     yield from advice_lines(model)
     if model.labelled < model.predictions:
-        yield from estimate_lines(model.estimates)
+        yield from estimate_lines(model)
     if past := [each for each in model.alarms if each.cleared]:
         yield from ("", past_alarms(past))
 

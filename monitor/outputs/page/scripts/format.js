@@ -31,6 +31,13 @@ function change(difference) {
 
 const interval = (bounds) => bounds && `${percent(bounds.lower)} to ${percent(bounds.upper)}`;
 
+// An estimate with wide bounds is given as a range alone.
+const isWide = ({ bounds }) => bounds.upper - bounds.lower > 0.2;
+const wholePercent = (share) => `${Math.round(share * 100)}%`;
+const earlyValue = (early, key) => (isWide(early)
+  ? `${wholePercent(early.bounds.lower)} to ${wholePercent(early.bounds.upper)}`
+  : `≈ ${percent(early[key])}`);
+
 function duration(seconds) {
   const units = [[86400, "day"], [3600, "hour"], [60, "minute"]];
   const [size, unit] = units.find(([size]) => seconds >= 2 * size || seconds === size) ?? [1, "second"];

@@ -67,7 +67,7 @@ function historyCard(report, periods, step, key, title) {
   const y = shareAxis(null, Math.max(0, Math.floor(lowest * 10 - 0.1) / 10));
   const tip = (each) => `From ${moment(each.start)}: ${percent(each[key])}`
     + (bounds(each) ? ` (${interval(bounds(each))})` : "") + (each.settled ? "" : ", not settled");
-  const lately = early && [x.place(instant(early.since)), x.high];
+  const lately = early && [early.since, early.through].map((at) => x.place(instant(at)));
   const chart = plot(title, x, y, ({ line, area, dot, level, upright, box }) => [
     falls.map(({ span }) => [box("alarm", span), span[0] > x.low && upright("fired", span[0])]),
     runs(known.filter(bounds), step).map((run) => {
@@ -93,9 +93,9 @@ function historyCard(report, periods, step, key, title) {
     legend(known.some(bounds) && ["band", "95% interval"], baseline != null && ["reference", "Baseline"],
       floor != null && ["floor", "Floor"], falls.length && ["alarm", "A fall"],
       fallen && ["fallen", `≈ ${percent(fallen.level)} since it began`],
-      early && ["early", `Early estimate ≈ ${percent(early[key])} (${interval(early.bounds)})`],
+      early && ["early", `Early estimate ${earlyValue(early, key)}${isWide(early) ? "" : ` (${interval(early.bounds)})`}`],
       known.some((each) => !each.settled) && ["unsettled", "Not settled"]),
-    note(known.length > 0 && `Each point is ${length}. `, known.some((each) => each.settled && !bounds(each)) && "Weighted rows have no intervals. ",
+    note(known.length > 0 && `Each point is ${length}. `,
       x.isSqueezed && `The last ${duration((state.data.time - x.end) / 1000)}, past the upright line, are unsettled and not to scale.`),
     known.length > 0 && chartValues(title, ["From", capital(key), "95% interval"], () =>
       known.map((each) => [moment(each.start), percent(each[key]), each.settled ? interval(bounds(each)) ?? ABSENT : "Not settled"])));

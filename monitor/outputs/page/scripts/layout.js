@@ -25,7 +25,7 @@ function content(data) {
   return [
     html("div.stack", notices(data, view)),
     data.findings.length > 0 && sourcesSection(data.findings),
-    (!view || (state.live && !data.has_labels)) && !data.findings.length && firstSteps(data, view),
+    (!view || (state.live && !data.has_labels)) && !data.findings.some((each) => each.source) && firstSteps(data, view),
     data.models.length > 1 && modelList(data.models, view),
     view && modelSections(view),
     html("div.stack", others.map(({ name }) => modelSections(viewOfModel(name, data.report.models[name])))),

@@ -16,6 +16,7 @@ const WORDS = {
   ppv_drift: "PPV drift",
   label_coverage_skewed: "Labels skewed",
   alarm_not_armed: "Alarm not armed",
+  labels_unmatched: "Labels unmatched",
   source_down: "Source down",
   source_lagging: "Source behind",
 };
@@ -39,9 +40,10 @@ const errorsOf = (alarm) => (alarm.kind === "precision"
 const whatDropped = (alarm) => [alarm.kind === "precision" ? "Precision" : "Recall", alarm.segment && inSegment(alarm)];
 
 // With no finding, a recall that is not known is still no good news, and nor is one that may be old.
-function verdict(finding, recall) {
+function verdict(finding, recall, early) {
   if (finding) return { tone: finding.severity === "critical" ? "bad" : "wary", word: WORDS[finding.kind] };
-  if (state.data.findings.length) return { tone: "plain", word: "Not current" };
+  if (state.data.findings.some((each) => each.source)) return { tone: "plain", word: "Not current" };
+  if (recall == null && early) return { tone: "plain", word: "Early estimate" };
   return recall == null ? { tone: "plain", word: "Recall unknown" } : { tone: "good", word: "No findings" };
 }
 
@@ -65,15 +67,17 @@ function modelList(lines, view) {
       // The chosen model's own report is the newer.
       const { findings: [finding] } = line.name === view?.name ? view.model : line;
       return choice(line.name === view?.name, () => choose(view, { model: line.name, class: null, window: null }),
-        html("strong", named(line.name)), verdictBadge(verdict(finding, line.recall)),
+        html("strong", named(line.name)), verdictBadge(verdict(finding, line.recall, line.early_recall)),
         finding && html("span.note", named(causeOf(finding.text))),
-        (line.versus || !finding) && html("span.note", line.versus ? pairedText(line) : `Recall ${percent(line.recall)}`));
+        (line.versus || !finding) && html("span.note", line.versus ? pairedText(line) : `Recall ${line.early_recall ? earlyValue(line.early_recall, "recall") : percent(line.recall)}`));
     })));
 }
 
 function levelText(model) {
   const [name, unknown] = classesOf(model).find(([, each]) => each.recall == null) ?? [];
   const reason = unknown?.absent?.recall;
+  const early = unknown && !name && unknown.estimates.early_recall;
+  if (early) return `Recall is ${isWide(early) ? "somewhere from " : ""}${earlyValue(early, "recall").replace("≈", "about")}, by the labels so far.`;
   if (unknown) return ["Recall", name && [" for class ", named(name)], ` is not known${reason ? `: ${causeOf(reason)}` : ""}.`];
   const { recall, precision } = model.macro ?? model;
   const also = precision == null ? "" : ` and precision ${percent(precision)}`;
@@ -96,11 +100,13 @@ function statusSection(view) {
   const isAside = !state.live && model.findings[0]?.kind === "alarm_not_armed";
   const [leading, ...rest] = isAside ? [null, ...model.findings] : model.findings;
   const [others, more] = firstFew("findings", FINDINGS_SHOWN, rest);
-  const found = verdict(leading, (model.macro ?? model).recall);
+  const found = verdict(leading, (model.macro ?? model).recall, model.estimates?.early_recall);
   return html(`section.card.status.${isAside ? "plain" : found.tone}`, { id: "status" },
     !isAside && html("div", { role: "status" }, verdictBadge(found)),
     html("h2", named(name), ": ", leading ? findingText(view, leading) : levelText(model)),
     leading && !isCritical(model) && html("p", { id: "level" }, levelText(model)),
+    state.live && !model.findings.length && report.unarmed_reason
+      && html("p.note", { id: "unarmed" }, `The alarm is not armed yet: ${report.unarmed_reason}.`),
     report.comparison && html("p.lead", { id: "paired" }, view.className && ["Class ", named(view.className), ": "],
       pairedText({ versus: report.comparison.versus, comparison: report.comparison }), "."),
     others.length > 0 && html("ul.findings", others.map((each) =>

@@ -1,5 +1,11 @@
 // The numbers at the operating threshold, and how far they can be trusted.
 
+function earlyFigure({ estimates }, title, key) {
+  const early = estimates[`early_${key}`];
+  return early && figure(title, earlyValue(early, key), isWide(early) ? "With 95% confidence" : `95%: ${interval(early.bounds)}`,
+    ["From the labels so far, for ", dated(early.since), " to ", dated(early.through)]);
+}
+
 function headlineSection(report) {
   const { absent, baseline, recall_floor: floor } = report;
   const ratio = (title, key, ...more) => figure(title, percent(report[key]),
@@ -18,14 +24,17 @@ function headlineSection(report) {
     return after != null && figure(`${title} since the fall`, html("span.breach", `≈ ${percent(after)}`),
       `From ${percent(before)}`, "Allowing for labels to come");
   };
+  // While a ratio is not settled, its estimate stands in its place.
+  const early = (title, key) => report[key] == null && earlyFigure(report, title, key);
   return html("section.card", { id: "headline" },
     figures(
       fall("Recall", "recall"),
       fall("Precision", "precision"),
-      ratio("Recall", "recall", floorRemark),
-      ratio("Precision (PPV)", "precision"),
+      early("Early recall", "recall") || ratio("Recall", "recall", floorRemark),
+      early("Early precision", "precision") || ratio("Precision (PPV)", "precision"),
       figure("PPV drift", change(report.ppv_drift), sentence(causeOf(absent.ppv_drift ?? "against the baseline"))),
       ratio("Prevalence", "prevalence")),
+    early("", "recall") && html("p.note", { id: "unsettled" }, `No settled recall yet: ${causeOf(absent.recall)}.`),
     remedies.length > 0 && html("p.caution", `For the absent numbers: ${remedies.join("; ")}.`),
     report.provisional && html("p.caution", html("strong", "Provisional: "), `${report.provisional_reason}.`),
     labelling(report));
@@ -60,15 +69,11 @@ function driftSection(report) {
     parts && note(`Together: ${change(report.ppv_drift)} of precision against the baseline.`));
 }
 
-function estimatesSection({ estimates }) {
-  const { from_scores: scored, score_drift: drift } = estimates;
+function estimatesSection(report) {
+  const { from_scores: scored, score_drift: drift } = report.estimates;
   const basis = "Calibrated on the baseline";
   const estimate = (title, share, ...remarks) => share != null && figure(title, `≈ ${percent(share)}`, ...remarks);
-  const early = (title, key) => {
-    const found = estimates[`early_${key}`];
-    return found && estimate(title, found[key], `95%: ${interval(found.bounds)}`,
-      ["From the labels so far, since ", dated(found.since)]);
-  };
+  const early = (title, key) => report[key] != null && earlyFigure(report, title, key);
   const found = [
     early("Early recall", "recall"),
     early("Early precision", "precision"),
@@ -77,6 +82,6 @@ function estimatesSection({ estimates }) {
     drift != null && figure("Score drift", decimal(drift), "KS distance from the baseline"),
   ];
   return card("estimates", ["Latest predictions ", badge("wary", "Estimates")],
-    found.some(Boolean) ? figures(found) : unavailable("there is too little to estimate from"),
+    found.some(Boolean) ? figures(found) : unavailable(report.estimates.early_recall ? "only the early estimates above" : "there is too little to estimate from"),
     note("Not measurements, and never paged on. Scores alone cannot show positives that look like negatives."));
 }

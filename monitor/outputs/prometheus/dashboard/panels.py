@@ -192,6 +192,16 @@ _SEGMENTS = [
 ]
 _LABELS = [
     lines(
+        "Early recall",
+        "An estimate for the latest predictions, from the labels so far, and its 95% bounds.",
+        {
+            "estimate": f'avg({m.ESTIMATED_RECALL}{{{MODEL}, method="labels"}})',
+            "lower": f'min({m.ESTIMATED_RECALL_BOUND}{{{MODEL}, bound="lower"}})',
+            "upper": f'max({m.ESTIMATED_RECALL_BOUND}{{{MODEL}, bound="upper"}})',
+        },
+        "percentunit",
+    ),
+    lines(
         "Label delay",
         "The delay in use, how far back the windows end, and the latest label's age.",
         {

@@ -57,12 +57,14 @@ def describe_doubt(doubt: Doubt, model: ModelView, window: WindowView) -> str:
                 wait += f" ({describe_delay(model)}){_until(model, 'until')}"
             return f"{_received(model)}, {wait}{_set_delay(model)}"
         case Lacking.FIRST_MISSES:
-            needed = FEW_LABELS if model.settling.delay_source != "configured" else 1
-            seen = f"{several(int(model.labels[FN]), 'miss', 'misses')} among them"
-            wait = f"recall waits until {needed} {'has' if needed == 1 else 'have'} been seen to arrive"
-            return f"{_received(model)}, with {seen}, and {wait}{_set_delay(model)}"
+            seen = several(int(model.labels[FN]), "miss", "misses")
+            wait = f"until {FEW_LABELS} have been seen to arrive"
+            if model.settling.delay_source == "configured":
+                wait = "for the first"
+            text = f"with {seen} among them, and recall waits {wait}"
+            return f"{_received(model)}, {text}{_set_delay(model)}"
         case Lacking.SLOWEST_LABELS:
-            return f"labels take nearly as long as labels.horizon, so slower ones are lost; {lengthen(model)}"
+            return describe_outrun(model, "labels")
         case Unfair.ONLY_POSITIVES:
             return _only_positives(model)
         case Unfair.ONLY_MISSES:
@@ -136,9 +138,11 @@ def describe_skew(counts: ScoreCounts) -> str:
     )
 
 
-def lengthen(model: ModelView) -> str:
+def describe_outrun(model: ModelView, labels: str) -> str:
+    longer = _setting(3 * (model.settling.learned or 0))
     return (
-        f"lengthen it, as in `labels: {{horizon: {_setting(3 * (model.settling.learned or 0))}}}`"
+        f"{labels} take nearly as long as labels.horizon, so slower ones are lost; lengthen it, "
+        f"as in `labels: {{horizon: {longer}}}`"
     )
 
 
@@ -214,10 +218,7 @@ def describe_stall(feeds: str) -> str:
 
 def label_warnings(model: ModelView) -> list[str]:
     stalled = [f"{describe_stall(name)}." for name in stalled_feeds(model)]
-    outrun = (
-        f"Labels take nearly as long as labels.horizon, so slower ones are lost; {lengthen(model)}."
-    )
-    return stalled + [outrun] * model.settling.outruns_horizon
+    return stalled + [f"{describe_outrun(model, 'Labels')}."] * model.settling.outruns_horizon
 
 
 def describe_settling(model: ModelView, window: WindowView) -> str:

@@ -13,7 +13,7 @@ from monitor.models.snapshot.types import ModelView, WindowView
 from monitor.models.windows.counts import ScoreCounts
 from monitor.report import concerns as c
 from monitor.report import wording
-from monitor.report.absence import describe_skew, describe_stall, lengthen, stalled_feeds
+from monitor.report.absence import describe_outrun, describe_skew, describe_stall, stalled_feeds
 from monitor.report.alarms import alarm_reports, is_blind, why_unarmed
 from monitor.report.schema import Alarm, Finding
 from monitor.report.scores import ranking_warning
@@ -101,11 +101,8 @@ class _Examiner:
         if stalled := " and ".join(stalled_feeds(self.model)):
             yield self._finding(c.FEED_STALLED, describe_stall(f"{stalled}{self._of_class}"))
         if self.model.settling.outruns_horizon:
-            yield self._finding(
-                c.HORIZON_OUTRUN,
-                f"Labels{self._of_class} take nearly as long as labels.horizon, so slower ones "
-                f"are lost; {lengthen(self.model)}",
-            )
+            text = describe_outrun(self.model, f"Labels{self._of_class}")
+            yield self._finding(c.HORIZON_OUTRUN, text)
 
     def _in_window(self, name: str, window: WindowView, is_main: bool) -> Iterator[Finding]:
         counts = (window.settled or window).counts

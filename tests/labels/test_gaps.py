@@ -25,7 +25,7 @@ def gaps(seen, other_shows=1):
 
 
 def near(*values):
-    return [(*(pytest.approx(each, rel=0.1) for each in values[:3]), values[3])]
+    return [(*(each and pytest.approx(each, rel=0.1) for each in values[:3]), values[3])]
 
 
 def test_a_steady_feed_has_none():
@@ -76,14 +76,14 @@ def test_a_gap_takes_from_each_cohort_what_was_due_in_it():
     """Half of the misses take an hour, and half 80 hours."""
     made = [(c, side, 0, 10) for c in range(500) for side in (WAITING_FLAGGED, WAITING_UNFLAGGED)]
     labels = [(c, FN, wait, 5) for c in range(400) for wait in (0.5, 79)]
-    entries = entries_of(*made, *labels)
+    entries = entries_of(*made, *labels, *((c, TP, 0.5, 5) for c in range(400)))
     triangle = triangle_of(entries, all_delivered(500), 0)
     lost = Completeness([Gap(200, 220, 1, True, FN)], triangle, 0, 500)
     assert np.ravel(lost.bent(FN)) == pytest.approx([121, 155, 200, 220], abs=3)
     found = [lost.lacks(entries.between(first, first + 20), FN) for first in (130, 170, 200)]
     assert found == [FN, None, FN]
-    alike = [Gap(200, 400, 0.5, False, cell) for cell in (FN, TP)]
-    assert Completeness(alike, triangle, 0, 500).lacks(entries.between(220, 300), FN) is None
+    alike = [Gap(100, 400, 0.5, False, cell) for cell in (FN, TP)]
+    assert Completeness(alike, triangle, 0, 500).lacks(entries.between(220, 260), FN) is None
 
 
 @pytest.mark.parametrize(("every", "habit"), [(168, 60), (1500, 0)])

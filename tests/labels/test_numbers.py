@@ -33,7 +33,7 @@ def test_one_early_hit_is_no_settled_window():
     assert report["recall"] is None
     assert report["absent"]["recall"] == (
         "5,000 predictions and 1 label have come, but no prediction is old enough to have its "
-        "slow labels (label delay 3d), until 2026-02-17 00:00 UTC"
+        "slow labels (label delay 3d), until 2026-02-18 00:00 UTC"
     )
 
 

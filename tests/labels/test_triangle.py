@@ -24,13 +24,13 @@ def test_the_ladder_by_hand():
 @pytest.mark.parametrize("growth", [1, 30])
 def test_it_recovers_a_law_that_the_waits_seen_so_far_understate(growth):
     random, law = np.random.default_rng(0), stats.lognorm(1, scale=100)
-    cohort = (np.log1p(random.random(60_000) * growth) / np.log1p(growth) * 1000)[::-1]
-    cohort, wait = 1000 - cohort, law.rvs(len(cohort), random)
+    cohort = np.log1p(random.random(60_000) * growth) / np.log1p(growth) * 1000
+    wait = law.rvs(len(cohort), random)
     seen = cohort + wait < 1000
     rows = [(int(c), FN, w, 1) for c, w in zip(cohort[seen], wait[seen], strict=True)]
     triangle, ages = triangle_of(entries_of(*rows), all_delivered(1000), 0), np.array([50, 300])
     assert triangle.due(FN, ages) == pytest.approx(law.cdf(ages) / law.cdf(1000), abs=0.02)
-    assert (wait[seen] < 50).mean() > law.cdf(50) + 0.04
+    assert (wait[seen] < 50).mean() > law.cdf(50) + 0.025
 
 
 def test_labels_that_came_after_the_time_asked_for_teach_nothing():

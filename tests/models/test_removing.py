@@ -145,7 +145,7 @@ def test_a_silent_model_leaves_by_itself_and_finds_its_baseline_if_it_returns(ho
     assert list(monitor.models()) == ["default", "defualt"]
     monitor.wait(2 * DAY)
     assert (monitor.models(), monitor.shards.model_names()) == ({}, ["default", *kept])
-    monitor.predict(labelled(cells(tp=1)))
+    monitor.predict(labelled(cells(tp=1), "new"))
     assert monitor.report()["baseline"]["confusion"] == matrix
 
 

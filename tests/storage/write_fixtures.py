@@ -140,7 +140,7 @@ def _last_run(served, end):
     served.post("/v1/baseline/reset?model=reset", b"")
     # A shorter horizon, which is still waiting to take effect.
     served.reload(SETTINGS | {"labels": SETTINGS["labels"] | {"horizon": "4d"}})
-    follow("b.csv", LOGGED + row.replace("0.9", "0.1") * 7, 7)
+    follow("b.csv", LOGGED + f"0.1,1,{iso_time(end - DAY)},r0\n" * 7, 7)
     for number in range(102):
         # Each rewriting leaves a mark behind, and past a hundred the oldest is dropped.
         before = served.scrape().events("prediction", "rejected")

@@ -60,7 +60,7 @@ def leading_gaps(entries: Entries, known: Entries, began: int, now: float) -> It
             np.interp(each - began - wait, np.arange(len(so_far)), so_far) for each in (first, end)
         )
         odds = before / np.maximum(by_now - before, 1)
-        # A backlog comes all at once, with waits of every length. Later labels cannot be part of it.
+        # A backlog comes all at once, with waits of every length. Later labels are no part of it.
         delivery = came.between(first, first + _SHORTEST_STALL).rows.sum()
         later = came.between(first + _SHORTEST_STALL, end).rows.sum()
         is_prompt = 2 * own.rows[4 * wait < first - began].sum() > own.rows.sum()

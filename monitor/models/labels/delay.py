@@ -90,14 +90,14 @@ def settle(model: Model, now: int) -> Settling:
     provisional = is_learned and (is_young or source == "horizon")
     # A setting that says how slow misses can be leaves only one to show that their feed is there.
     if provisional or (is_learned and labels.assume_negative_after is None):
-        too_few_misses = labelling.triangle.timed[FN] < FEW_LABELS
+        too_few_misses = labelling.timed_misses < FEW_LABELS
     else:
         too_few_misses = not labelling.entries.total(FN)
     first_due = labelling.began + delay
     if source == "horizon":
         first_due = watched_since + int(_TRUSTED_AFTER * (learned or 0))
     offer = None
-    if is_learned and labelling.triangle.timed[FN] < min(labelling.entries.total(FN), FEW_LABELS):
+    if is_learned and labelling.timed_misses < min(labelling.entries.total(FN), FEW_LABELS):
         offer = 0
     elif source == "horizon" and learned and now - labelling.began > 1.25 * learned:
         offer = learned

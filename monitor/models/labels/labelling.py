@@ -108,6 +108,10 @@ class Labelling:
         )
 
     @cached_property
+    def timed_misses(self) -> int:
+        return self.entries.take(self.entries.bucket != UNTIMED).total(FN)
+
+    @cached_property
     def has_weightless(self) -> bool:
         return bool((self.entries.bucket == WEIGHTLESS).any())
 

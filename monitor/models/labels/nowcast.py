@@ -168,7 +168,7 @@ def _due(triangle: Triangle, entries: Entries, age: Array) -> Array:
 
 
 def _is_unfair(span: Entries, due: Array, tails: Array, error: int, assumes: bool) -> bool:
-    """By the labels that the span will have in the end, even if either side's unseen tail is long."""
+    """By the labels that the span will have in the end, however long either side's tail is."""
     ratio = Withheld.RECALL if error == FN else Withheld.PRECISION
     rows, excess = (
         np.bincount(span.cell, each, CELL_COUNT).reshape(CELLS)

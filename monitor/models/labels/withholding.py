@@ -80,7 +80,7 @@ def doubts_about(
         Lacking.A_DELAY: is_unknown and settling.provisional and settling.time < now,
         Lacking.SETTLED_ROWS: not is_unknown and is_cut_short and counts.rows[0, FN] < FEW_LABELS,
         Lacking.SLOWEST_LABELS: settling.outruns_horizon and (is_waiting or has_assumed),
-        # To assume negatives is to say how slow misses can be, so one shows that their feed is there.
+        # Where negatives are assumed, one miss shows that their feed is there.
         Lacking.FIRST_MISSES: settling.too_few_misses
         and (is_waiting or (has_assumed and not everything.total(FN))),
         counts.unfairness: True,

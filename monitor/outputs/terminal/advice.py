@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rich.console import RenderableType
+from rich.text import Text
 
 from monitor.config.schema import SERVED
 from monitor.config.values import spell_threshold

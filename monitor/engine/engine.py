@@ -25,6 +25,7 @@ from monitor.ledger.ledger import Ledger
 from monitor.ledger.removing import plan_erasing, plan_forgetting
 from monitor.logs import log
 from monitor.models.alarm.schedule import Schedule
+from monitor.models.labels.unmatched import LatestLabels, Unmatched
 from monitor.models.model import ModelContext
 from monitor.models.registry import Registry
 from monitor.models.snapshot.cases import keys_of
@@ -51,6 +52,7 @@ class Engine:
         self.config, self.store, self.clock, self._live = config, store, clock, live
         self.state = state = store.load()
         self.ledger = Ledger(store.columns, state.ledger)
+        self._latest_labels = LatestLabels(self.ledger)
         self._horizons = Horizons(state.keeping, state.keeping_at_most)
         context = ModelContext(config, baseline_files, self.ledger, store, live, partitions)
         self.models = Registry(state.models, state.resets, context)
@@ -77,6 +79,16 @@ class Engine:
         """Windows end no later than this."""
         polled = self.polled_through if self.is_polling_behind else self.now
         return min(self.now, self.input_reached or self.now, polled)
+
+    @property
+    def _labels_taken(self) -> int:
+        return self.state.counts.get("label/accepted", 0)
+
+    def unmatched_labels(self) -> Unmatched | None:
+        rows_each = len(self.config.all_classes) or 1
+        return self._latest_labels.unmatched(
+            self.state.models, self._labels_taken, rows_each, self.now
+        )
 
     def note_reached(self, time: int | None) -> None:
         self.input_reached = time
@@ -110,6 +122,7 @@ class Engine:
         self._expire(now := self.clock())
         if self._checkpoint_owed or self.store.journal_bytes > _CHECKPOINT_BYTES:
             self.checkpoint()
+        self._latest_labels.note_batch(now, self._labels_taken)
         room = self.config.limits.tracked_ids - self.ledger.state.tracked - reserved
         plan = self._admission.plan(batch, now, room)
         delta = plan.delta

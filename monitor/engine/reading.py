@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from monitor.domain.model_key import ModelKey
 from monitor.engine.engine import Engine
-from monitor.models.labels.unmatched import unmatched_labels
 from monitor.models.model import Model
 from monitor.models.snapshot.cases import Cases
 from monitor.models.snapshot.types import ModelView, Snapshot
@@ -17,9 +16,7 @@ def snapshot_of(engine: Engine, view: Viewer, only: str | None = None) -> Snapsh
     """Of every model, or `only` of the one with that name."""
     views = [view(model, engine.counted_through) for model in engine.models.configured(only)]
     counts, tracked = dict(engine.state.counts), engine.ledger.state.tracked
-    unmatched = None
-    if not only and engine.models.context.live:
-        unmatched = unmatched_labels(engine.ledger, engine.models.in_turn, engine.now)
+    unmatched = engine.unmatched_labels() if engine.models.context.live and not only else None
     return Snapshot(engine.now, views, counts, tracked, engine.config.limits, unmatched)
 
 

@@ -40,6 +40,10 @@ _DOUBTS: dict[Doubt, str] = {
         "one segment value has hits and no labelled unflagged prediction, so its misses cannot be "
         "seen; label a sample of them as for the other values"
     ),
+    Unfair.AUDIT_ASSUMED: (
+        "only a sample of unflagged predictions is labelled, so the misses among the others are "
+        "assumed negative; remove labels.assume_negative_after, and give those rows a weight"
+    ),
     Unfair.NO_FLAGS: (
         "no flagged prediction has ever had a label, so hits cannot be seen; label a sample of them"
     ),
@@ -88,9 +92,8 @@ def reasons(model: ModelView, window: WindowView, ratios: Ratios) -> dict[str, s
         rows = several(int(window.counts.rows.sum()), "prediction")
         empty = f"no labels yet for the window's {rows}"
         if not window.counts.rows.any():
-            empty = (
-                f"no predictions in the window, of the {sum(model.predictions):,} that have come"
-            )
+            end = moment(iso_time(window.covers[1] // MINUTE * MINUTE), model.timezone)
+            empty = f"{_received(model)}, but no predictions in the window, which ends at {end}"
     one_sided = None
     if ratios.no_unflagged_labels:
         one_sided = (
@@ -158,12 +161,9 @@ def _until(model: ModelView, word: str) -> str:
 
 
 def _set_delay(model: ModelView) -> str:
-    """Only where a delay that fits the labels so far would bring a number."""
-    if (delay := model.settling.delay_to_offer) is None:
-        return ""
-    if not delay:
-        return "; set labels.delay to the time that 95% of labels take, as in `labels: {delay: 7d}`"
-    return f"; if 95% come within {_setting(delay)}, write `labels: {{delay: {_setting(delay)}}}`"
+    """A delay that only fits the labels so far would bring a number, and a wrong one."""
+    remedy = "; set labels.delay to the time that 95% of labels take, as in `labels: {delay: 7d}`"
+    return remedy * model.settling.needs_setting
 
 
 def _only_positives(model: ModelView) -> str:

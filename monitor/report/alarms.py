@@ -52,7 +52,8 @@ def leading_alarm(alarms: Iterable[Alarm]) -> Alarm | None:
 
 def is_blind(model: ModelView) -> bool:
     """Whether an unarmed alarm is a fault. A live one that only waits for labels is none."""
-    return not model.silence or not model.sees_misses or FN in model.stalled
+    is_young = model.settling.provisional or model.settling.first_due
+    return not model.silence or not (model.sees_misses or is_young) or FN in model.stalled
 
 
 def why_unarmed(model: ModelView) -> str | None:

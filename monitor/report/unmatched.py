@@ -22,8 +22,5 @@ _CAUSES = {
 def unmatched_findings(snapshot: Snapshot) -> list[Finding]:
     if not (found := snapshot.unmatched) or not found.is_most:
         return []
-    text = (
-        f"{found.labels:,} of the latest {found.labels + found.matched:,} labels match no "
-        f"prediction; {_CAUSES[found.cause]}."
-    )
+    text = f"{found.share:.0%} of the latest labels match no prediction; {_CAUSES[found.cause]}."
     return [Finding(UNMATCHED.kind, UNMATCHED.severity, text, UNMATCHED.alert)]

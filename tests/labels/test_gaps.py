@@ -81,7 +81,7 @@ def test_a_gap_takes_from_each_cohort_what_was_due_in_it():
     lost = Completeness([Gap(200, 220, 1, True, FN)], triangle, 0, 500)
     assert np.ravel(lost.bent(FN)) == pytest.approx([121, 155, 200, 220], abs=3)
     found = [lost.lacks(entries.between(first, first + 20), FN) for first in (130, 170, 200)]
-    assert found == [FN, None, FN]
+    assert [each and each[0] for each in found] == [FN, None, FN]
     alike = [Gap(100, 400, 0.5, False, cell) for cell in (FN, TP)]
     assert Completeness(alike, triangle, 0, 500).lacks(entries.between(220, 260), FN) is None
 

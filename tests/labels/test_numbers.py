@@ -9,7 +9,7 @@ from monitor.clock import DAY, HOUR
 from monitor.domain.ratios import share_bounds
 from tests.support.inprocess import START, Monitor
 from tests.support.rows import cells, labelled
-from tests.support.traffic import feed, simulate
+from tests.support.traffic import feed, prediction_batch, simulate
 from tests.trust import cases
 from tests.trust.living import Case, held, live, median_width
 
@@ -104,3 +104,31 @@ def test_real_delays_get_an_honest_answer_with_no_settings(name, widest):
     lived = live(replace(cases.REAL[name], looks_a_day=1 / 5))
     assert (lived.answered >= 0.9, held(lived.early) >= 0.85) == (True, True)
     assert (median_width(lived.early) <= widest, lived.warned() <= 0.1) == (True, True)
+
+
+def test_assumed_negatives_do_not_hide_an_audit():
+    traffic = cases.audited(0, 16, 0.03, weighted=False)
+    report = report_after(traffic, "7d", labels={"assume_negative_after": "5d"})
+    assert (report["recall"], report["estimates"]["early_recall"]) == (None, None)
+    assert "remove labels.assume_negative_after" in report["absent"]["recall"]
+
+
+def test_a_monthly_run_is_a_habit():
+    monitor, warned = Monitor(), []
+    for day in range(0, 150, 2):
+        if day % 30 == 0:
+            monitor.predict(labelled(cells(tp=20, tn=60), f"{day}-"))
+        monitor.wait(2 * DAY - 1)
+        warned += [day] * ("predictions_stopped" in kinds(monitor.report()))
+    assert max(warned) < 30
+
+
+def test_loaded_history_is_not_taken_for_past_errors():
+    traffic = simulate(0, 50)
+    monitor = Monitor(block_bits=16, now=START + 30 * DAY)
+    rows = np.flatnonzero(traffic.time <= 30 * DAY)
+    monitor.engine.ingest(prediction_batch(traffic, rows, START, traffic.known[rows] <= 30 * DAY))
+    for _ in feed(monitor, traffic, DAY, loaded=30):
+        pass
+    lower, upper = monitor.report()["estimates"]["early_recall"]["bounds"].values()
+    assert 0.8 < lower < 0.9 < upper

@@ -83,3 +83,14 @@ def test_labels_that_mostly_match_nothing_are_a_finding_at_once(predicted, label
     assert monitor.scrape().value("threshold_monitor_unmatched_labels_ratio") > 0.8
     monitor.predict(labelled(cells(tn=100), "later"))
     assert monitor.whole_report()["findings"] == []
+
+
+@pytest.mark.parametrize(("lone", "is_found"), [(30, False), (70, True)])
+@pytest.mark.parametrize("classes", [None, ["a", "b", "c"]])
+def test_each_label_counts_once_for_several_models_or_classes(classes, lone, is_found):
+    monitor = Monitor(classes=classes)
+    score, label = ({"scores": [0.8, 0.1, 0.1]}, "a") if classes else ({"score": 0.9}, 1)
+    monitor.predict([{"id": n, "model": m, **score} for n in range(lone, 100) for m in "xyz"])
+    monitor.label([{"id": n, "label": label} for n in range(100)])
+    found = [each["text"][:3] for each in monitor.whole_report()["findings"]]
+    assert found == ["70%"] * is_found

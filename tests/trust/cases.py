@@ -84,6 +84,20 @@ def holidays(seed, closed=True, at_once=False):
     return traffic
 
 
+def churn(seed):
+    """A customer may leave at any time, and has stayed after 60 days."""
+    traffic = made(seed, 200, 1000, 0.1, ALL_LABELLED)
+    share = np.where(traffic.label, np.random.default_rng(seed).random(len(traffic.time)), 1)
+    traffic.known = traffic.arrives = np.floor(traffic.time + 60 * DAY * share)
+    return traffic
+
+
+def fixed_wait(seed):
+    traffic = made(seed, 100, 1000, 0.1, ALL_LABELLED)
+    traffic.known = traffic.arrives = traffic.time + 30.0 * DAY
+    return traffic
+
+
 def growing(seed):
     return made(seed, 120, 200, 0.05, ALL_LABELLED, busy=lambda time: 2 ** (time / (20 * DAY)))
 
@@ -161,6 +175,8 @@ HEALTHY = {
     "Ten days closed": Case(holidays),
     "Ten days without labelling": Case(partial(holidays, closed=False)),
     "The same, made up at once": Case(partial(holidays, closed=False, at_once=True)),
+    "Every label after 30 days": Case(fixed_wait),
+    "Negatives after 60 days": Case(churn),
     "Growing traffic": Case(growing),
     "A 2% audit": Case(audited),
     "Blocked payments, 1 in 20 let through": Case(blocked),

@@ -94,5 +94,8 @@ def live(case, seed=0):
             "recall", report["recall"], report["recall_bounds"], *report["covers"].values()
         )
         lived.warnings[day] = [f["kind"] for f in report["findings"] if f["severity"] == "warning"]
+        lived.warnings[day] += ["labels_missing"] * (
+            "are missing" in report["absent"].get("recall", "")
+        )
         lived.alarms, lived.last_report = report["alarms"], report
     return lived

@@ -24,6 +24,7 @@ _LEAST_WAITS = np.append(EDGES[:UNTIMED], 0)
 _MEMORY, _LABELS_REMEMBERED = 2 * PERIOD, 3000
 # The longest waits rest on the fewest labels, so no label counts for more than one in this many.
 _FEWEST_AT_RISK = 8
+_JUMP = 0.3
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Triangle:
         """The age by which that share is due."""
         edge = max(int(self.shares[cell].searchsorted(share)), 1)
         return float(np.interp(share, self.shares[cell, edge - 1 :][:2], EDGES[edge - 1 :][:2]))
+
+    def last_jump(self, cell: int) -> float:
+        """The end of the last bucket that has much of the labels. Within it, `due` is a guess."""
+        return float(EDGES[1:][np.diff(self.shares[cell]) > _JUMP].max(initial=0))
 
     def tail(self, cell: int, watched: float) -> float:
         """In logarithms, what came in the later half of the longest wait that could be seen.

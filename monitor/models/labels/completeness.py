@@ -52,8 +52,9 @@ def leading_gaps(entries: Entries, known: Entries, began: int, now: float) -> It
         end = min(int(now) + 1, 2 * first - began)
         own = entries.between(began, end)
         made, own = own.by_step(_side_of(cell), began, end), own.take(own.cell == cell)
-        wait = EDGES.take(own.bucket, mode="clip")
-        own, wait = own.take(own.cohort + wait < end), wait[own.cohort + wait < end]
+        own = own.take(own.cohort + EDGES.take(own.bucket, mode="clip") < end)
+        # The longest in its bucket, or a fixed wait would seem to have been due earlier.
+        wait = EDGES.take(own.bucket + 1, mode="clip")
         # Each label's wait was reached by so many predictions before the first label, and since.
         so_far = np.append(0, made.cumsum())
         before, by_now = (
@@ -156,14 +157,15 @@ class Completeness:
                 lacking[gap.cell, cohort < gap.stop] = 1
         self._lacking = lacking.clip(0, 1)
 
-    def lacks(self, entries: Entries, error: int) -> int | None:
-        """The cell, of hits and an error, whose lost labels would bend their ratio in some rows."""
+    def lacks(self, entries: Entries, error: int) -> tuple[int, float] | None:
+        """Of hits and an error, the cell whose lost share would bend their ratio in some rows."""
         made = entries.take((entries.cell % STATES == WAITING) & (entries.rows > 0))
         if not self._lacking.size or not len(made.rows):
             return None
         lacking = self._lacking.take(made.cohort - self._first, 1, mode="clip")
         lacking = np.average(lacking, 1, made.rows)
-        return (error if lacking[error] >= lacking[TP] else TP) if _bends(lacking, error) else None
+        cell = error if lacking[error] >= lacking[TP] else TP
+        return (cell, float(lacking[cell])) if _bends(lacking, error) else None
 
     def bent(self, error: int) -> Ranges:
         """The cohorts in which the ratio of hits to an error is bent."""

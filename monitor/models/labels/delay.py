@@ -38,8 +38,8 @@ class Settling:
     learned: int | None = None
     # While no prediction is as old as the delay, or that is not trusted: when that may change.
     first_due: int | None = None
-    # A delay that would bring numbers now if it were set, or 0 if the labels suggest none.
-    delay_to_offer: int | None = None
+    # Whether the misses have no times, so that only a setting can say how long they take.
+    needs_setting: bool = False
 
 
 def learned_delay(labelling: Labelling, longest_wait: int) -> int | None:
@@ -96,11 +96,6 @@ def settle(model: Model, now: int) -> Settling:
     first_due = labelling.began + delay
     if source == "horizon":
         first_due = watched_since + int(_TRUSTED_AFTER * (learned or 0))
-    offer = None
-    if is_learned and labelling.timed_misses < min(labelling.entries.total(FN), FEW_LABELS):
-        offer = 0
-    elif source == "horizon" and learned and now - labelling.began > 1.25 * learned:
-        offer = learned
     return Settling(
         settled,
         int(delay),
@@ -115,7 +110,7 @@ def settle(model: Model, now: int) -> Settling:
         ),
         learned,
         first_due if first_due > now else None,
-        offer,
+        is_learned and 2 * labelling.timed_misses < labelling.entries.total(FN),
     )
 
 

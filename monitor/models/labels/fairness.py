@@ -32,6 +32,8 @@ class Unfair(Enum):
     ONLY_MISSES = auto()
     # Far more of one side is labelled than of the other.
     SKEWED = auto()
+    # The same, with the rest assumed negative.
+    AUDIT_ASSUMED = auto()
 
     @property
     def withheld(self) -> Withheld:

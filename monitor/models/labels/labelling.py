@@ -7,10 +7,10 @@ import numpy as np
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array
-from monitor.domain.cells import CELL_COUNT, FN, FP, STATES, WAITING
+from monitor.domain.cells import CELL_COUNT, FN, FP, POSITIVE, STATES, WAITING
 from monitor.models.alarm.wobble import MEMORY
 from monitor.models.history.history import KNOWN, PERIOD, RECEIVED, UNTIMED, WEIGHTLESS, Entries
-from monitor.models.history.triangle import triangle_of
+from monitor.models.history.triangle import ages_at, triangle_of
 from monitor.models.labels.completeness import (
     FEEDS,
     Completeness,
@@ -84,7 +84,7 @@ class Labelling:
     def stalled(self) -> frozenset[int]:
         """The cells whose labels have stopped coming, wholly or in part."""
         now = self.entries.between(self.now // self.step - 24, 1 << 50)
-        bent = {self.completeness.lacks(now, error) for error in (FN, FP)}
+        bent = {found[0] for error in (FN, FP) if (found := self.completeness.lacks(now, error))}
         going_on = (each for each in self.gaps if each.is_unusual and not each.stop)
         return frozenset(each.cell for each in going_on if each.is_total or each.cell in bent)
 
@@ -96,6 +96,19 @@ class Labelling:
     @cached_property
     def past_losses(self) -> Completeness:
         return self.completeness_of([each for each in self.gaps if each.stop])
+
+    def lacks(self, entries: Entries, error: int) -> int | None:
+        """A label can be missing only from a row that has none, and is not about to get one."""
+        if not (found := self.completeness.lacks(entries, error)):
+            return None
+        cell, share = found
+        side, to_come = cell // STATES, 0.0
+        for each in (side * STATES, side * STATES + POSITIVE):
+            own = entries.take(entries.cell == each)
+            due = self.triangle.due(each, ages_at(self.now / self.step, own.cohort))
+            to_come += own.rows @ (1 / due.clip(1 / 2) - 1)
+        missing = entries.total(cell) * min(share / max(1 - share, 1e-9), 1)
+        return cell if entries.unlabelled()[side] - to_come > missing / 2 else None
 
     def unfit(self, error: int) -> Ranges:
         """The cohorts that cannot be scaled up by what is due. Those in a pause are only young."""

@@ -17,7 +17,7 @@ import numpy as np
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT, CELLS, FN, LABELLED, NEGATIVE, TP, WAITING
 from monitor.domain.ratios import Z_95, Withheld
-from monitor.models.history.history import PERIOD, UNTIMED, WEIGHTLESS, Entries
+from monitor.models.history.history import PERIOD, WEIGHTLESS, Entries
 from monitor.models.history.triangle import EDGES, Triangle, ages_at
 from monitor.models.labels.fairness import unfairness, weightless_side
 from monitor.models.labels.labelling import Labelling
@@ -92,7 +92,9 @@ def nowcast(labelling: Labelling, error: int, length: int, assumes: bool) -> Est
     triangle, step, cells = labelling.triangle, labelling.step, [TP, error]
     if triangle.timed[cells].min() < (FEW_LABELS if error == FN else 1):
         return None
-    youngest = np.array([triangle.age_at(cell, _LEAST_DUE) for cell in cells])
+    youngest = np.array(
+        [max(triangle.age_at(c, _LEAST_DUE), triangle.last_jump(c) - 1) for c in cells]
+    )
     youngest = np.maximum(youngest - labelling.held[cells], 2 * labelling.held[cells])
     stop = int(
         np.ceil((labelling.delivered[cells] - youngest).min() - 1 / 2 * (youngest.max() > 1 / 2))
@@ -119,10 +121,12 @@ def nowcast(labelling: Labelling, error: int, length: int, assumes: bool) -> Est
     scaling, typical = np.log(found / seen), float(np.median(age))
     noise = sum(float(triangle.variance(cell, typical)) for cell in cells)
     tail = tails[cells]
+    # A tail that is still steep has far more to come than one that is flattening.
+    unseen = tail / 2 + tail**2 / 4
     # Positive-part James-Stein: what could be chance in the two cells' waits is left out.
-    apart = np.diff(scaling + tail / 2)[0]
+    apart = np.diff(scaling + unseen)[0]
     shared = min(_WAITS_DIFFER**2 * noise / max(apart**2, 1e-12), 1)
-    right = seen[0] * np.exp(scaling[0] + tail[0] / 2)
+    right = seen[0] * np.exp(scaling[0] + unseen[0])
     wrong = seen[1] * right / seen[0] * np.exp(apart * (1 - shared))
     count, past = _past_errors(labelling, cells, first, stop)
     assumed = _LATER**2 * (scaling @ scaling)
@@ -194,8 +198,10 @@ def _past_errors(
 ) -> tuple[int, float]:
     """How many earlier spans show an error at this span's ages, and its variance beyond chance."""
     width = stop - first
-    past = labelling.taught.between(first - _PAST_ERRORS * width, first)
-    past = past.take(np.isin(past.cell, cells) & (past.bucket != UNTIMED))
+    past = labelling.taught.between(
+        max(first - _PAST_ERRORS * width, labelling.loaded_through // labelling.step), first
+    )
+    past = past.take(np.isin(past.cell, cells))
     back, age = (stop - 1 - past.cohort) // width, _ages(past, labelling)
     then = age - back * width
     due_then, due_now = (_due(labelling.triangle, past, each) for each in (then, age))

@@ -53,7 +53,9 @@ def silence_of(history: History, last_prediction: int, watched_since: int, now: 
         now,
         last_prediction,
         (int(later[0]) + 1) * step if len(later) else None,
-        0 if usual >= _BUSY else int(_usual_silence(made.cohort) * step),
+        0
+        if usual >= _BUSY and now - last_prediction < _WEEK * step
+        else int(_usual_silence(made.cohort) * step),
         int(_usual_silence(np.append(max(watched_since // step, first), received)) * step),
     )
 

@@ -8,11 +8,18 @@ from enum import Enum, auto
 from functools import reduce
 from operator import or_
 
-from monitor.domain.cells import FN, FP, TP, WAITING
+from monitor.domain.cells import CELLS, FN, FP, NEGATIVE, POSITIVE, TN, TP, WAITING
 from monitor.domain.ratios import Withheld
+from monitor.models.history.history import Entries
 from monitor.models.labels.completeness import ended_early
 from monitor.models.labels.delay import Settling
-from monitor.models.labels.fairness import Unfair, has_a_value_without_misses, weightless_side
+from monitor.models.labels.fairness import (
+    Unfair,
+    has_a_value_without_misses,
+    unfairness,
+    weightless_side,
+)
+from monitor.models.labels.labelling import Labelling
 from monitor.models.model import Model
 from monitor.models.state import FEW_LABELS
 from monitor.models.windows.counts import ScoreCounts
@@ -61,7 +68,7 @@ def doubts_about(
     entries = everything.between((after + 1) // step, through // step + 1)
     gone_through = min(ledger.forgotten_through, int(ledger.last_expired[model.code]))
     is_waiting, has_assumed = counts.rows[:, WAITING].any(), after < state.assumed_through
-    for_recall, for_precision = (labelling.completeness.lacks(entries, each) for each in (FN, FP))
+    for_recall, for_precision = (labelling.lacks(entries, each) for each in (FN, FP))
     # Such a window is all labelled only because it stops short of the first slow label.
     is_cut_short = settling.first_due is not None and settling.time < now
     is_unknown = settling.delay_source == "horizon"
@@ -83,6 +90,18 @@ def doubts_about(
         # Where negatives are assumed, one miss shows that their feed is there.
         Lacking.FIRST_MISSES: settling.too_few_misses
         and (is_waiting or (has_assumed and not everything.total(FN))),
-        counts.unfairness: True,
+        counts.unfairness or (has_assumed and _audit(labelling, entries, counts)) or None: True,
     }
     return [doubt for doubt, holds in tests.items() if doubt and holds]
+
+
+def _audit(labelling: Labelling, entries: Entries, counts: ScoreCounts) -> Unfair | None:
+    """Assumed negatives hide a thin sample. It shows as misses that come with true negatives."""
+    misses, negatives = (labelling.triangle.age_at(cell, 1 / 2) + 1 for cell in (FN, TN))
+    rows = entries.by_cell.reshape(CELLS).copy()
+    rows[:, WAITING] = entries.unlabelled()
+    is_thin = (
+        0 < rows[0, POSITIVE] < rows[0, NEGATIVE]
+        and unfairness(rows, bool(counts.weighted_rows)) is Unfair.SKEWED
+    )
+    return Unfair.AUDIT_ASSUMED if is_thin and 1 / 2 < misses / negatives < 2 else None

@@ -89,7 +89,9 @@ def view_of(
     doubts |= {*next(iter(watched.values())).doubts}
     unfair = withheld_by(doubts & {*Unfair})
     # An estimate judges the other doubts itself, over its own predictions.
-    no_estimate = withheld_by(doubts & {Unfair.NOTHING_UNFLAGGED, Unfair.VALUE_UNLABELLED})
+    no_estimate = withheld_by(
+        doubts & {Unfair.NOTHING_UNFLAGGED, Unfair.VALUE_UNLABELLED, Unfair.AUDIT_ASSUMED}
+    )
     recall, precision = (
         None
         if model.context.untimed_rows or ratio in no_estimate

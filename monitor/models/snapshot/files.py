@@ -7,7 +7,7 @@ import numpy as np
 from monitor.clock import LONG_AGO
 from monitor.domain.cells import CELLS, FN, POSITIVE, TP, WAITING
 from monitor.domain.periods import chart_length
-from monitor.models.history.history import WAIT_EDGES
+from monitor.models.history.history import WAIT_EDGES, Entries
 from monitor.models.labels.delay import settle
 from monitor.models.labels.labelling import Labelling
 from monitor.models.labels.withholding import Lacking
@@ -34,7 +34,9 @@ def view_everything(model: Model, now: int) -> ModelView:
             )
             settled_through = now - horizon if is_biased else None
             # The horizon cannot stand in for a delay that is seen to be longer.
-            judged = replace(judged, provisional=is_biased and (settling.learned or 0) > horizon)
+            older = labelling.entries.between(0, (now - horizon) // labelling.step)
+            is_slower = (settling.learned or 0) > horizon or _thins_out(older)
+            judged = replace(judged, provisional=is_biased and is_slower)
     whole, settled = view_window(model, judged, now, EVERYTHING, LONG_AGO, now), None
     if settled_through is not None:
         settled = view_window(model, judged, now, "settled", LONG_AGO, settled_through)
@@ -60,8 +62,14 @@ def _lacks_slow_labels(labelling: Labelling) -> bool:
     """Whether misses take twice as long as hits, or the last rows clearly have fewer labels."""
     entries, triangle = labelling.entries, labelling.triangle
     misses, hits = (triangle.age_at(cell, 1 / 2) for cell in (FN, TP))
-    if entries.unlabelled()[0] and misses > 2 * max(hits, WAIT_EDGES[0]):
-        return True
+    is_slower = entries.unlabelled()[0] and misses > 2 * max(hits, WAIT_EDGES[0])
+    return bool(is_slower) or _thins_out(entries)
+
+
+def _thins_out(entries: Entries) -> bool:
+    """Whether, on either side, the latest tenth of the predictions lacks clearly more labels."""
+    if not len(entries.cohort):
+        return False
     first, last = int(entries.cohort[0]), int(entries.cohort[-1]) + 1
     parts = (
         entries.between(first, (first + last) // 2),

@@ -15,7 +15,7 @@ from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array
-from monitor.domain.cells import CELLS, NEGATIVE, POSITIVE, WAITING, is_flagged
+from monitor.domain.cells import CELL_COUNT, CELLS, NEGATIVE, POSITIVE, WAITING, is_flagged
 from monitor.domain.events import UNIT_WEIGHT, Coded
 from monitor.domain.ratios import Ratios, Withheld
 from monitor.domain.scores import BaselineFile, Scores
@@ -44,7 +44,7 @@ class _Counted:
         cell = self.counts.add_scores(scores.score, scores.state, flagged, weight)
         for name, column in scores.segments.items():
             table = np.zeros((len(column.names), *CELLS), np.int64)
-            np.add.at(table.reshape(len(table), -1), (column.codes, cell), weight)
+            np.add.at(table.reshape(-1, CELL_COUNT), (column.codes, cell), weight)
             self.segments = sum_segments([self.segments, {name: by_value(column.names, table)}])
 
 

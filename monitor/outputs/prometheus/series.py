@@ -51,7 +51,7 @@ def own_samples(snapshot: Snapshot, dropped: int) -> Iterator[Sample]:
     yield m.DROPPED_SERIES, (), dropped
     yield m.TRACKED, (), snapshot.tracked
     if (found := snapshot.unmatched) and found.is_most:
-        yield m.UNMATCHED, (), found.labels / (found.labels + found.matched)
+        yield m.UNMATCHED, (), found.share
     yield m.CAPACITY, (), snapshot.limits.tracked_ids
     yield m.BUILD, (__version__,), 1
 

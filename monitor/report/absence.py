@@ -163,7 +163,9 @@ def _until(model: ModelView, word: str) -> str:
 def _set_delay(model: ModelView) -> str:
     """A delay that only fits the labels so far would bring a number, and a wrong one."""
     remedy = "; set labels.delay to the time that 95% of labels take, as in `labels: {delay: 7d}`"
-    return remedy * model.settling.needs_setting
+    if model.settling.needs_setting:
+        return remedy
+    return "" if model.silence else "; give older predictions too, or export the labels again later"
 
 
 def _only_positives(model: ModelView) -> str:

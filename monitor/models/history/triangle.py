@@ -22,8 +22,9 @@ EDGES = np.append(0, WAIT_EDGES)
 _LEAST_WAITS = np.append(EDGES[:UNTIMED], 0)
 # Waits are learned from the labels of this long, or from further back until there are so many.
 _MEMORY, _LABELS_REMEMBERED = 2 * PERIOD, 3000
-# The longest waits rest on the fewest labels, so no label counts for more than one in this many.
-_FEWEST_AT_RISK = 8
+# The longest waits rest on the fewest labels, so each wait is taken to rest on at least so many,
+# and on at least this share of them all.
+_FEWEST_AT_RISK, _LEAST_AT_RISK = 8, 0.05
 _JUMP = 0.3
 
 
@@ -69,7 +70,9 @@ def triangle_of(entries: Entries, delivered: Array, loaded: float) -> Triangle:
         if len(own.rows):
             events, earlier = _counts(own, delivered[cell], delivered[cell] - loaded)
             timed[cell] = own.rows[own.bucket != UNTIMED].sum()
-            at_risk[cell] = np.maximum(events + earlier, _FEWEST_AT_RISK)
+            at_risk[cell] = (events + earlier).clip(
+                max(_FEWEST_AT_RISK, _LEAST_AT_RISK * events.sum())
+            )
             hazards[cell] = events / at_risk[cell]
             # Nothing is due before the quickest label.
             hazards[cell, (events > 0).argmax()] = 1

@@ -61,8 +61,9 @@ def settle(model: Model, now: int) -> Settling:
     horizon = min(int(labels.horizon), max(now - expired_through, labels.shortest_horizon))
     learned, stated = learned_delay(labelling, state.longest_wait), labels.delay.fixed
     watched_since = max(labelling.began, labelling.loaded_through)
+    taught_since = max(watched_since, labelling.taught_since)
     # Between nightly batches nothing can be seen, so the time watched ends at the latest label.
-    is_trusted = not learned or labelling.taught_through - watched_since > _TRUSTED_AFTER * learned
+    is_trusted = not learned or labelling.taught_through - taught_since > _TRUSTED_AFTER * learned
     if stated is None and not model.context.live and not (is_trusted and learned is not None):
         # No more labels will come to teach the delay, and this setting says how slow they can be.
         stated = labels.assume_negative_after
@@ -95,7 +96,7 @@ def settle(model: Model, now: int) -> Settling:
         too_few_misses = not labelling.entries.total(FN)
     first_due = labelling.began + delay
     if source == "horizon":
-        first_due = watched_since + int(_TRUSTED_AFTER * (learned or 0))
+        first_due = taught_since + int(_TRUSTED_AFTER * (learned or 0))
     return Settling(
         settled,
         int(delay),

@@ -9,7 +9,15 @@ from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT, FN, FP, POSITIVE, STATES, WAITING
 from monitor.models.alarm.wobble import MEMORY
-from monitor.models.history.history import KNOWN, PERIOD, RECEIVED, UNTIMED, WEIGHTLESS, Entries
+from monitor.models.history.history import (
+    KNOWN,
+    PERIOD,
+    RECEIVED,
+    STEPS_A_DAY,
+    UNTIMED,
+    WEIGHTLESS,
+    Entries,
+)
 from monitor.models.history.triangle import ages_at, triangle_of
 from monitor.models.labels.completeness import (
     FEEDS,
@@ -42,8 +50,6 @@ class Labelling:
         start = max([start, *(each.stop or 0 for each in self.gaps)])
         # When steady traffic and its feeds had begun.
         self.began = max(start * step, state.first_time)
-        # In steps, the longest wait that could have been seen.
-        self.watched = (now - max(self.began, expired_through)) / step
         # Between two batches no label could have come.
         latest = np.full(CELL_COUNT, float(loaded))
         np.maximum.at(latest, known.cell, np.minimum(known.cohort + 1, now / step))
@@ -52,7 +58,7 @@ class Labelling:
         received = history.entries(since, RECEIVED) if live else known
         # The cohorts that teach the waits.
         self.taught, leading = entries.between(start, 1 << 50), self.gaps
-        self.taught_through = min(state.latest_label, now)
+        self.taught_since, self.taught_through = self.began, min(state.latest_label, now)
         for is_last in (False, True):
             self.triangle = triangle_of(self.taught, latest, loaded)
             found = list(gaps_in(entries, known, received, start, self.triangle, now / step))
@@ -62,11 +68,15 @@ class Labelling:
             # The cohorts that they touched would teach the wrong waits.
             held_up = self.completeness_of([replace(each, lost=1) for each in mishaps if each.stop])
             for cell in FEEDS:
-                self.taught = self.taught.without(held_up.touched(cell), cell)
+                self.taught = self.taught.without(touched := held_up.touched(cell), cell)
+                if touched and touched[0][0] <= start + STEPS_A_DAY:
+                    self.taught_since = max(self.taught_since, touched[0][1] * step)
             latest = latest.copy()
             for each in (each for each in mishaps if not each.stop):
                 latest[each.cell] = min(latest[each.cell], each.first)
                 self.taught_through = min(self.taught_through, each.first * step)
+        # In steps, the longest wait that could have been seen.
+        self.watched = (now - max(self.taught_since, expired_through)) / step
 
     @cached_property
     def delivered(self) -> Array:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 import numpy as np
 
 from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO
-from monitor.domain.arrays import NONE, Array
+from monitor.domain.arrays import Array
 from monitor.domain.events import EVERY_MODEL, scope_of
 from monitor.domain.model_key import ModelKey
 from monitor.ledger import outcomes
@@ -91,5 +91,5 @@ class LatestLabels:
         ledger = self._ledger
         hour = max(after // HOUR - 1, min(self._taken_before, default=FAR_AHEAD // HOUR))
         after = max(hour * HOUR - 1, int(ledger.state.expired_through[LONE_LABEL]))
-        found = np.concatenate([NONE, *ledger.scan(LONE_LABEL, [(after, FAR_AHEAD)])])
+        found = np.concatenate([np.zeros(0, np.intp), *ledger.scan(LONE_LABEL, [(after, FAR_AHEAD)])])
         return np.asarray(found[~outcomes.is_retracted(ledger.rows["outcome"].take(found))])

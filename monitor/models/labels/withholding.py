@@ -84,9 +84,9 @@ def doubts_about(
         Unfair.VALUE_UNLABELLED: counts.rows[0, WAITING]
         and not counts.weighted_rows
         and any(map(has_a_value_without_misses, segments.values())),
+        Lacking.SLOWEST_LABELS: settling.outruns_horizon and (is_waiting or has_assumed),
         Lacking.A_DELAY: is_unknown and settling.provisional and settling.time < now,
         Lacking.SETTLED_ROWS: not is_unknown and is_cut_short and counts.rows[0, FN] < FEW_LABELS,
-        Lacking.SLOWEST_LABELS: settling.outruns_horizon and (is_waiting or has_assumed),
         # Where negatives are assumed, one miss shows that their feed is there.
         Lacking.FIRST_MISSES: settling.too_few_misses
         and (is_waiting or (has_assumed and not everything.total(FN))),

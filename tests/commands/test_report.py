@@ -162,7 +162,7 @@ def test_files_that_are_younger_than_their_misses_give_no_recall(cli):
     traffic.arrives[::2] = np.inf
     files = traffic_files(traffic, 2)
     report = cli("report --predictions p.csv --labels l.csv --json", files).models["default"]
-    assert (report["recall"], "labels.delay" in report["absent"]["recall"]) == (None, True)
+    assert (report["recall"], "older predictions" in report["absent"]["recall"]) == (None, True)
     assert [each["recall_bounds"] for each in report["periods"] if not each["settled"]][-1] is None
 
 
@@ -186,7 +186,7 @@ def test_files_whose_misses_outrun_the_horizon_give_no_flattering_recall(cli):
     traffic = simulate(0, 45, lambda day: 300, lambda day: 100, miss_wait=25 * DAY)
     files = traffic_files(traffic, 45)
     report = cli("report --predictions p.csv --labels l.csv --json", files).models["default"]
-    assert (report["recall"], "labels." in report["absent"]["recall"]) == (None, True)
+    assert (report["recall"], "older predictions" in report["absent"]["recall"]) == (None, True)
 
 
 @pytest.mark.parametrize("late_misses_known", [True, False])

@@ -37,8 +37,11 @@ def load(tmp_path, text):
         ("windows: [0s]", "windows: a window must be longer"),
         ("windows: []", "windows: expected a list of length >= 1"),
         ("labels: {delay: soon}", "labels.delay: 'soon' is not a duration"),
-        ("labels: {delay: 40d}", "labels.delay: cannot be more than labels.horizon (30d)"),
-        ("labels: {assume_negative_after: 30d}", "must be less than labels.horizon"),
+        (
+            "labels: {delay: 40d, horizon: 30d}",
+            "labels.delay: cannot be more than labels.horizon (30d)",
+        ),
+        ("labels: {assume_negative_after: 30d, horizon: 30d}", "must be less than labels.horizon"),
         ("labels: {positive: [0]}", "labels.positive: '0' is in labels.negative too"),
         ("labels: 5", "labels: expected a mapping"),
         ("timezone: Europe/Berln", "did you mean Europe/Berlin?"),

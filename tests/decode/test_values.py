@@ -168,7 +168,7 @@ def test_a_time_far_ahead_is_rejected_and_moves_no_window():
         (-5, "before 1970"),
         (True, "ISO 8601"),
         ({}, "ISO 8601"),
-        (START - 30 * DAY, "too old"),
+        (START - 5 * 365 * DAY, "too old"),
     ],
 )
 def test_a_bad_time_names_its_cause(time, cause):

@@ -130,7 +130,7 @@ def test_the_recorded_series_are_what_the_rules_would_record(imported):
     # This history has one binary model and no amounts, and its recall falls in every segment.
     unused = re.compile("paired|difference|class_matrix|amount|mostly_in")
     empty = {name for name in by_name if not by_name[name] and not unused.search(name)}
-    assert empty == {recorded.PARTIAL, recorded.SETTLED}
+    assert empty == {recorded.PARTIAL, recorded.SETTLED, recorded.LAST_LABEL}
     for name, expected in by_name.items():
         assert values(name) == pytest.approx(expected, abs=1e-9), name
 
@@ -143,7 +143,8 @@ def test_the_dashboard_has_history_without_gaps(imported):
     viewer = Viewer(server, end)
     assert (viewer.chosen["job"], viewer.chosen["window"]) == ("monitor", "24h")
     empty = [each["title"] for each in PANELS if not any(viewer.results(each))]
-    assert not [each for each in empty if re.search("recall|precision|ppv|matrix", each, re.I)]
+    charts = [each for each in empty if re.search("recall|precision|ppv|matrix", each, re.I)]
+    assert charts == ["Early recall"]
 
 
 def test_the_dashboard_shows_history_that_ended_before_its_time_range_does(imported):

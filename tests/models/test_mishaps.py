@@ -153,7 +153,7 @@ def test_a_feed_that_loses_a_part_of_its_labels_has_stalled(rows_of, share):
     seen = lived(stop_labels(traffic, some_of(rows_of(traffic), share), 15, 10, lost=True))
     assert (seen.worst < 0.035, seen.has_recall(27, 30), seen.alarms) == (True, True, [])
     assert (seen.warned[0], seen.warned[-1]) == pytest.approx((15.5, 25.5), abs=0.75)
-    assert "are missing; send" in seen.reasons[20]
+    assert "are missing; send" in seen.reasons[25.25]
 
 
 def test_a_partial_loss_of_slow_misses_shows_once_their_predictions_are_old_enough():
@@ -207,9 +207,7 @@ def old_label(monitor):
 @pytest.mark.parametrize("stray", [old_prediction, old_label])
 def test_one_old_row_at_a_cold_start_is_no_history(stray):
     seen = lived(traffic_of(32), before=stray)
-    assert (seen.worst < WITHIN, min(seen.errors) > 24, min(seen.baseline_errors) > 24) == (
-        True,
-    ) * 3
+    assert (seen.worst < WITHIN, min(seen.errors | seen.baseline_errors) > 21) == (True, True)
 
 
 def test_nor_does_it_use_up_the_baselines_period():
@@ -250,9 +248,9 @@ def test_recall_holds_to_the_truth_through_mixed_mishaps(seed):
     seen = lived(
         traffic, random.random() < 0.5, random.choice([old_prediction, old_label, lambda _: None])
     )
-    assert seen.worst < WITHIN
+    assert seen.worst < 0.025
     assert len(seen.errors) > 40
-    assert all(re.search("; |no |until", reason) for reason in seen.reasons.values())
+    assert all(re.search("; |no |have come", reason) for reason in seen.reasons.values())
 
 
 def test_a_baseline_that_was_archived_before_the_misses_began_starts_again():

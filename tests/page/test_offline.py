@@ -176,7 +176,7 @@ def test_a_multiclass_model_has_classes_and_averages(saved):
     [
         ([{"id": 1, "score": 0.9}], ["--field", "label="], "no labels yet"),
         (labelled(cells(tn=3)), [], "no labelled positives"),
-        (labelled(TEXTBOOK, weight=2.5, time="2026-03-01"), [], "Weighted rows have no intervals"),
+        (labelled(TEXTBOOK, weight=2.5, time="2026-03-01"), [], "95%"),
         (
             [row | {"score": row["score"] * 40 - 20} for row in scored(200)],
             ["--score-range", "-inf", "inf", "--threshold", "0"],

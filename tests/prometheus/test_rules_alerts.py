@@ -91,8 +91,12 @@ def precision_alarm(value, **labels):
     return series(m.PRECISION_ALARM, value, model="m", **labels)
 
 
-def armed(value, **labels):
-    return series(m.ARMED, value, model="m", **labels)
+def finding(kind, value, **labels):
+    return series(m.FINDING, value, model="m", kind=kind, **labels)
+
+
+def unarmed(value, **labels):
+    return finding("alarm_not_armed", value, **labels)
 
 
 def stalled(value, flagged="false", **labels):
@@ -111,17 +115,23 @@ def rebalance(start, end):
     return kafka(steps(1, {start: 0, end: 1}))
 
 
-def traffic(predictions=lambda minute: minute, last_label=lambda minute: 60 * minute):
-    return [
-        *RUNNING,
-        *series(m.PREDICTIONS, predictions, model="m", flagged="true"),
-        *series(m.LAST_LABEL, last_label, model="m"),
-        *series(m.LABEL_DELAY, 2 * 86400, model="m"),
-    ]
+def silence_cases(kind, minutes):
+    """A silence pages once it has stood for so many minutes on every replica."""
 
+    def silent(level, **labels):
+        length = series(m.SILENCE, 7200, model="m", kind=kind, **labels)
+        return finding(kind, level, **labels) + only_while(level, length)
 
-def until(end):
-    return lambda minute: min(minute, end)
+    always, never = steps(1, {}), steps(0, {})
+    return {
+        "until it ends": Case(
+            silent(steps(1, {70: 0})), {minutes - 1: False, minutes: True, 86: False}
+        ),
+        "none": Case(silent(never), {70: False}),
+        "one replica is idle": Case(silent(always) + silent(never, instance="b"), {70: False}),
+        "both are": Case(silent(always) + silent(always, instance="b"), {70: True}),
+        "partial totals": Case(silent(steps(0, {6: 1, 19: 0})) + rebalance(5, 18), {70: False}),
+    }
 
 
 def events(kind, **a_minute):
@@ -134,10 +144,6 @@ def events(kind, **a_minute):
 
 def target(up):
     return series("up", up) + only_while(up, RUNNING)
-
-
-def over_a_long_weekend(minute):
-    return min(minute, HOURS) + max(0, minute - 40 * HOURS)
 
 
 LOW_RECALL = window(cells(700, 50, 300, 900))
@@ -189,27 +195,27 @@ CASES = {
     "ClassifierPrecisionDrop": alarm_cases(precision_alarm),
     "ClassifierAlarmNotArmed": {
         "for a day, and then armed": Case(
-            armed(steps(0, {26 * HOURS: 1})),
+            unarmed(steps(1, {26 * HOURS: 0})),
             {DAYS - 5: False, DAYS: True, 26 * HOURS: False},
             step=5,
         ),
         "armed within its first day": Case(
-            armed(steps(0, {23 * HOURS: 1})), {26 * HOURS: False}, step=5
+            unarmed(steps(1, {23 * HOURS: 0})), {26 * HOURS: False}, step=5
         ),
-        "one of two replicas": Case(armed(1) + armed(0, instance="b"), {DAYS: True}, step=5),
+        "one of two replicas": Case(unarmed(0) + unarmed(1, instance="b"), {DAYS: True}, step=5),
         "a restart does not begin the day again": Case(
-            armed(steps(0, {600: None, 610: 0})), {DAYS: True}, step=5
+            unarmed(steps(1, {600: None, 610: 1})), {DAYS: True}, step=5
         ),
         "nor does a new pod": Case(
-            armed(steps(0, {600: None})) + armed(steps(None, {610: 0}), instance="b"),
+            unarmed(steps(1, {600: None})) + unarmed(steps(None, {610: 1}), instance="b"),
             {DAYS: True},
             step=5,
         ),
         "a replica that has left": Case(
-            armed(1) + armed(steps(0, {600: None}), instance="b"), {26 * HOURS: False}, step=5
+            unarmed(0) + unarmed(steps(1, {600: None}), instance="b"), {26 * HOURS: False}, step=5
         ),
         "a rebuild": Case(
-            armed(steps(1, {60: 0, 70: 1})) + rebalance(60, 70), {26 * HOURS: False}, step=5
+            unarmed(steps(0, {60: 1, 70: 0})) + rebalance(60, 70), {26 * HOURS: False}, step=5
         ),
     },
     "ClassifierRecallBelowFloor": {
@@ -263,57 +269,8 @@ CASES = {
         "outside the main window": Case(LOW_PRECISION, {40: False}),
         "partial totals": Case(LOW_PRECISION + rebalance(20, 32), {45: False}, SMALL),
     },
-    "ClassifierLabelsStopped": {
-        "labels stop and come back": Case(
-            traffic(last_label=steps(1, {60: 2, 33 * HOURS: 3})),
-            {31 * HOURS: False, 32 * HOURS + 30: True, 34 * HOURS: False},
-            step=15,
-        ),
-        "nightly batches of old labels, one of them late": Case(
-            traffic(
-                last_label=steps(None, {DAYS: -9e6, 2 * DAYS + 5 * HOURS: -8e6, 3 * DAYS: -7e6})
-            ),
-            {4 * DAYS: False},
-            step=15,
-        ),
-        "a quiet weekend, with Monday's labels hours behind": Case(
-            traffic(over_a_long_weekend, steps(1, {2 * HOURS: 2, 50 * HOURS: 3})),
-            {52 * HOURS: False},
-            {"windows": ["2d"]},
-            step=15,
-        ),
-        "the first label is overdue": Case(
-            traffic(last_label=None), {47 * HOURS: False, 50 * HOURS: True}, step=15
-        ),
-        "a short horizon": Case(
-            traffic(last_label=1), {3 * HOURS: True}, {"labels": {"horizon": "1h"}}
-        ),
-        "partial totals": Case(
-            traffic(last_label=1) + rebalance(115, 125),
-            {3 * HOURS: False},
-            {"labels": {"horizon": "1h"}},
-        ),
-    },
-    "ClassifierPredictionsStopped": {
-        "predictions stop and come back": Case(
-            traffic(steps(0, {10: 5, 90: 6})), {70: False, 80: True, 90: False}
-        ),
-        "labels stop with them": Case(traffic(until(60), until(60)), {33 * HOURS: True}, step=15),
-        "the model has left the scrape": Case(
-            RUNNING + only_while(lambda minute: minute < 60, traffic(until(10))[1:]),
-            {105: True, 27 * HOURS: False},
-            step=15,
-        ),
-        "steady traffic": Case(traffic(), {2 * HOURS: False}),
-        "one replica is idle": Case(
-            traffic() + series(m.PREDICTIONS, 5, model="m", flagged="true", instance="b"),
-            {90: False},
-        ),
-        "a slow model": Case(
-            traffic(until(10)), {90: False}, {"models": {"m": {"windows": ["1d"]}}}
-        ),
-        "partial totals": Case(traffic(steps(0, {76: 9})) + rebalance(62, 74), {90: False}),
-    },
+    "ClassifierLabelsStopped": silence_cases("labels_stopped", 60),
+    "ClassifierPredictionsStopped": silence_cases("predictions_stopped", 5),
     "ClassifierLabelFeedStalled": {
         "misses stop and come back": Case(
             stalled(steps(0, {5: 1, 10: 0})) + stalled(0, "true"), {4: False, 5: True, 26: False}
@@ -341,7 +298,7 @@ CASES = {
         "an audit without weights": Case(
             sampled((200, 0), (40, 1960)), {59: False, 60: True}, SMALL
         ),
-        "only flagged rows are labelled": Case(sampled((200, 0), (0, 500)), {60: True}, SMALL),
+        "no miss is labelled yet": Case(sampled((200, 0), (0, 500)), {70: False}, SMALL),
         "mostly unflagged rows are labelled": Case(sampled((20, 180), (500, 0)), {60: True}, SMALL),
         "an audit with weights": Case(sampled((200, 0), (40, 1960), weight=50), {70: False}, SMALL),
         "a thin but even sample": Case(sampled((40, 360), (100, 900)), {70: False}, SMALL),
@@ -385,6 +342,7 @@ CASES = {
     },
     "ThresholdMonitorLabelsUnmatched": {
         "many": Case(events("label", accepted=100, unmatched=20), {20: True}),
+        "most of the latest": Case(series(m.UNMATCHED, 0.9), {14: False, 15: True}),
         "a few": Case(events("label", accepted=100, unmatched=1), {40: False}),
     },
     "ThresholdMonitorSourceDown": {
@@ -475,7 +433,7 @@ def test_a_target_label_named_model_does_not_merge_models(tmp_path):
 
 def test_a_real_monitor_whose_labels_stop_raises_that_alert_and_no_other(tmp_path):
     settings = FLOOR | {"labels": {"delay": "1h"}, "baseline": {"period": "1h"}}
-    monitor, step, end, history = Monitor(**settings), 15, 38 * HOURS, {}
+    monitor, step, end, history = Monitor(**settings), 15, 40 * HOURS, {}
     for minute in range(0, end + step, step):
         rows = labelled(cells(90, 10, 10, 90), f"{minute}-")
         monitor.predict([row | {"label": None} for row in rows])

@@ -66,7 +66,7 @@ def test_unequal_replicas_give_the_numbers_of_one_monitor_with_all_the_rows(tmp_
 
 def test_the_lower_bound_on_recall_allows_for_every_replicas_misses_to_come(tmp_path):
     def late(rows, name):
-        waiting = [{"id": f"{name}{n}", "score": 0.1} for n in range(200)]
+        waiting = [{"id": f"{name}{n}", "score": 0.1} for n in range(len(rows) // 5)]
         return rows + waiting
 
     def settled(rows):
@@ -77,7 +77,7 @@ def test_the_lower_bound_on_recall_allows_for_every_replicas_misses_to_come(tmp_
         made.predict([*labelled(cells(tp=1), "later"), {"id": "latest", "score": 0.1}])
         return made
 
-    busy, quiet = late(BUSY[1], "x"), late(QUIET[1], "y")
+    busy, quiet = late(BUSY[1], "x"), late(QUIET[1] + labelled(cells(tn=90), "z"), "y")
     whole = settled(busy + quiet)
     report = whole.report()
     assert report["misses_to_come"] > 0

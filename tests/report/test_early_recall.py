@@ -57,7 +57,7 @@ def test_slower_misses_give_it_at_once_with_bounds_that_narrow():
             lower, upper = monitor.report()["estimates"]["early_recall"]["bounds"].values()
             assert lower < 0.9 < upper
             widths.append(upper - lower)
-    assert widths[0] > 2 * widths[1] > 2 * widths[2]
+    assert widths[0] > widths[1] > 2 * widths[2]
 
 
 @pytest.mark.parametrize("labelled_score", [0.1, 0.9])

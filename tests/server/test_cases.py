@@ -39,7 +39,7 @@ def test_misses_keep_their_ids_as_sent_through_a_crash(serve):
 
 
 def test_the_latest_thousand_are_kept_while_their_rows_are():
-    monitor = Monitor()
+    monitor = Monitor(labels={"horizon": "30d"})
     monitor.predict(labelled(cells(fn=1500)))
     assert [each["id"] for each in monitor.misses()] == [f"fn{n}" for n in range(1499, 499, -1)]
     monitor.wait(40 * DAY)

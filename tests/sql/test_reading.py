@@ -145,7 +145,7 @@ def test_a_row_from_the_future_hides_no_other(db, poll):
 def test_rows_from_before_the_horizon_are_not_fetched(db, poll):
     fill(db, labelled(cells(fp=5)), START - 40 * DAY)
     fill(db, labelled(cells(tp=1)), START - 29 * DAY)
-    monitor = poll(db.both(), windows=["60d"])
+    monitor = poll(db.both(), windows=["60d"], labels={"delay": "0s", "horizon": "30d"})
     assert (monitor.read(), monitor.fates("label")) == (cells(tp=1), {"accepted": 1})
 
 

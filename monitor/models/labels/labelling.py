@@ -8,6 +8,7 @@ import numpy as np
 from monitor.clock import FAR_AHEAD, LONG_AGO
 from monitor.domain.arrays import Array
 from monitor.domain.cells import CELL_COUNT, FN, FP, POSITIVE, STATES, WAITING
+from monitor.domain.ratios import SLIGHT
 from monitor.models.alarm.wobble import MEMORY
 from monitor.models.history.history import (
     KNOWN,
@@ -117,8 +118,8 @@ class Labelling:
             own = entries.take(entries.cell == each)
             due = self.triangle.due(each, ages_at(self.now / self.step, own.cohort))
             to_come += own.rows @ (1 / due.clip(1 / 2) - 1)
-        missing = entries.total(cell) * min(share / max(1 - share, 1e-9), 1)
-        return cell if entries.unlabelled()[side] - to_come > missing / 2 else None
+        enough_to_matter = entries.total(cell) * min(share / 2, 2 * SLIGHT)
+        return cell if entries.unlabelled()[side] - to_come > enough_to_matter else None
 
     def unfit(self, error: int) -> Ranges:
         """The cohorts that cannot be scaled up by what is due. Those in a pause are only young."""

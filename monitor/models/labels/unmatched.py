@@ -91,5 +91,7 @@ class LatestLabels:
         ledger = self._ledger
         hour = max(after // HOUR - 1, min(self._taken_before, default=FAR_AHEAD // HOUR))
         after = max(hour * HOUR - 1, int(ledger.state.expired_through[LONE_LABEL]))
-        found = np.concatenate([np.zeros(0, np.intp), *ledger.scan(LONE_LABEL, [(after, FAR_AHEAD)])])
+        found = np.concatenate(
+            [np.zeros(0, np.intp), *ledger.scan(LONE_LABEL, [(after, FAR_AHEAD)])]
+        )
         return np.asarray(found[~outcomes.is_retracted(ledger.rows["outcome"].take(found))])

@@ -1,4 +1,5 @@
-"""The scoreboard: how soon recall is given, how right it is, and when a warning stands.
+"""The scoreboard: how soon recall is given, how right it is, when a warning stands, and how
+soon a fault pages.
 
 `python -m benchmarks.trust WORD...` runs only the cases whose names hold one of the words, and
 `SEED=n` draws other traffic.
@@ -14,6 +15,7 @@ import structlog
 from benchmarks.tables import print_table
 from tests.support.outside import SHARED
 from tests.trust.cases import CASES, REAL
+from tests.trust.faults import FAULTS, REAL_FAULTS, pages
 from tests.trust.living import held, live, mean_error, median_width
 
 HEADER = (
@@ -30,10 +32,15 @@ HEADER = (
     "Days to warn",
     "Alarms",
 )
+FAULT_HEADER = "Change", "Runs that page", "Median hours to page", "Slowest", "Earlier pages"
+RUNS = 11
+
+
+def quietly():
+    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
 
 
 def row(name):
-    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     case = CASES[name]
     lived = live(case, int(os.environ.get("SEED", 0)))
 
@@ -60,10 +67,19 @@ def row(name):
     )
 
 
+def fault_row(name):
+    days, earlier = np.array([pages(FAULTS[name], seed) for seed in range(RUNS)]).T
+    hours = 24 * days[days < np.inf]
+    spread = [f"{each(hours):,.0f}" if len(hours) else "" for each in (np.median, np.max)]
+    return name, f"{len(hours)} of {RUNS}", *spread, f"{earlier.sum():.0f}"
+
+
 def main(words=("",)):
-    names = [name for name in CASES if any(word in name for word in words)]
-    with ProcessPoolExecutor() as pool:
-        print_table(HEADER, pool.map(row, [n for n in names if n not in REAL or SHARED.exists()]))
+    with ProcessPoolExecutor(initializer=quietly) as pool:
+        for header, measure, names in ((HEADER, row, CASES), (FAULT_HEADER, fault_row, FAULTS)):
+            names = [n for n in names if SHARED.exists() or n not in (*REAL, *REAL_FAULTS)]
+            if names := [name for name in names if any(word in name for word in words)]:
+                print_table(header, pool.map(measure, names))
 
 
 if __name__ == "__main__":

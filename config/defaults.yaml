@@ -23,6 +23,7 @@ fields:                     # where each value is in a row; a.b.0 reaches into n
   flagged: flagged          # these two are for `threshold: served`
   threshold: threshold
   amount: ""                # the money at stake, to count it beside the cases
+  version: ""               # the release that made each prediction
   retract: retract          # in a label, true takes the truth back
 label_fields: {}            # the labels' own names for fields, where they differ
 segments: []                # fields to break the results down by

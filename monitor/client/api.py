@@ -51,18 +51,22 @@ class Client:
         time: Any = None,
         flagged: SupportsInt | None = None,
         threshold: SupportsFloat | None = None,
+        version: Any = None,
         **segments: Any,
     ) -> None:
         """Report one prediction. With a `label`, it needs no id.
 
         Under `threshold: served`, give what was decided as `flagged`, or the `threshold` used.
-        With `fields.amount` set, give the money at stake as `amount`.
+        With `fields.amount` set, give the money at stake as `amount`, and with
+        `fields.version` the release that made the prediction.
         """
         sender = self._sender
         try:
             now = time_ns() // 1_000_000
             if flagged is not None or threshold is not None:
                 segments |= decision(flagged, threshold)
+            if version is not None:
+                segments["version"] = version
             line = prediction_line(
                 segments, self._model, now, id, score, scores, label, weight, model, time
             )
@@ -106,10 +110,11 @@ class Client:
         time: Any = None,
         flagged: SupportsInt | Iterable[Any] | None = None,
         threshold: SupportsFloat | Iterable[Any] | None = None,
+        version: Any = None,
         **segments: Any,
     ) -> None:
         """As `predict`, where each argument is a column, or one value for every row."""
-        segments |= decision(flagged, threshold)
+        segments |= decision(flagged, threshold) | ({} if version is None else {"version": version})
 
         def encode(now: int, *values: Any) -> bytes:
             own_segments = dict(zip(segments, values, strict=False))

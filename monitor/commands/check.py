@@ -64,7 +64,9 @@ def _size(config: Config, rate: float) -> int:
     longest = max(horizon for horizon, _ in horizons)
     ids, rows = round(kept * longest), kept * max(h + max(own.windows) for h, own in horizons)
     baseline_rows = 0 if config.baseline.file else kept * config.baseline.period
-    row_bytes = bytes_per_row(len(config.all_segments)) + 8 * config.takes_amounts
+    row_bytes = bytes_per_row(
+        len(config.all_segments) + config.takes("version")
+    ) + 8 * config.takes("amount")
     disk = rows * row_bytes + baseline_rows * _BASELINE_ROW_BYTES + _JOURNAL_BYTES
     print(f"At {spell_number(rate)} predictions a second:")
     print(f"  ids wait for their labels for {rough_duration(longest)}")

@@ -1,7 +1,7 @@
 import asyncio
 from argparse import Namespace
 
-from monitor.clock import SECOND, wall_clock
+from monitor.clock import MINUTE, SECOND, wall_clock
 from monitor.commands import demo_traffic
 from monitor.commands.shortcuts import server_shortcuts
 from monitor.config import load_config
@@ -34,7 +34,8 @@ class _Feed:
     async def run(self, writer: Writer, url: str) -> None:
         print(
             f"A simulated spam filter is running.\nIn {demo_traffic.DROP_AFTER // SECOND} seconds, "
-            "spam by SMS starts to get through.\n"
+            "a release starts to let spam by SMS through.\n"
+            f"It is rolled back {demo_traffic.DROP_LASTS // MINUTE} minutes later.\n"
             f"  Page:    {url}/\n"
             f"  Metrics: {url}/metrics\n"
             "Press Ctrl-C to stop. Nothing is written to disk.",

@@ -11,13 +11,14 @@ from monitor.server.posts import Post
 SETTINGS = {
     "windows": ["10s", "30s", "10m"],
     "segments": ["channel"],
+    "fields": {"version": "version"},
     "labels": {"horizon": "1h", "delay": "20s"},
     "baseline": {"period": "5m"},
     "alerts": {"false_alarm_every": "4h", "recall_floor": 0.8},
 }
 HISTORY = 15 * MINUTE
 DROP_AFTER = 10 * SECOND
-DROP_LASTS = 10 * MINUTE
+DROP_LASTS, DROP_EVERY = 3 * MINUTE, 10 * MINUTE
 
 _MESSAGES_A_SECOND = 200
 _SPAM_SHARE = 0.3
@@ -26,7 +27,7 @@ _CHANNELS = {"email": 0.5, "sms": 0.3, "chat": 0.2}
 
 
 class SpamFilter:
-    """Soon after `start`, spam by SMS learns to slip through. The filter is fixed, and so on."""
+    """Soon after `start`, a release lets spam by SMS through. It is rolled back, and so on."""
 
     def __init__(self, start: int, seed: int = 0) -> None:
         self._drop_at, self._sent_through = start + DROP_AFTER, start - HISTORY
@@ -51,7 +52,9 @@ class SpamFilter:
         time = np.sort(random.integers(after, through, count)) + 1
         channel = random.choice(list(_CHANNELS), count, p=list(_CHANNELS.values()))
         spam = random.random(count) < _SPAM_SHARE
-        dropped = (time >= self._drop_at) & ((time - self._drop_at) // DROP_LASTS % 2 == 0)
+        release, since = np.divmod(time - self._drop_at, DROP_EVERY)
+        dropped = (release >= 0) & (since < DROP_LASTS)
+        versions = [f"v{each}" for each in np.where(dropped, release + 2, 1)]
         margin = np.where(spam, np.where(dropped & (channel == "sms"), -1.0, 3.2), -4.0)
         score = 1 / (1 + np.exp(-random.normal(margin, 2.4)))
         # Users take longer to report spam that got through than reviewers take over the rest.
@@ -63,7 +66,8 @@ class SpamFilter:
             {"id": ids[n], "label": int(spam[n]), "time": int(known[n])}
             for n in np.flatnonzero(random.random(count) < _LABELLED_SHARE)
         ]
-        rows = zip(ids, score.tolist(), time.tolist(), channel.tolist(), strict=True)
+        rows = zip(ids, score.tolist(), time.tolist(), channel.tolist(), versions, strict=True)
+        names = "id", "score", "time", "channel", "version"
         return msgspec.json.encode(
-            [{"id": i, "score": s, "time": t, "channel": c, "model": "spam"} for i, s, t, c in rows]
+            [dict(zip(names, row, strict=True), model="spam") for row in rows]
         )

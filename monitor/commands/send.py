@@ -22,7 +22,7 @@ from monitor.errors import ConfigError, MonitorError, TooLargeError
 from monitor.inputs.decode.decode import Decoder
 from monitor.inputs.decode.ids import id_column
 from monitor.inputs.decode.raw import ABSENT, RawRows
-from monitor.inputs.decode.selection import role_of
+from monitor.inputs.decode.selection import OPTIONAL_ROLES, role_of
 from monitor.inputs.files.folders import files_in
 from monitor.inputs.files.position import size_of
 from monitor.inputs.files.reader import FileReader, Reading, display_name
@@ -45,8 +45,11 @@ def run(args: Namespace) -> int:
     # To pass on a role that is at its default would be to choose it.
     given = {role: settings["fields"][role] for role in settings.pop("given_fields")}
     config = load_config(None, merge(settings | {"fields": given}, field_shortcuts(args)))
-    if config.fields.amount and not given.get("amount"):
-        raise ConfigError(f"--field amount: {remote.url} takes none until its fields.amount is set")
+    for role in OPTIONAL_ROLES:
+        if config.takes(role) and not given.get(role):
+            raise ConfigError(
+                f"--field {role}: {remote.url} takes none until its fields.{role} is set"
+            )
     accepted = Counter[str]()
     with FileProgress() as progress:
         sending = _Sending(config, remote, progress, inputs)

@@ -91,7 +91,7 @@ def check_shared(config: Config) -> None:
         )
     if not positive:
         raise SettingError("labels.positive", "is empty; list the labels that mean positive")
-    for role in ("id", "score", "label", "time"):
+    for role in ("id", "score", "label", "time", "version"):
         if (name := getattr(config.fields, role)) in config.all_segments:
             raise SettingError(
                 "segments", f"{name!r} is the {role} field; a segment needs a field of its own"
@@ -112,7 +112,7 @@ def check_shared(config: Config) -> None:
 
 def _check_against_shared(config: Config, own: ModelSettings, name: str) -> None:
     under = f"models.{name}." if name else ""
-    if own.advice.miss_cost == AT_AMOUNT and not config.takes_amounts:
+    if own.advice.miss_cost == AT_AMOUNT and not config.takes("amount"):
         raise SettingError(
             f"{under}advice.miss_cost",
             "is amount, so name the field that holds it in fields.amount",

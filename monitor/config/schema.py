@@ -61,6 +61,7 @@ class Fields(Section, frozen=True):
     threshold: str = _Usual("threshold")
     amount: str = _Usual("")
     retract: str = _Usual("retract")
+    version: str = _Usual("")
 
     @property
     def id_parts(self) -> tuple[str, ...]:
@@ -294,11 +295,10 @@ class Config(ModelSettings, frozen=True, dict=True):
     def takes_decisions(self) -> bool:
         return any(each.threshold == SERVED for each in self.all_settings)
 
-    @property
-    def takes_amounts(self) -> bool:
-        return any(
-            each and each.amount for each in (self.fields, *(s.fields for s in self.sources))
-        )
+    def takes(self, role: Literal["amount", "version"]) -> bool:
+        """Whether any input names a field for it."""
+        every = self.fields, *(source.fields for source in self.sources)
+        return any(each and getattr(each, role) for each in every)
 
     @cached_property
     def all_classes(self) -> tuple[str, ...]:

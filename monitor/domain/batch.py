@@ -22,6 +22,7 @@ REASONS = (
     "amount",
     "model",
     "segment",
+    "version",
     "decision",
     "conflict",
 )

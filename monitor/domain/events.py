@@ -25,6 +25,8 @@ EVERY_MODEL = 0.0
 UNIT_WEIGHT = 1_000_000
 # The segment value of a row that has none.
 MISSING_NAME = "(none)"
+# Versions are held as a segment of this name, which no window counts by.
+VERSION = "(version)"
 # The id of the event at a position, as it was sent. Only a miss's is ever asked for.
 IdOf = Callable[[int], str | int]
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 from monitor.domain.model_key import ModelKey
 from monitor.models.alarm.alarms import AlarmView
 from monitor.models.snapshot.types import ModelView, Snapshot, WindowView
+from monitor.models.snapshot.versions import Estimates, VersionView
 from monitor.models.windows.baseline import BaselineView
 from monitor.models.windows.counts import ScoreCounts
 from monitor.models.windows.segments import sum_segments, sum_tables
@@ -52,6 +53,8 @@ def _model(views: Sequence[ModelView]) -> ModelView:
         alarm=_alarm([each.alarm for each in views]),
         early_recall=_total(each.early_recall for each in views),
         early_precision=_total(each.early_precision for each in views),
+        versions=_versions(each for view in views for each in view.versions),
+        scores_shift=next(filter(None, (each.scores_shift for each in views)), None),
         latest=_total((each.latest for each in views), ScoreCounts.plus),
         active=any(each.active for each in views),
         watched={
@@ -64,6 +67,26 @@ def _model(views: Sequence[ModelView]) -> ModelView:
 def _total(parts: Iterable[T | None], combine: Callable[[T, T], T] = add) -> T | None:
     known = [each for each in parts if each]
     return reduce(combine, known) if known else None
+
+
+def _versions(views: Iterable[VersionView]) -> list[VersionView]:
+    def added(one: Estimates, two: Estimates) -> Estimates:
+        return _total([one[0], two[0]]), _total([one[1], two[1]])
+
+    by_name: dict[str, VersionView] = {}
+    for each in sorted(views, key=lambda view: view.first):
+        if (held := by_name.setdefault(each.name, each)) is not each:
+            is_alike = (each.against, each.is_beside) == (held.against, held.is_beside)
+            by_name[each.name] = replace(
+                held,
+                last=max(held.last, each.last),
+                predictions=held.predictions + each.predictions,
+                flagged=held.flagged + each.flagged,
+                estimates=added(held.estimates, each.estimates),
+                ours=added(held.ours, each.ours) if is_alike else held.ours,
+                theirs=added(held.theirs, each.theirs) if is_alike else held.theirs,
+            )
+    return list(by_name.values())
 
 
 def _alarm(views: Sequence[AlarmView]) -> AlarmView:
@@ -79,6 +102,8 @@ def _alarm(views: Sequence[AlarmView]) -> AlarmView:
         next((view.blame for view in views if recall in view.episodes), []),
         all(view.has_reference for view in views),
         all(view.is_armed for view in views),
+        all(view.watches_flags for view in views),
+        any(view.is_flooded for view in views),
     )
 
 

@@ -36,6 +36,8 @@ class _Past:
             early_recall=None,
             early_precision=None,
             latest=None,
+            versions=[],
+            thresholds=[],
             active=any(each.counts.rows.any() for each in windows.values()),
         )
 

@@ -59,4 +59,6 @@ class Delta(Struct):
     positions: Positions = field(default_factory=Positions)
     # By model code, the unflagged and the flagged predictions that `sample` left out.
     left_out: dict[int, tuple[int, int]] = field(default_factory=dict)
+    # A model's code, a time, and the threshold that its rows brought from then on.
+    thresholds: list[tuple[int, int, float]] = field(default_factory=list)
     removal: Removal | None = None

@@ -26,6 +26,7 @@ from monitor.ledger.delta import UNKNOWN_WAIT, Changes, Delta
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.repeats import SCORE, Differences, Repeats
 from monitor.ledger.rows import AMOUNT, EXTRA_WEIGHT, SEGMENT, checksum
+from monitor.ledger.served import changes_of
 
 _LONGEST_KEPT_ID = 1000
 # A label that comes within this of its old prediction was loaded together with it.
@@ -231,6 +232,11 @@ class Join:
         if len(score):
             own = None if events.threshold is None else events.threshold[new]
             delta.new_rows.update(score=score, flagged=self._rules.flags(models, score, own))
+            if own is not None:
+                is_served = np.isnan(spread(self._rules.threshold, models))
+                delta.thresholds = changes_of(
+                    models[is_served], self._time[new][is_served], own[is_served]
+                )
             if events.amount is not None:
                 amount = events.amount[new]
                 delta.new_rows[AMOUNT] = np.nan_to_num(np.where(amount == 0, -0.0, amount))

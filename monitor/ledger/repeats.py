@@ -12,7 +12,15 @@ import numpy as np
 from monitor.clock import HOUR
 from monitor.config.values import spell_name
 from monitor.domain.arrays import Array
-from monitor.domain.events import MISSING_NAME, NO_LABEL, NO_TIME, UNIT_WEIGHT, Coded, Events
+from monitor.domain.events import (
+    MISSING_NAME,
+    NO_LABEL,
+    NO_TIME,
+    UNIT_WEIGHT,
+    VERSION,
+    Coded,
+    Events,
+)
 from monitor.ledger.codes import FIRST_NAME, Codebook
 from monitor.ledger.ledger import Ledger
 from monitor.ledger.rows import SEGMENT
@@ -56,7 +64,9 @@ class Repeats:
         if (amount := events.amount) is not None:
             found["amount"] = _are_apart(self._first(rows.amounts(held), amount), amount)
         for name, column in events.segments.items():
-            found[f"value of {name!r}"] = self._other_values(name, column, segment_values)
+            found["version" if name == VERSION else f"value of {name!r}"] = self._other_values(
+                name, column, segment_values
+            )
         return {name: differs for name, differs in found.items() if differs.any()}
 
     def _first(self, of_held: Array, of_events: Array) -> Array:

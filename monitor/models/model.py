@@ -11,6 +11,7 @@ import numpy as np
 from monitor.clock import DAY, FAR_AHEAD, HOUR, LONG_AGO
 from monitor.config import Config, ModelSettings
 from monitor.domain.arrays import Array
+from monitor.domain.events import VERSION
 from monitor.domain.grid import score_grid
 from monitor.domain.model_key import ModelKey
 from monitor.domain.scores import FindBaselineFile
@@ -23,7 +24,7 @@ from monitor.models.alarm.alarms import Alarms
 from monitor.models.history.history import SHORTEST_STEP
 from monitor.models.history.recording import record_erasure, record_labels, record_predictions
 from monitor.models.labels.labelling import Labelling
-from monitor.models.labels.nowcast import Nowcasts
+from monitor.models.labels.nowcast import Kept
 from monitor.models.state import ModelState
 from monitor.models.windows.baseline import MINIMUM_PER_CLASS, Archive, Baseline
 from monitor.models.windows.by_count import nth_labelled
@@ -64,7 +65,13 @@ class ModelContext:
         return (
             [getattr(each, name) for each in models for name in ModelSettings.__struct_fields__],
             list(map(str, (*own.windows, own.labels.horizon))),
-            (config.timezone, config.retention, config.takes_amounts, self.untimed_rows),
+            (
+                config.timezone,
+                config.retention,
+                config.takes("amount"),
+                config.takes("version"),
+                self.untimed_rows,
+            ),
             file and file.whole_digest,
         )
 
@@ -93,11 +100,12 @@ class Model:
         empty = ScoreCounts(
             grid, settings.operating_threshold, settings.segments, settings.flags_low
         )
+        self._recorded = (*settings.segments, *[VERSION] * context.config.takes("version"))
         self.pairing, kinds = None, list[Tally]()
         if settings.compare_to and settings.compare_to != key.name:
             self.pairing = Pairing(ledger, context.config, key, settings.compare_to, empty)
             kinds.append(self.pairing.tally)
-        if context.config.takes_amounts:
+        if context.config.takes("amount"):
             kinds.append(partial(tally_money, empty))
         if key.class_name in (settings.classes or ()):
             kinds.append(partial(tally_top_class, ledger, key, settings))
@@ -110,10 +118,16 @@ class Model:
             math.ceil(MINIMUM_PER_CLASS / context.partitions),
         )
         alike = context.partitions * len(settings.classes or [key])
-        self.alarms = Alarms(state, settings, ledger, context.false_alarm_every(key) * alike)
+        self.alarms = Alarms(
+            state,
+            settings,
+            ledger,
+            context.false_alarm_every(key) * alike,
+            not context.untimed_rows,
+        )
         self.adopted: tuple[object, ...] | None = None
         self._labelling: Labelling | None = None
-        self._rows_unread, self.nowcasts = 0, Nowcasts()
+        self._rows_unread, self.estimates = 0, Kept()
 
     def adopt_settings(self, now: int) -> None:
         """Separate from construction, since a journal is replayed under the settings it had."""
@@ -130,6 +144,8 @@ class Model:
                 model=self.key.name,
             )
         state.score_range = scale
+        if not isinstance(threshold := self.settings.operating_threshold, str):
+            state.note_threshold(now if state.thresholds else LONG_AGO, threshold)
         if (age := self.settings.labels.assume_negative_after) is not None:
             state.assume_after = int(age)
             state.assumed_through = min(state.assumed_through, now - age)
@@ -170,7 +186,7 @@ class Model:
         state.first_time = min(state.first_time, int(rows.time.min()))
         state.latest_arrival = now
         self.baseline.note_predictions(rows.time)
-        record_predictions(state, rows, self.settings.segments)
+        record_predictions(state, rows, self._recorded)
         if self.pairing:
             self.pairing.clear(rows.address)
         self.count(rows.where(rows.state != outcomes.UNWEIGHTED), 1)
@@ -209,7 +225,7 @@ class Model:
         self.count(after, 1)
         if self.context.untimed_rows:
             changes.wait = np.zeros_like(changes.wait)
-        record_labels(self.state, after, changes, self.settings.segments, now)
+        record_labels(self.state, after, changes, self._recorded, now)
 
     def oldest_needed(self) -> int:
         """The time after which its windows by count may need rows, however late they settle."""

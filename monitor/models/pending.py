@@ -56,6 +56,8 @@ class Pending:
         self._size += len(addresses) + len(delta.changes.row)
         for code, by_side in delta.left_out.items():
             self._models[code].note_left_out(by_side, delta.now)
+        for code, time, threshold in delta.thresholds:
+            self._models[code].state.note_threshold(time, threshold)
         enough = min(_ROWS_FOR_EACH_MODEL * len(self._models), _MOST_ROWS_UNSORTED)
         if self._size >= enough or len(self._unsorted) >= _MOST_DELTAS:
             self._sort()

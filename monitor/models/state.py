@@ -9,6 +9,7 @@ from monitor.models.snapshot.misses import LatestMisses
 from monitor.models.windows.baseline import BaselineState
 
 FEW_LABELS = 5
+_THRESHOLDS_KEPT = 50
 
 
 class ModelState(Struct):
@@ -29,3 +30,15 @@ class ModelState(Struct):
     baseline: BaselineState = field(default_factory=BaselineState)
     alarms: AlarmState = field(default_factory=AlarmState)
     latest_misses: LatestMisses = field(default_factory=LatestMisses)
+    # Each threshold that it was served with, and since when.
+    thresholds: list[tuple[int, float]] = field(default_factory=list)
+
+    def note_threshold(self, time: int, threshold: float) -> None:
+        """One that stood for under a step is dropped, so that several in use at once leave none."""
+        held = self.thresholds
+        if held and (time < held[-1][0] or threshold == held[-1][1]):
+            return
+        if len(held) > 1 and time - held[-1][0] < self.history.step:
+            held.pop()
+        if not held or held[-1][1] != threshold:
+            self.thresholds = [*held, (time, threshold)][-_THRESHOLDS_KEPT:]

@@ -6,14 +6,16 @@ from typing import get_args
 
 from monitor.clock import iso_time
 from monitor.domain.cells import FN, TP
-from monitor.models.alarm.alarms import FEWEST_IN_A_REFERENCE, AlarmView
+from monitor.domain.events import VERSION
 from monitor.models.alarm.state import Episode, Kind
+from monitor.models.alarm.subjects import FEWEST_IN_A_REFERENCE
 from monitor.models.snapshot.types import ModelView
 from monitor.report.schema import Alarm, Blame, Moment
 
 
-def alarm_reports(view: AlarmView, timed: bool) -> list[Alarm]:
+def alarm_reports(model: ModelView) -> list[Alarm]:
     """Oldest first. Without times, row numbers stand in their place."""
+    view, timed = model.alarm, model.is_timed
 
     def when(time: int) -> Moment:
         return iso_time(time) if timed else time
@@ -25,10 +27,17 @@ def alarm_reports(view: AlarmView, timed: bool) -> list[Alarm]:
             row=None if timed else each.fired,
             cleared=None if each.cleared is None else when(each.cleared),
             began=when(each.began),
-            segment=each.segment or None,
+            segment=segment_name(each.segment) or None,
             value=each.value or None,
+            version=each.release or None,
+            withdrawn=each.is_withdrawn,
+            new_threshold=_new_threshold(model, each),
         )
-        if each.kind == "precision":
+        if each.kind == "flags":
+            alarm.reference_flagged_share, alarm.flagged_share = each.reference_level, each.level
+            alarm.flags, alarm.expected_flags = each.errors, each.expected_errors
+            alarm.predictions = each.predictions
+        elif each.kind == "precision":
             alarm.reference_precision, alarm.precision = each.reference_level, each.level
             alarm.false_positives, alarm.expected_false_positives = (
                 each.errors,
@@ -44,8 +53,18 @@ def alarm_reports(view: AlarmView, timed: bool) -> list[Alarm]:
     return list(map(report, view.episodes))
 
 
+def segment_name(segment: str) -> str:
+    return "version" if segment == VERSION else segment
+
+
+def _new_threshold(model: ModelView, episode: Episode) -> float | None:
+    """The start of a fall is known only roughly: to about as long as it took to see."""
+    earliest = episode.began - (episode.fired - episode.began)
+    return next((to for at, to in model.thresholds[:0:-1] if earliest <= at <= episode.fired), None)
+
+
 def leading_alarm(alarms: Iterable[Alarm]) -> Alarm | None:
-    """Of those that are firing: recall's, or else a segment's, or else precision's."""
+    """Of those that are firing: the first kind of recall, a segment's, precision and flags."""
     firing = (each for each in alarms if each.cleared is None)
     return min(firing, key=lambda each: get_args(Kind).index(each.kind), default=None)
 

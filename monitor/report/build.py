@@ -21,6 +21,7 @@ from monitor.report.money import usable_money
 from monitor.report.multiclass import multiclass_report
 from monitor.report.schema import ModelReport, MulticlassReport, Report
 from monitor.report.unmatched import unmatched_findings
+from monitor.report.versions import releases_of, version_report
 from monitor.report.window import window_reports
 
 
@@ -59,9 +60,12 @@ def _model_report(model: ModelView, timed: bool, curve_at: Sequence[float]) -> M
         curve.missed_amount = amount_missed(counts, money, np.array(curve.threshold)).tolist()
     return ModelReport(
         **asdict(report),
-        findings=findings_of(model, timed),
+        findings=findings_of(model),
         alarm_armed=unarmed is None,
         unarmed_reason=unarmed,
+        flags_alarm_armed=model.alarm.watches_flags,
+        versions=[version_report(model, each) for each in model.versions],
+        releases=[each for _, each in releases_of(model)],
         label_warnings=absence.label_warnings(model),
         windows=list(period_lengths),
         period_seconds=period_lengths.get(name, DAY) // SECOND if timed else None,

@@ -1,4 +1,4 @@
-"""What is wrong with a model, in sentences. Each finding has an alert rule that tests the same."""
+"""What is wrong with a model, in sentences. Each finding has an alert."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import UNSET
 
 from monitor.clock import iso_time
+from monitor.config.values import spell_number
 from monitor.domain.ratios import Ratios, ranking
 from monitor.models.labels.fairness import Unfair
 from monitor.models.snapshot.types import ModelView, WindowView
@@ -22,15 +23,15 @@ from monitor.report.tables import bounds_of, ratio
 from monitor.report.window import drift_parts, floor_of
 
 _ORDER = {kind: place for place, kind in enumerate(c.CONCERNS)}
-_DROPS = {
-    "recall": c.RECALL_DROP,
-    "segment_recall": c.SEGMENT_RECALL_DROP,
-    "precision": c.PRECISION_DROP,
+_SHIFTS = {
+    "flood": "Far more predictions{} are being flagged than usual at these hours",
+    "stuck": "Many of the scores{} have lately been stuck on one value",
+    "moved": "The latest scores{} are far from those of the days before",
 }
 
 
-def findings_of(model: ModelView, timed: bool = True) -> list[Finding]:
-    return in_order(_Examiner(model, timed).findings())
+def findings_of(model: ModelView) -> list[Finding]:
+    return in_order(_Examiner(model).findings())
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
@@ -42,7 +43,6 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 @dataclass(frozen=True)
 class _Examiner:
     model: ModelView
-    timed: bool
 
     def findings(self) -> Iterator[Finding]:
         model = self.model
@@ -50,11 +50,14 @@ class _Examiner:
         # A model that has gone quiet is no longer exported, so no other alert stands for it.
         if model.silence and not model.active:
             return
-        for alarm in alarm_reports(model.alarm, self.timed):
+        for alarm in alarm_reports(model):
             if alarm.cleared is None:
                 yield self._drop(alarm)
         for place, (name, window) in enumerate(model.watched.items()):
             yield from self._in_window(name, window, is_main=not place)
+        if shift := "flood" if model.alarm.is_flooded else model.scores_shift:
+            text = _SHIFTS[shift].format(self._of_class)
+            yield self._finding(c.SCORES_SHIFT, f"{text}; check the model's inputs and its release")
         yield from self._feeds()
         if is_blind(model) and (reason := why_unarmed(model)):
             yield self._finding(c.NOT_ARMED, f"The alarm{self._of_class} is not armed: {reason}")
@@ -68,22 +71,27 @@ class _Examiner:
         return Finding(concern.kind, concern.severity, f"{text}.", concern.alert, **more)
 
     def _drop(self, alarm: Alarm) -> Finding:
-        what = "Precision" if alarm.kind == "precision" else "Recall"
-        where = f" in {alarm.segment} = {alarm.value}" if alarm.segment else ""
-        text, (before, after) = f"{what}{self._of_class}{where} fell", alarm.levels
-        if before is not None and after is not None:
+        where = self._of_class + (f" in {alarm.segment} = {alarm.value}" if alarm.segment else "")
+        began, (before, after) = wording.moment(alarm.began, self.model.timezone), alarm.levels
+        text = f"{'Precision' if alarm.kind == 'precision' else 'Recall'}{where} fell"
+        if before is not None and after is not None and after < before:
             text += " from {} to about {}".format(*wording.percents(before, after))
         else:
             text += f", with {alarm.evidence}"
         if blamed := alarm.mostly_in:
             text += f", mostly in {blamed.segment} = {blamed.value}"
-        return self._finding(
-            _DROPS[alarm.kind],
-            f"{text}, starting around {wording.moment(alarm.began, self.model.timezone)}",
-            since=alarm.began,
-            segment=alarm.segment,
-            value=alarm.value,
-        )
+        text += f", starting around {began}"
+        if alarm.kind == "flags":
+            text = (
+                f"{alarm.flags:,} of {alarm.predictions:,} predictions{where} flagged since "
+                f"{began}, where about {alarm.expected_flags:,.0f} were expected"
+            )
+        if alarm.version and alarm.version != alarm.value:
+            text += f", after the release of {alarm.version}"
+        if alarm.new_threshold is not None:
+            text += f", after the threshold changed to {spell_number(alarm.new_threshold)}"
+        concern, place = c.DROPS[alarm.kind], {"segment": alarm.segment, "value": alarm.value}
+        return self._finding(concern, text, since=alarm.began, **place)
 
     def _silence(self) -> Iterator[Finding]:
         if (concern := what_stopped(self.model)) and self.model.silence:

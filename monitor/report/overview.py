@@ -15,6 +15,7 @@ from monitor.report.scores import early_recall
 from monitor.report.tables import ratio
 from monitor.report.unmatched import unmatched_findings
 from monitor.report.unmeasured import unmeasured
+from monitor.report.versions import withdrawals
 from monitor.report.window import versus_of
 
 
@@ -31,6 +32,8 @@ class Status(Struct):
     comparison: Comparison | None = None
     # Of a two-class model.
     early_recall: EarlyRecall | None = None
+    # The findings that last ended because a version stopped serving, and that version.
+    withdrawn: dict[Subject, str] = {}
 
 
 def own_status(shards: Shards, sources: Status) -> Status:
@@ -57,4 +60,5 @@ def statuses(shards: Shards) -> Iterator[Status]:
                 if versus and not views[0].key.class_name
                 else None,
                 None if views[0].key.class_name else early_recall(views[0]),
+                {subject: name for each in views for subject, name in withdrawals(each).items()},
             )

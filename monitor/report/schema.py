@@ -134,7 +134,7 @@ class Alarm(Struct, kw_only=True):
     row: int | None
     cleared: Moment | None
     began: Moment
-    # For `segment_recall`.
+    # For `segment_recall`, and for `flags` in one segment value or version.
     segment: str | None = None
     value: str | None = None
     # For both kinds on recall: in the reference, and since it began. The misses are real labels.
@@ -147,6 +147,17 @@ class Alarm(Struct, kw_only=True):
     precision: Ratio = None
     false_positives: int | None = None
     expected_false_positives: float | None = None
+    # Likewise for `flags`: shares flagged, and the flags among so many predictions.
+    reference_flagged_share: Ratio = None
+    flagged_share: Ratio = None
+    flags: int | None = None
+    expected_flags: float | None = None
+    predictions: int | None = None
+    # The version that it came with, and whether it cleared because that one stopped serving.
+    version: str | None = None
+    withdrawn: bool = False
+    # The threshold that was new when it began.
+    new_threshold: float | None = None
     # For `recall`, while it fires: the segment values that stand out.
     segments: list[Blame] = []
     # Only in a multiclass model's own list.
@@ -161,6 +172,8 @@ class Alarm(Struct, kw_only=True):
         """In the reference, and since it began."""
         if self.kind == "precision":
             return self.reference_precision, self.precision
+        if self.kind == "flags":
+            return self.reference_flagged_share, self.flagged_share
         return self.reference_recall, self.recall
 
     @property
@@ -169,6 +182,8 @@ class Alarm(Struct, kw_only=True):
         if self.kind == "precision":
             seen = f"{self.false_positives:,} false positives"
             expected = self.expected_false_positives
+        if self.kind == "flags":
+            seen, expected = f"{self.flags:,} flags", self.expected_flags
         return f"{seen} where {expected:,.1f} were expected"
 
     @property
@@ -326,6 +341,37 @@ class Comparison(Struct):
     absent: str | None
 
 
+class Difference(Struct):
+    difference: float
+    bounds: Bounds
+
+
+class Version(Struct):
+    version: str
+    # Of its predictions, to the hour.
+    first: Moment
+    last: Moment
+    predictions: int
+    flagged_share: float
+    # Allowing for the labels that are still to come.
+    recall: Ratio
+    recall_bounds: Bounds | None
+    precision: Ratio
+    precision_bounds: Bounds | None
+    # The versions that served beside it, over the hours that they shared, or else the one before.
+    against: list[str]
+    side_by_side: bool
+    recall_difference: Difference | None
+    precision_difference: Difference | None
+
+
+class Release(Struct):
+    time: Moment
+    # `version` or `threshold`.
+    change: str
+    to: str
+
+
 class Covers(Struct):
     """The times of a window's predictions. With no `after`, it goes back to the first."""
 
@@ -394,6 +440,9 @@ class ModelReport(WindowReport, kw_only=True):
     findings: list[Finding]
     alarm_armed: bool
     unarmed_reason: str | None
+    flags_alarm_armed: bool
+    versions: list[Version]
+    releases: list[Release]
     # What is wrong with how labels come, each with its remedy.
     label_warnings: list[str]
     windows: list[str]

@@ -56,7 +56,7 @@ def window_reports(
         settling, settings, versus = model.settling, model.settings, versus_of(model)
         provisional, alarms = (
             absence.why_provisional(model, name),
-            alarm_reports(model.alarm, timed),
+            alarm_reports(model),
         )
         description = absence.describe_settling(model, window)
         delay = schema.LabelDelay(settling.delay / SECOND, settling.delay_source, description)

@@ -16,7 +16,8 @@ Beside the database, file `column-N` holds the N-th of `Layout.columns`, little-
     flagged       b1  whether it was flagged when it came
     extra_weight  i8  the weight in millionths, less a million
     amount        f8  0.0 is none, and -0.0 an amount of 0
-    segment:NAME  u2  a code of `Ledger.values`; 0 is not recorded, and 1 pooled
+    segment:NAME  u2  a code of `Ledger.values`; 0 is not recorded, and 1 pooled. Versions are
+                      under the name "(version)"
 
 A row that was removed has its address for a key, model 1, state 4, the time -2**60, and zeros.
 """
@@ -159,6 +160,9 @@ class Episode(Stored):
     level: float | None
     errors: int
     expected_errors: float
+    predictions: int
+    release: str
+    is_withdrawn: bool
 
 
 class Alarms(Stored):
@@ -189,6 +193,7 @@ class Model(Stored):
     baseline: Baseline
     alarms: Alarms
     latest_misses: LatestMisses
+    thresholds: list[tuple[int, float]]
 
 
 class Keeping(Stored):
@@ -258,6 +263,7 @@ class Delta(Stored):
     counts: dict[str, int]
     positions: Positions
     left_out: dict[int, tuple[int, int]]
+    thresholds: list[tuple[int, int, float]]
     removal: Removal | None
 
 

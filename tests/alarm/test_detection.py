@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
-from tests.support.alarm_runs import CHANGE_DAY, alarm_days, from_then, harmless_changes, replayed
+from tests.support.alarm_runs import (
+    CHANGE_DAY,
+    alarm_days,
+    days_of,
+    from_then,
+    harmless_changes,
+    replayed,
+)
 from tests.support.traffic import nightly, outage, simulate, weekly
 
 STEP = 6 * HOUR
@@ -114,8 +121,9 @@ def test_auditing_more_of_the_unflagged_raises_no_alarm():
 def test_it_fires_when_nothing_is_flagged_and_only_positives_are_ever_labelled():
     traffic = simulate(0, 12, recall=from_then(0.9, 0, day=10))
     traffic.arrives[traffic.label == 0] = np.inf
-    ((fired, cleared),) = alarm_days(0, 0, {}, True, STEP, traffic)
-    assert (10 < fired <= 12, cleared) == (True, None)
+    found = {each.kind: days_of(each) for each in replayed(traffic)}
+    assert found.keys() == {"flags", "recall"}
+    assert all(10 < fired <= 12 and cleared is None for fired, cleared in found.values())
 
 
 @pytest.mark.parametrize("rate", [20, 1000])

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from monitor.clock import DAY, HOUR
@@ -38,6 +39,14 @@ def test_a_file_gives_the_alarms_that_the_live_monitor_raised(tmp_path):
         for key in ("time", "cleared")
     ]
     assert (status, days) == (0, pytest.approx([fired, cleared], abs=0.5))
+
+
+def test_with_its_days_as_dates_no_finding_calls_a_rise_a_fall(tmp_path):
+    table = pd.read_csv(public_file("elec2_logreg.csv.gz"))
+    table["time"] = pd.Timestamp("1996-05-07") + pd.to_timedelta(table.day, "D")
+    table.to_csv(tmp_path / "p.csv", columns=["id", "time", "score", "label"], index=False)
+    _, report = check("--predictions", tmp_path / "p.csv")
+    assert [each for each in report["findings"] if "Precision fell" in each["text"]] == []
 
 
 def test_electricity_prices_alarm_as_recall_falls():

@@ -18,7 +18,7 @@ from tests.support.traffic import simulate
 
 
 def test_a_real_year_of_flights_raises_few_alarms():
-    assert len(replayed(flights())) <= 4
+    assert len(replayed(flights())) <= 2
     assert np.mean([len(replayed(flights(seed))) for seed in range(3)]) <= 1.5
 
 

@@ -10,6 +10,7 @@ from monitor.config import parse_config
 from monitor.inputs.kafka.settings import consumer_settings, with_secrets
 from tests.deploy.manifests import FOLDER, WORKLOADS, build, monitor_pod
 from tests.support.node import complaints, link_package
+from tests.support.promtool import every_rule
 from tests.support.served import run
 
 # The first release with native sidecars on by default.
@@ -43,8 +44,8 @@ def test_the_monitoring_base_fits_the_operators_schema(tmp_path):
 def test_the_prometheus_rule_holds_the_default_rules_and_those_for_kafka():
     held = build("monitoring")["PrometheusRule"]["spec"]
     assert held == yaml.safe_load(run("rules", "--config", FOLDER / "kafka/config.yaml").stdout)
-    (default,) = yaml.safe_load(run("rules").stdout)["groups"]
-    assert [rule for rule in default["rules"] if rule not in held["groups"][0]["rules"]] == []
+    rules = every_rule(yaml.dump(held))
+    assert [rule for rule in every_rule(run("rules").stdout) if rule not in rules] == []
 
 
 @pytest.mark.parametrize("name", WORKLOADS)

@@ -10,7 +10,7 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from monitor.clock import DAY, HOUR, SECOND, iso_time, wall_clock
 from monitor.config import parse_config
 from monitor.outputs.prometheus.rules import recorded
-from monitor.outputs.prometheus.rules.totals import total_records
+from monitor.outputs.prometheus.rules.totals import further_records, total_records, verdict_records
 from tests.commands.conftest import cli  # noqa: F401
 from tests.prometheus.viewer import PANELS, Viewer
 from tests.support.alarm_runs import from_then
@@ -125,12 +125,12 @@ def test_the_recorded_series_are_what_the_rules_would_record(imported):
         }
 
     by_name = {}
-    for rule in total_records(parse_config(CONFIG)):
+    for rule in (*verdict_records(parse_config(CONFIG)), *total_records(), *further_records()):
         by_name.setdefault(rule["record"], {}).update(values(rule["expr"], rule.get("labels")))
     # This history has one binary model and no amounts, and its recall falls in every segment.
-    unused = re.compile("paired|difference|class_matrix|amount|mostly_in")
+    unused = re.compile("paired|difference|class_matrix|amount|mostly_in|release")
     empty = {name for name in by_name if not by_name[name] and not unused.search(name)}
-    assert empty == {recorded.PARTIAL, recorded.SETTLED, recorded.LAST_LABEL}
+    assert empty == {recorded.PARTIAL, recorded.SETTLED, recorded.LAST_LABEL, recorded.FINDING}
     for name, expected in by_name.items():
         assert values(name) == pytest.approx(expected, abs=1e-9), name
 

@@ -101,7 +101,7 @@ def test_office_hours_are_no_silence_but_a_quiet_tuesday_is():
 
 @pytest.mark.parametrize(("name", "widest"), [("hotel", 0.44), ("sari", 0.19), ("compas", 0.31)])
 def test_real_delays_get_an_honest_answer_with_no_settings(name, widest):
-    lived = live(replace(cases.REAL[name], looks_a_day=1 / 5))
+    lived = live(cases.REAL[name])
     assert (lived.answered >= 0.9, held(lived.early) >= 0.85) == (True, True)
     assert (median_width(lived.early) <= widest, lived.warned() <= 0.1) == (True, True)
 

@@ -99,7 +99,7 @@ def test_it_says_when_the_monitor_is_gone_and_recovers(visit, serve, axe_faults)
     expect(page.locator("#status .badge")).to_have_text("Last seen: No findings")
     assert not axe_faults(page)
     serve(NO_DELAY, port=port)
-    expect(page.locator("#status .badge")).to_have_text("Alarm not armed")
+    expect(page.locator("#status .badge")).to_have_text("No findings")
     expect(page.get_by_role("alert", include_hidden=True)).to_be_empty()
 
 

@@ -200,3 +200,20 @@ def test_a_bad_destination_is_refused(tmp_path, out, status, said):
     result = run("report", "--predictions", tmp_path / "rows.jsonl", "--html", tmp_path / out)
     assert (result.returncode, (tmp_path / "rows.jsonl").read_bytes()) == (status, body)
     assert said in result.stderr
+
+
+def test_a_release_that_stops_flagging_leads_and_is_listed(saved):
+    rows = []
+    for day in range(1, 10):
+        matrix, version = (
+            (cells(90, 10, 10, 900), "v1") if day < 9 else (cells(fn=99, tn=900), MARKUP)
+        )
+        rows += labelled(matrix, f"{day}-", time=f"2026-03-0{day}", version=version)
+    rows += labelled(cells(tn=1), "last", time="2026-03-10", version=MARKUP)
+    page, _ = saved(
+        [row | {"label": None} for row in rows[:-1]] + rows[-1:], "--field", "version=version"
+    )
+    expect(page.locator("#status h2")).to_contain_text(f"after the release of {MARKUP}")
+    expect(page.locator("#evidence")).to_contain_text("0 flags where")
+    expect(page.locator("#versions tbody th")).to_have_text([MARKUP, "v1"])
+    assert not re.search("NaN|undefined|null|Infinity", page.locator("main").inner_html())

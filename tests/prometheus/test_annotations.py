@@ -1,14 +1,11 @@
 """What an alert says, from a real monitor's scrape, against that monitor's own findings."""
 
-import subprocess
-
 import pytest
 import yaml
 
 from monitor.clock import DAY
 from tests.support import promtool
 from tests.support.inprocess import START, Monitor
-from tests.support.outside import program
 from tests.support.rows import cells, labelled
 from tests.support.served import run
 
@@ -67,22 +64,16 @@ def test_an_alert_has_the_numbers_the_start_the_segment_and_the_links(tmp_path):
         )
     ]
     test = {"interval": "1m", "input_series": inputs, "alert_rule_test": alerts}
-    (tmp_path / "test.yaml").write_text(yaml.dump({"rule_files": ["rules.yaml"], "tests": [test]}))
     (tmp_path / "config.yaml").write_text(yaml.dump(SETTINGS))
     rules = run("rules", "--config", tmp_path / "config.yaml", *LINKS).stdout
-    (tmp_path / "rules.yaml").write_text(rules)
-    command = [program("promtool"), "test", "rules", "test.yaml"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
+    promtool.run_suite(tmp_path, rules, test)
 
 
 @pytest.mark.parametrize(("options", "page"), [((), "https://configured/"), (LINKS[:2], LINKS[1])])
 def test_alerts_link_to_the_configured_page_unless_another_is_given(tmp_path, options, page):
     (tmp_path / "config.yaml").write_text("alerts: {monitor_url: 'https://configured/'}")
-    (group,) = yaml.safe_load(run("rules", "--config", tmp_path / "config.yaml", *options).stdout)[
-        "groups"
-    ]
-    links = (rule["annotations"]["monitor_url"] for rule in group["rules"] if "alert" in rule)
+    rules = promtool.every_rule(run("rules", "--config", tmp_path / "config.yaml", *options).stdout)
+    links = (rule["annotations"]["monitor_url"] for rule in rules if "alert" in rule)
     assert {link.partition("#")[0] for link in links} == {page}
 
 

@@ -25,7 +25,10 @@ def typed_source(dashboard):
     for kind, name in PLUGINS.items():
         path = f"{raw}/composable/{kind}/panelcfg/x/{name}PanelCfg_types.gen"
         lines.append(f"import type * as {kind} from '{path}';")
-    values = [("core.Dashboard", dashboard)]
+    # An annotation's other keys belong to its data source, which the schema leaves open.
+    shared = "name", "datasource", "enable", "iconColor"
+    annotations = [{key: each[key] for key in shared} for each in dashboard["annotations"]["list"]]
+    values = [("core.Dashboard", dashboard | {"annotations": {"list": annotations}})]
     for panel in (each for top in dashboard["panels"] for each in top.get("panels") or [top]):
         if (kind := panel["type"]) != "row":
             values += [("core.Panel", panel), (f"{kind}.Options", panel["options"])]
@@ -61,6 +64,9 @@ def test_every_query_returns_data_from_the_demo_and_the_charts_outlast_it(serve,
     assert viewer.chosen == picked | {"namespace": "", "cluster": "", "class": ""}
     assert (len(viewer.options["window"]), len(viewer.options["threshold"])) == (3, 19)
     assert [panel["title"] for panel in PANELS if not all(viewer.results(panel))] == []
+    (releases,) = DASHBOARD["annotations"]["list"]
+    marked = viewer.results({"targets": [releases["target"] | {"instant": True}]})
+    assert "v2" in str(marked)
     rules = [rule for group in server.get("rules")["groups"] for rule in group["rules"]]
     assert [rule for rule in rules if rule["health"] == "err"] == []
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
 import pytest
 import yaml
@@ -18,6 +19,7 @@ from tests.support.outside import PROJECT
 from tests.support.promtool import (
     FIRING,
     check_rules,
+    every_rule,
     firing,
     gives,
     never_fired,
@@ -51,8 +53,8 @@ class Case:
 
 
 def steady(inputs):
-    """A scrape without its counter of predictions, whose standing still would be news."""
-    return [each for each in inputs if each[0] != m.PREDICTIONS.name]
+    """A scrape without the warning that follows from a window so unlike the one before."""
+    return [each for each in inputs if each[1].get("kind") != "scores_shift"]
 
 
 def window(matrix, baseline=None, **fields):
@@ -71,28 +73,23 @@ def sampled(flagged, unflagged, weight=1):
         labels = [n % 2 for n in range(known)] + [None] * waiting
         rows = [{"id": f"{score}-{n}", "label": label} for n, label in enumerate(labels)]
         monitor.predict([row | {"score": score, "weight": each} for row in rows])
-    growing = [
-        (name, labels, lambda minute, value=value: value * (1 + minute))
-        for name, labels, value in scraped(monitor)
-        if name == m.PREDICTIONS.name
-    ]
-    return steady(scraped(monitor)) + growing
+    return scraped(monitor)
 
 
 def recall_alarm(value, **labels):
-    return series(m.ALARM, value, model="m", **labels)
+    return finding("recall_drop", value, **labels)
 
 
 def segment_alarm(level, value="sms", **labels):
-    return series(m.SEGMENT_ALARM, level, model="m", segment="channel", value=value, **labels)
+    return finding("segment_recall_drop", level, segment="channel", value=value, **labels)
 
 
 def precision_alarm(value, **labels):
-    return series(m.PRECISION_ALARM, value, model="m", **labels)
+    return finding("precision_drop", value, **labels)
 
 
-def finding(kind, value, **labels):
-    return series(m.FINDING, value, model="m", kind=kind, **labels)
+def finding(kind, level, **labels):
+    return series(m.FINDING, level, model="m", kind=kind, **labels)
 
 
 def unarmed(value, **labels):
@@ -100,11 +97,12 @@ def unarmed(value, **labels):
 
 
 def stalled(value, flagged="false", **labels):
-    return series(m.STALLED, value, model="m", flagged=flagged, **labels)
+    side = series(m.STALLED, value, model="m", flagged=flagged, **labels)
+    return side + finding("label_feed_stalled", value, **labels) if value else side
 
 
 def outrun(value, **labels):
-    return series(m.OUTRUN, value, model="m", **labels)
+    return finding("horizon_outrun", value, **labels)
 
 
 def kafka(ready):
@@ -193,6 +191,11 @@ CASES = {
         ),
     },
     "ClassifierPrecisionDrop": alarm_cases(precision_alarm),
+    "ClassifierFlagsDrop": alarm_cases(partial(finding, "flags_drop")),
+    "ClassifierScoresShift": {
+        "lasting": Case(finding("scores_shift", 1), {14: False, 15: True}),
+        "for a moment": Case(finding("scores_shift", steps(1, {10: 0})), {30: False}),
+    },
     "ClassifierAlarmNotArmed": {
         "for a day, and then armed": Case(
             unarmed(steps(1, {26 * HOURS: 0})),
@@ -378,8 +381,7 @@ CASES = {
 
 
 def alert_names(settings):
-    (group,) = yaml.safe_load(rule_file(parse_config(settings)))["groups"]
-    return [rule["alert"] for rule in group["rules"] if "alert" in rule]
+    return [r["alert"] for r in every_rule(rule_file(parse_config(settings))) if "alert" in r]
 
 
 @pytest.mark.parametrize(("name", "story"), [(n, story) for n in CASES for story in CASES[n]])
@@ -399,7 +401,12 @@ def test_every_alert_has_a_case_that_fires_and_one_that_does_not():
 
 def test_every_alert_has_a_runbook_entry():
     runbook = (PROJECT / "docs/alerts.md").read_text()
-    assert re.findall(r"^### (\w+)$", runbook, re.MULTILINE) == alert_names(FLOOR | KAFKA)
+    assert sorted(re.findall(r"^### (\w+)$", runbook, re.MULTILINE)) == sorted(CASES)
+
+
+def test_no_group_has_more_rules_than_mimir_takes_by_default():
+    groups = yaml.safe_load(rule_file(parse_config(FLOOR | KAFKA)))["groups"]
+    assert max(len(group["rules"]) for group in groups) <= 20
 
 
 def test_without_a_floor_there_is_no_floor_alert():
@@ -482,7 +489,7 @@ def test_a_page_quotes_the_models_name_and_does_not_expand_it(tmp_path):
         "eval_time": "1m",
         "exp_alerts": [{"exp_labels": labels, "exp_annotations": annotations}],
     }
-    inputs = series(m.ALARM, 1, model=labels["model"])
+    inputs = series(m.FINDING, 1, model=labels["model"], kind="recall_drop")
     check_rules(tmp_path, inputs, [firing(1, "ClassifierRecallDrop")], alert_checks=[page])
 
 

@@ -55,3 +55,4 @@ def test_the_demo_alarms_and_blames_the_right_channel(serve):
         return (demo.get("/v1/report")["models"]["spam"]["alarm"] or {}).get("segments")
 
     assert eventually(blamed)[0]["value"] == "sms"
+    assert demo.get("/v1/report")["models"]["spam"]["alarm"]["version"] == "v2"

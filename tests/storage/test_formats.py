@@ -104,6 +104,17 @@ def test_a_removal_that_a_crash_cut_short_is_finished(version, tmp_path):
     assert traffic == 4
 
 
+@pytest.mark.parametrize("version", [each for each in VERSIONS if int(each) >= 3])
+def test_versions_and_a_rollback_are_as_they_were_left(version, tmp_path):
+    expected = unpack(f"{version}-releases", tmp_path)
+    report = Monitor(tmp_path, now=expected["now"], **expected["settings"]).report()
+    assert [(e["version"], e["predictions"]) for e in report["versions"]] == [
+        ("v1", 4321),
+        ("v2", 480),
+    ]
+    assert {(each["version"], each["withdrawn"]) for each in report["alarms"]} == {("v2", True)}
+
+
 def test_reused_blocks_and_weighted_rows_open_from_version_1(tmp_path):
     expected = unpack("1", tmp_path)
     settings = {
@@ -144,7 +155,7 @@ def fields_with_values(value):
 
 def test_the_current_fixtures_give_every_stored_field_a_value(tmp_path):
     """So a field that is renamed, added or dropped without a migration fails to open them."""
-    for name in ("killed", "kafka", "sql", "removing"):
+    for name in ("killed", "kafka", "sql", "removing", "releases"):
         unpack(f"{schema.FORMAT_VERSION}-{name}", tmp_path / name)
     seen = set()
     for path in tmp_path.rglob("monitor.db"):

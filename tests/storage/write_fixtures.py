@@ -232,6 +232,22 @@ def write_removing(python):
     Path("expected.json").write_text(json.dumps({"now": now + MINUTE, "settings": LIFE}))
 
 
+def write_releases(python):
+    """A version that flagged nothing for a day, and was rolled back."""
+    now, settings = wall_clock(), {"data_dir": ".", "fields": {"version": "version"}}
+    settings["threshold"] = "served"
+    with serve_at(python, now, settings) as served:
+        for ago in range(240, 0, -1):
+            is_bad, at = 24 < ago <= 48, now - ago * HOUR
+            matrix = cells(fn=10, tn=10) if is_bad else cells(tp=10, tn=10)
+            fields = {"time": at, "version": f"v{1 + is_bad}", "threshold": 0.5}
+            served.predict(labelled(matrix, f"{ago}-", **fields))
+        eventually(lambda: served.get("/v1/report")["models"]["default"]["alarms"])
+        served.reload(settings)
+        served.predict({"id": "journalled", "score": 0.1, "version": "v1", "threshold": 0.6})
+    Path("expected.json").write_text(json.dumps({"now": now + MINUTE, "settings": settings}))
+
+
 def pack(target):
     with tarfile.open(target, "x:xz") as archive:
         for path in sorted(Path().rglob("*")):
@@ -249,6 +265,7 @@ def main(version, python=sys.executable):
         ("kafka", write_kafka),
         ("sql", write_sql),
         ("removing", write_removing),
+        ("releases", write_releases),
     ):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             write(python)

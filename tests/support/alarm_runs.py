@@ -49,9 +49,14 @@ def days_of(episode):
     return (episode.fired - START) / DAY, episode.cleared and (episode.cleared - START) / DAY
 
 
+def settings_for(traffic):
+    fields = {} if traffic.version is None else {"version": "version"}
+    return {"segments": [] if traffic.value is None else ["part"], "fields": fields}
+
+
 def replayed(traffic, **settings):
     """The alarms that `report` finds. They are a live monitor's, and a year takes a second."""
-    config = parse_config(settings | {"segments": [] if traffic.value is None else ["part"]})
+    config = parse_config(settings | settings_for(traffic))
     replay = Replay(config, lambda _: None, FAR_AHEAD >> 18)
     labelled = np.flatnonzero(np.maximum(traffic.arrives, traffic.known) <= traffic.time[-1])
     for rows in np.array_split(np.arange(len(traffic.time)), len(traffic.time) // 200_000 + 1):

@@ -45,13 +45,13 @@ class Prometheus:
     def moment_with(self, series=recorded.LAST_LABEL):
         """Waits for a time to query at, when the series had a sample and the one target was up.
 
-        Now is no such time: a scrape that takes over a second ends all its series. The default
-        series is the last that the rules record.
+        Now is no such time: a scrape that takes over a second ends all its series. By a series'
+        fourth sample, every group of rules has run on what the others recorded.
         """
 
         def latest():
             scrapes = self._samples("up")
-            for moment, _ in reversed(self._samples(series)):
+            for moment, _ in reversed(self._samples(series)[3:]):
                 before = [is_up for time, is_up in scrapes if time <= moment]
                 # A scrape's samples are surely stored once the next one has begun.
                 if before[-2:] == ["1", "1"] and len(before) < len(scrapes):

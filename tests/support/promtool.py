@@ -66,9 +66,19 @@ def check_rules(folder, inputs, checks, settings=None, step=1, alert_checks=()):
         "promql_expr_test": checks,
         "alert_rule_test": list(alert_checks),
     }
-    suite = {"rule_files": ["rules.yaml"], "evaluation_interval": f"{step}m", "tests": [test]}
-    (folder / "rules.yaml").write_text(rule_file(parse_config(settings or {})))
-    (folder / "test.yaml").write_text(yaml.safe_dump(suite))
+    rules = rule_file(parse_config(settings or {}))
+    run_suite(folder, rules, test, evaluation_interval=f"{step}m")
+
+
+def every_rule(rules):
+    return [rule for group in yaml.safe_load(rules)["groups"] for rule in group["rules"]]
+
+
+def run_suite(folder, rules, test, **options):
+    order = [group["name"] for group in yaml.safe_load(rules)["groups"]]
+    suite = {"rule_files": ["rules.yaml"], "group_eval_order": order, "tests": [test]}
+    (folder / "rules.yaml").write_text(rules)
+    (folder / "test.yaml").write_text(yaml.safe_dump(suite | options))
     command = [program("promtool"), "test", "rules", "test.yaml"]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

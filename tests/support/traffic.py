@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.clock import DAY, HOUR
 from monitor.domain.batch import Batch
-from monitor.domain.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, Coded, Events
+from monitor.domain.events import NO_LABEL, NO_TIME, UNIT_WEIGHT, VERSION, Coded, Events
 from monitor.domain.model_key import ModelKey
 
 
@@ -22,6 +22,8 @@ class Traffic:
     # The number of each row's segment value.
     value: np.ndarray | None = None
     weight: np.ndarray | None = None
+    # The number of each row's version.
+    version: np.ndarray | None = None
 
 
 def simulate(
@@ -76,9 +78,9 @@ def prediction_batch(traffic, rows, start, with_labels=False):
     label = np.where(with_labels, traffic.label[rows], NO_LABEL).astype(np.int8)
     model = Coded([ModelKey("default")], np.zeros(len(rows), np.intp))
     segments = {}
-    if traffic.value is not None:
-        names = [f"v{number}" for number in range(traffic.value.max() + 1)]
-        segments = {"part": Coded(names, traffic.value[rows])}
+    for field, numbers in (("part", traffic.value), (VERSION, traffic.version)):
+        if numbers is not None:
+            segments[field] = Coded([f"v{n}" for n in range(numbers.max() + 1)], numbers[rows])
     weight = None if traffic.weight is None else (traffic.weight[rows] * UNIT_WEIGHT).astype(int)
     columns = start + traffic.time[rows], label, traffic.score[rows], model, weight, segments
     return _batch("prediction", rows, *columns)

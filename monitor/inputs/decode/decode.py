@@ -20,6 +20,7 @@ from monitor.domain.events import (
     NO_TIME,
     RETRACTION,
     UNIT_WEIGHT,
+    VERSION,
     Coded,
     Events,
     scope_of,
@@ -277,8 +278,11 @@ class _Decoding:
 
     def _segments(self) -> dict[str, Coded[str]]:
         segments = {}
-        for field in self._config.all_segments:
-            column = self._checks.names(segment_key(field))
+        keys = {field: segment_key(field) for field in self._config.all_segments}
+        for field, key in (
+            keys | ({VERSION: "version"} if self._config.takes("version") else {})
+        ).items():
+            column = self._checks.names(key)
             names = [spell_name(name) or MISSING_NAME for name in column.names]
             segments[field] = Coded(names, column.codes)
         return segments

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Self
+from typing import Final, Self
 
 from msgspec.structs import asdict
 
@@ -21,6 +21,8 @@ SCORES = "scores"
 ROLES = Fields.__struct_fields__
 # A column that is named for one of these is not also what its own name suggests.
 _EXCLUSIVE = ("score", "label", "weight", "predicted")
+# These are read only once they are named.
+OPTIONAL_ROLES: Final = ("amount", "version")
 _MISSPELT = 0.8
 
 
@@ -61,7 +63,7 @@ class FieldSelection:
     @classmethod
     def of(cls, config: Config, kind: Kind, own: Fields | None = None) -> Self:
         fields, size = config.fields_for(kind, own), len(config.all_classes) + 1
-        unused = ["retract", *(() if config.takes_amounts else ["amount"])]
+        unused = ["retract", *(role for role in OPTIONAL_ROLES if not config.takes(role))]
         unused += () if config.takes_decisions else ("flagged", "threshold")
         roles = LABEL_ROLES if kind == "label" else [each for each in ROLES if each not in unused]
         sources = _sources(fields, roles, config.all_segments)
@@ -142,5 +144,5 @@ def _sources(fields: Fields, roles: Collection[str], segments: Collection[str]) 
 
 
 def _parser(names: Mapping[str, str]) -> JsonParser:
-    few_values = (key for key in names if role_of(key) in ("label", "model", "segment"))
+    few_values = (key for key in names if role_of(key) in ("label", "model", "segment", "version"))
     return parser_for(tuple(names.items()), frozenset(few_values))

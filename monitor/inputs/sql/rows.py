@@ -23,7 +23,7 @@ from monitor.inputs.typed import plain
 
 _CURSOR = "cursor"
 # A reload can begin to read these, which must make no row look new.
-_NOT_HASHED = ("segment", "amount", "flagged", "threshold")
+_NOT_HASHED = ("segment", "amount", "version", "flagged", "threshold")
 
 
 class RowReader:

@@ -8,12 +8,12 @@ import numpy as np
 
 from monitor.domain.arrays import Array
 from monitor.models.alarm.blocks import Blocks
-from monitor.models.alarm.comparison import ErrorTally, LabelCounts, Spans, angle
+from monitor.models.alarm.comparison import RECALL, ErrorTally, LabelCounts, Spans, angle
 from monitor.models.alarm.series import Series, tolerated
+from monitor.models.alarm.speed import are_only_sooner
 from monitor.models.alarm.wobble import MEMORY, Wobble
 from monitor.models.history.history import PERIOD, STEPS_A_DAY
 
-_WEEK = 7 * STEPS_A_DAY
 _FEWEST_IN_A_SPAN = 10
 # Past rises are learned from every fifth step, which in time visits each hour of the day and week.
 _LEARNED_EVERY = 5
@@ -23,8 +23,8 @@ _TESTS_IN_A_SPAN = 10
 _LATER_PART, _EARLIER_PART, _STANDS_OUT, _SURE, _HAS_RISEN = 2, 1.5, 2.5, 3, 3.5
 # When every value's odds of an error rise this much, some value always seems the worst.
 _SHARED_RISE, _STANDS_OUT_THEN = 1.5, 4.5
-# No wobble excuses a week this far down: in angle, as from 0.9 to 0.55, or from 0.67 to 0.29.
-_COLLAPSE = 0.8
+# No wobble excuses a span this far down: in angle, as from 0.9 to 0.36.
+_COLLAPSE = 1.2
 # An alarm that soon cleared was likely false, so each one in memory asks this much more.
 _FOR_A_BRIEF_ALARM, _MOST_BRIEF_ALARMS = 0.3, 5
 _SHARE_OF_THE_FALL = 1 / 6
@@ -134,21 +134,29 @@ class Detector:
             )
             sudden[~self._stands_out(self._before, others, before)] = -np.inf
             slow[~self._stands_out(best, others, their_best)] = -np.inf
-        fired = (np.maximum(sudden, slow) > 0).any(axis=0)
-        if not fired.any():
-            return None
-        at = int(fired.argmax())
-        step, span = int(self._steps[at]), int(sudden[:, at].argmax())
-        if sudden[span, at] > 0:
-            start = step + 1 - int(look.lengths[look.reference_ends[span]])
-            # The start that is found must leave a reference, also to a young model.
-            born = max(start, int(self._series.entries.cohort[0]))
-            length = int(self._lengths[span])
-            earliest = max(
-                step + 1 - max(2 * length, STEPS_A_DAY), (born + step + 1 - length) // 2 + 1
-            )
-            began = self._likeliest_start(self._before.take(span, at), earliest, at)
-            return Fall(step, began, (start, began))
+        for at in np.flatnonzero((np.maximum(sudden, slow) > 0).any(axis=0)).tolist():
+            if sudden[:, at].max() <= 0:
+                return self._slow_fall(best, best_start, at)
+            fall = self._sudden_fall(int(sudden[:, at].argmax()), at)
+            is_of_misses = self._series.signal is RECALL and not whole
+            if not (
+                is_of_misses
+                and are_only_sooner(self._series.entries, fall.reference, fall.began, fall.fired)
+            ):
+                return fall
+        return None
+
+    def _sudden_fall(self, span: int, at: int) -> Fall:
+        look, step, length = self._look, int(self._steps[at]), int(self._lengths[span])
+        start = step + 1 - int(look.lengths[look.reference_ends[span]])
+        # The start that is found must leave a reference, also to a young model.
+        born = max(start, int(self._series.entries.cohort[0]))
+        earliest = max(step + 1 - max(2 * length, STEPS_A_DAY), (born + step + 1 - length) // 2 + 1)
+        began = self._likeliest_start(self._before.take(span, at), earliest, at)
+        return Fall(step, began, (start, began))
+
+    def _slow_fall(self, best: LabelCounts, best_start: Array, at: int) -> Fall:
+        step = int(self._steps[at])
         start = int(best_start[at])
         began = self._likeliest_start(best.take(0, at), start + PERIOD, at)
         return Fall(step, began, (start, start + PERIOD))
@@ -205,9 +213,7 @@ class Detector:
         # Wobble can only make a rise less unusual than chance alone does.
         if not (counts := counts & (rise / np.sqrt(chance) > needed)).any():
             return np.full(counts.shape, -np.inf)
-        collapse = np.where(
-            self._lengths[:, None] >= _WEEK, (rise - _COLLAPSE) / np.sqrt(chance), 0
-        )
+        collapse = (rise - _COLLAPSE) / np.sqrt(chance)
         sigmas = np.maximum(self._wobble.sigmas(rise, chance), collapse)
         ago = self._steps - np.array(rules.brief_alarms)[:, None]
         brief = np.minimum(((ago > 0) & (ago < MEMORY)).sum(axis=0), _MOST_BRIEF_ALARMS)

@@ -1,20 +1,22 @@
 """The figures that go with an alarm, for a person to check by hand."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from monitor.domain.arrays import Array
-from monitor.domain.cells import FN, FP, TP
+from monitor.domain.cells import FN, FP, STATES, TP, WAITING
 from monitor.models.alarm.comparison import PRECISION, RECALL, LabelCounts, Spans
-from monitor.models.alarm.series import Look, Series
+from monitor.models.alarm.series import Series
 from monitor.models.alarm.state import Episode
 from monitor.models.history.history import Entries
+from monitor.models.history.recording import SEGMENT_STRIDE
 
 _BLAMED = 5
-_STANDS_OUT = 3
-# Should the reference have no misses at all, they are expected where its hits were.
-_WORTH_OF_A_HIT = 1e-3
+# The chance that any value of a segment is blamed for a fall that they all share.
+_WRONG_BLAME = 0.002
+_MISSES_BORROWED = 2
 
 
 @dataclass(frozen=True)
@@ -25,24 +27,15 @@ class Blame:
     expected_misses: float
 
 
-def cohorts_of(episode: Episode, entries: Entries, step: int) -> tuple[Entries, Entries]:
-    """Its reference, and the predictions since it began."""
-    end = (
-        episode.recovered
-        if episode.recovered and episode.recovered > episode.began
-        else episode.cleared
-    )
-    return (
-        entries.between(episode.reference_start // step, episode.reference_end // step),
-        entries.between(episode.began // step, (end or 1 << 50) // step),
-    )
+def note_levels(episode: Episode, kept: Series, series: Series, last: int, step: int) -> None:
+    """Labels that are still to come are allowed for in the levels, and never in the counts.
 
-
-def note_levels(
-    episode: Episode, series: Series, look: Look, before: Entries, since: Entries
-) -> None:
-    """Labels that are still to come are allowed for in the levels, and never in the counts."""
-    signal = series.signal
+    `kept` is the series without its earlier falls.
+    """
+    signal, stride = series.signal, series.stride
+    look = series.look(np.array([(last + 1) // stride * stride - 1]))
+    before = kept.entries.between(episode.reference_start // step, episode.reference_end // step)
+    since = series.entries.between(episode.began // step, episode.end // step)
     earlier, later = (look.back_from(each, series.stride, -1)[1:] for each in (before, since))
     if not earlier[0].size or not later[0].size:
         return
@@ -69,23 +62,38 @@ def note_levels(
 def blame(
     episode: Episode, segment: str, names: list[str], entries: Entries, step: int
 ) -> list[Blame]:
-    """The values whose share of the misses has grown beyond chance. Worst first."""
-    before, since = cohorts_of(episode, entries, step)
+    """The values with more of the misses than the others, among predictions of the same hours.
 
-    def by_value(found: Entries, cell: int) -> Array:
-        return np.bincount(found.value, found.rows * (found.cell == cell), len(names))
+    Each is allowed its rate in the reference. The test is the log-rank test (Mantel 1966).
+    """
+    before = entries.between(episode.reference_start // step, episode.reference_end // step)
+    since = entries.between(episode.began // step // SEGMENT_STRIDE * SEGMENT_STRIDE, 1 << 50)
+    since = since.take((since.cell != FN) | (since.cohort >= episode.began // step))
 
-    usual, misses = (
-        by_value(before, FN) + _WORTH_OF_A_HIT * by_value(before, TP),
-        by_value(since, FN),
+    def by_value(found: Entries, rows: Array) -> Array:
+        return np.bincount(found.value, rows, len(names))
+
+    made, missed = (
+        before.rows * (before.cell % STATES == WAITING),
+        before.rows * (before.cell == FN),
     )
-    if usual.sum() <= 0 or misses.sum() <= 0:
+    if not len(since.rows) or not made.any():
         return []
-    pooled = (usual + misses) / (usual.sum() + misses.sum())
-    chance = np.sqrt(pooled * (1 - pooled) * (1 / misses.sum() + 1 / usual.sum()))
-    usual /= usual.sum()
-    expected = usual * episode.expected_errors
-    stands_out = misses / misses.sum() - usual > _STANDS_OUT * chance
+    # A value that is new, or small, leans to the rate of them all.
+    overall = (missed.sum() + 1 / 2) / made.sum()
+    usual = by_value(before, missed) + _MISSES_BORROWED
+    rate = usual / (by_value(before, made) + _MISSES_BORROWED / overall)
+    hours = since.cohort // SEGMENT_STRIDE - since.cohort[0] // SEGMENT_STRIDE
+    due = since.rows * (since.cell % STATES == WAITING) * rate[since.value]
+    missed = since.rows * (since.cell == FN)
+    each_hours = np.bincount(hours, missed)[hours]
+    of_hour = np.maximum(np.bincount(hours, due)[hours], 1e-9)
+    shared, misses = by_value(since, each_hours * due / of_hour), by_value(since, missed)
+    rest = np.maximum(misses.sum() - shared, 0) / max(misses.sum(), 1)
+    variance = shared * rest + (shared * rest) ** 2 * (1 / usual + 1 / (usual.sum() - usual + 1))
+    needed = -NormalDist().inv_cdf(_WRONG_BLAME / max(int(np.count_nonzero(shared)), 1))
+    stands_out = misses - shared > needed * np.sqrt(variance + 1)
+    expected = shared * episode.expected_errors / max(misses.sum(), 1)
     return [
         Blame(segment, names[code], int(misses[code]), float(expected[code]))
         for code in np.argsort(expected - misses).tolist()

@@ -15,6 +15,7 @@ _WHAT_DROPPED = {
     "recall": "recall",
     "segment_recall": "a segment's recall",
     "precision": "precision",
+    "flags": "the share flagged",
 }
 
 

@@ -39,6 +39,8 @@ class Series:
     # How many steps count as one.
     stride: int = 1
     whole: WholeSegment | None = None
+    # A version has no past of its own, and is set against that of the others.
+    is_release: bool = False
 
     def without(self, ranges: Sequence[tuple[int, int]]) -> "Series":
         return replace(self, entries=self.entries.without(ranges))

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from monitor.clock import FAR_AHEAD, LONG_AGO
 
-Kind = Literal["recall", "segment_recall", "precision"]
+Kind = Literal["recall", "segment_recall", "precision", "flags"]
 
 
 class Episode(Struct):
@@ -30,6 +30,17 @@ class Episode(Struct):
     # Labelled misses, or false positives, among the predictions since it began.
     errors: int = 0
     expected_errors: float = 0
+    # For `flags`, whose levels are shares flagged and whose errors are flags: of how many.
+    predictions: int = 0
+    # The version that it came with, and whether it ended because that one stopped serving.
+    release: str = ""
+    is_withdrawn: bool = False
+
+    @property
+    def end(self) -> int:
+        """Of the predictions that it speaks for."""
+        is_known = self.recovered and self.recovered > self.began
+        return (self.recovered if is_known else self.cleared) or FAR_AHEAD
 
     @property
     def subject(self) -> tuple[Kind, str, str]:
@@ -66,3 +77,4 @@ class AlarmState(Struct):
         for episode in self.episodes:
             if (episode.cleared or time) > time:
                 episode.cleared = episode.recovered = None
+                episode.is_withdrawn = False

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from monitor.clock import FAR_AHEAD
 from monitor.models.alarm.detector import Detector, Fall, FiringRules
-from monitor.models.alarm.evidence import cohorts_of, note_levels
+from monitor.models.alarm.evidence import note_levels
+from monitor.models.alarm.flags import FlagDetector
+from monitor.models.alarm.releases import Releases
 from monitor.models.alarm.series import Series
 from monitor.models.alarm.state import AlarmState, Episode, Kind
 from monitor.models.history.history import PERIOD
@@ -14,6 +14,8 @@ from monitor.models.history.history import PERIOD
 # Bounds the memory that a long history takes, and the work that an early alarm wastes.
 _STEPS_AT_A_TIME = 6 * PERIOD
 _BRIEF = 4 * 24
+
+AnyDetector = Detector | FlagDetector
 
 
 @dataclass(frozen=True)
@@ -23,53 +25,69 @@ class Watcher:
     rules: FiringRules
     state: AlarmState
     step: int
+    releases: Releases | None
 
-    def judge(self, first: int, last: int) -> Detector | None:
+    def judge(self, first: int, last: int) -> AnyDetector | None:
         """Returns the detector of the last steps, if there were predictions to judge in them."""
         stride, cohorts, detector = self.series.stride, self.series.entries.cohort, None
+        kind = FlagDetector if self.subject[0] == "flags" else Detector
         while (recent := int(cohorts.searchsorted(first - PERIOD))) < len(cohorts):
             first = max(first, int(cohorts[recent])) // stride * stride + stride - 1
             if first > last:
                 return detector
-            until = min(first + _STEPS_AT_A_TIME, last)
+            ends = ((each.cleared or 0) // self.step - 1 for each in self._set_aside(last))
+            until = min(first + _STEPS_AT_A_TIME, last, *(end for end in ends if end >= first))
             rules = replace(self.rules, brief_alarms=self._brief_alarms())
-            detector = Detector(self._without_falls(), rules, first, until, self._firing())
+            detector = kind(self._without_falls(first), rules, first, until, self._firing())
             first = self._follow(detector, until) + 1
         return None
 
     def note_evidence(self, last: int, since: int) -> None:
         """For the alarms that are firing, or cleared after a time."""
         since = max(since, self.state.final_through)
-        episodes = [
-            each for each in self._episodes() if each.cleared is None or each.cleared > since
-        ]
-        if episodes and len(self.series.entries.cohort):
-            stride, kept = self.series.stride, self._without_falls()
-            look = self.series.look(np.array([(last + 1) // stride * stride - 1]))
-            for each in episodes:
-                before = cohorts_of(each, kept.entries, self.step)[0]
-                note_levels(
-                    each,
-                    self.series,
-                    look,
-                    before,
-                    cohorts_of(each, self.series.entries, self.step)[1],
-                )
+        note = FlagDetector.note_evidence if self.subject[0] == "flags" else note_levels
+        for each in self._episodes() if len(self.series.entries.cohort) else ():
+            if each.cleared is None or each.cleared > since:
+                kept = self._without_falls(each.fired // self.step - 1)
+                note(each, kept, self.series, last, self.step)
 
-    def _follow(self, detector: Detector, until: int) -> int:
+    def _follow(self, detector: AnyDetector, until: int) -> int:
         """Up to the next firing or clearing. Returns the last step that was judged."""
-        step = self.step
-        if detector.fall:
-            if found := detector.find_recovery(detector.fall):
-                episode = self._episodes()[-1]
-                episode.cleared, episode.recovered = (found[0] + 1) * step, found[1] * step
-                return found[0]
-        elif new := detector.find_fall():
-            times = (each * step for each in (new.fired + 1, new.began, *new.reference))
-            fired, began, start, end = times
-            self.state.episodes.append(Episode(*self.subject, fired, began, start, end))
-            return new.fired
-        return until
+        if not (fall := detector.fall):
+            return self._fire(new) if (new := detector.find_fall()) else until
+        episode, step = self._episodes()[-1], self.step
+        if found := detector.find_recovery(fall):
+            until, good_from = found
+            episode.cleared, episode.recovered = (until + 1) * step, good_from * step
+            if episode.release and self.releases:
+                episode.is_withdrawn = self.releases.is_absent(episode.release, until, until + 1)
+        return self._end_if_withdrawn(episode, until)
+
+    def _fire(self, fall: Fall) -> int:
+        release, first = (self.releases and self.releases.behind(fall)) or ("", fall.began)
+        if self.series.is_release:
+            release = self.subject[2]
+        began, (start, end) = min(fall.began, first), fall.reference
+        times = (each * self.step for each in (fall.fired + 1, began, start, min(end, began)))
+        fired, began, start, end = times
+        self.state.episodes.append(
+            Episode(*self.subject, fired, began, start, end, release=release)
+        )
+        self._end_if_withdrawn(self.state.episodes[-1], fall.fired)
+        return fall.fired
+
+    def _end_if_withdrawn(self, episode: Episode, until: int) -> int:
+        """Its late misses are then set aside with it. Returns the last step that was judged.
+
+        A version that a newer one replaced before the alarm fired may have passed its fault on.
+        """
+        step, releases = self.step, episode.release and self.releases
+        found = releases and releases.withdrawal(episode.release, episode.began // step, until)
+        if not found or not (found.is_rollback or episode.fired <= found.stop * step):
+            return until
+        episode.cleared = max((found.step + 1) * step, episode.fired)
+        episode.recovered, episode.is_withdrawn = found.stop * step, True
+        return episode.cleared // step - 1
 
     def _firing(self) -> Fall | None:
         step = self.step
@@ -80,14 +98,24 @@ class Watcher:
         return None
 
     def _brief_alarms(self) -> tuple[int, ...]:
-        ends = ((each.fired, each.cleared or FAR_AHEAD) for each in self._episodes())
+        own = (each for each in self._episodes() if not each.is_withdrawn)
+        ends = ((each.fired, each.cleared or FAR_AHEAD) for each in own)
         return tuple(end // self.step for start, end in ends if end - start < _BRIEF * self.step)
 
     def _episodes(self) -> list[Episode]:
         return [each for each in self.state.episodes if each.subject == self.subject]
 
-    def _without_falls(self) -> Series:
-        over = [each for each in self._episodes() if each.recovered]
+    def _set_aside(self, step: int) -> list[Episode]:
+        """Its own falls that are over. For precision, also the times with too few flags.
+
+        Those had few false positives, and their end would look like a fall.
+        """
+        kinds = ("recall", "flags") if self.subject[0] == "precision" else ()
+        theirs = (each for each in self.state.episodes if each.kind in kinds and not each.segment)
+        over = [each for each in theirs if (each.cleared or FAR_AHEAD) // self.step <= step]
+        return [each for each in self._episodes() if each.recovered] + over
+
+    def _without_falls(self, step: int) -> Series:
         return self.series.without(
-            [(e.began // self.step, (e.recovered or 0) // self.step) for e in over]
+            [(e.began // self.step, (e.recovered or 0) // self.step) for e in self._set_aside(step)]
         )

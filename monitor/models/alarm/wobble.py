@@ -70,7 +70,9 @@ class Wobble:
         freedom = samples * apart / np.maximum(lengths, STEPS_A_DAY)[:, None] + _BORROWED_FREEDOM
         pooled = np.zeros(len(steps))
         for span, own in enumerate(excess):
-            pooled = excess[span] = own + (pooled - own) * _BORROWED_FREEDOM / freedom[span]
+            excess[span] = own + (pooled - own) * _BORROWED_FREEDOM / freedom[span]
+            # Where labels are slow, a short span has so few that its excess is mostly chance.
+            pooled = (excess[span] - by_chance[span] * 2 * np.sqrt(2 / freedom[span])).clip(0)
         watched = samples.max(axis=0) * apart
         young = _YOUNG_WOBBLE**2 * share * (1 - share) / (1 + watched / _YOUNG_STEPS)
         # Days share only some of their luck, so it partly averages out over a longer span.

@@ -6,6 +6,7 @@ import numpy as np
 
 from monitor.domain.arrays import Array, Selection, select
 from monitor.domain.cells import FN, POSITIVE, WAITING, cell_of
+from monitor.domain.events import VERSION
 from monitor.ledger import outcomes
 from monitor.ledger.delta import Changes
 from monitor.ledger.row_set import RowSet
@@ -29,6 +30,7 @@ _STRIDE_BUCKET = np.arange(len(AGES))
 _STRIDE_BUCKET[1 : WAIT_EDGES.searchsorted(SEGMENT_STRIDE)] = WAIT_EDGES.searchsorted(
     SEGMENT_STRIDE
 )
+_STRIDE_BUCKET[WEIGHTLESS] = 0
 
 
 def record_predictions(state: ModelState, rows: RowSet, segments: tuple[str, ...]) -> None:
@@ -40,7 +42,7 @@ def record_predictions(state: ModelState, rows: RowSet, segments: tuple[str, ...
     state.alarms.note_news(int(cohort.min()) * history.step)
     for name in segments:
         own = state.segment_histories.setdefault(name, History(history.step))
-        own.add(key_of(_strided(cohort), rows.segment(name), 0, cell))
+        own.add(_segment_key(name, cohort, rows.segment(name), bucket, cell))
 
 
 def record_labels(
@@ -60,7 +62,11 @@ def record_labels(
         change(history, key_of(cohort[wanted], 0, bucket[wanted], cell), weights)
         for name, value in values.items():
             own = state.segment_histories.setdefault(name, History(step))
-            change(own, _segment_key(cohort[wanted], value[wanted], bucket[wanted], cell), weights)
+            change(
+                own,
+                _segment_key(name, cohort[wanted], value[wanted], bucket[wanted], cell),
+                weights,
+            )
 
     has_label = rows.state <= POSITIVE
     count(given := select(has_label), rows.state, History.add)
@@ -81,12 +87,15 @@ def record_erasure(state: ModelState, rows: RowSet) -> None:
     cohort, wait = rows.time // step, wait_bucket(np.maximum(label_time - rows.time, 0), step)
     waiting, cell = cell_of(rows.served, WAITING), cell_of(rows.served, rows.state)
     labelled = (rows.state <= POSITIVE) & (rows.weight > 0)
-    history.take_back(key_of(cohort, 0, (rows.weight == 0) * WEIGHTLESS, waiting))
+    weightless = (rows.weight == 0) * WEIGHTLESS
+    history.take_back(key_of(cohort, 0, weightless, waiting))
     history.take_back(key_of(cohort, 0, wait, cell)[labelled], rows.weight[labelled])
     for name, own in state.segment_histories.items():
         value = rows.segment(name)
-        own.take_back(key_of(_strided(cohort), value, 0, waiting))
-        own.take_back(_segment_key(cohort, value, wait, cell)[labelled], rows.weight[labelled])
+        own.take_back(_segment_key(name, cohort, value, weightless, waiting))
+        own.take_back(
+            _segment_key(name, cohort, value, wait, cell)[labelled], rows.weight[labelled]
+        )
     state.alarms.note_news(int(rows.time.min()))
 
 
@@ -99,7 +108,10 @@ def _note_arrivals(
     state.latest_label = max(state.latest_label, int(label_time.max()))
 
 
-def _segment_key(cohort: Array, value: Array, bucket: Array, cell: Array) -> Array:
+def _segment_key(name: str, cohort: Array, value: Array, bucket: Array | int, cell: Array) -> Array:
+    if name == VERSION:
+        # Few versions serve at a time, so their history is small as it is.
+        return key_of(cohort, value, bucket, cell)
     # Misses keep their own cohort, so that an alarm's evidence can count them exactly.
     cohort = np.where(cell == FN, cohort, _strided(cohort))
     return key_of(cohort, value, _STRIDE_BUCKET.take(bucket), cell)

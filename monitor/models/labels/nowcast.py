@@ -10,7 +10,9 @@ The bounds are in log odds, and their variance has three parts:
 Lengths are in steps.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +24,8 @@ from monitor.models.history.triangle import EDGES, Triangle, ages_at
 from monitor.models.labels.fairness import unfairness, weightless_side
 from monitor.models.labels.labelling import Labelling
 from monitor.models.state import FEW_LABELS
+
+T = TypeVar("T")
 
 # Younger predictions have shown too little of their labels, and are left out.
 _LEAST_DUE = 0.25
@@ -70,18 +74,22 @@ class Estimate:
         )
 
 
-class Nowcasts:
-    """Each is kept for its step, or until its labels have grown by a tenth."""
+class Kept:
+    """Estimates are kept for their step, or until the hits or errors have grown by a tenth."""
 
     def __init__(self) -> None:
-        self._held: dict[int, tuple[object, Estimate | None]] = {}
+        self._key: object = None
+        self._held: dict[object, Any] = {}
 
-    def of(self, labelling: Labelling, error: int, length: int, assumes: bool) -> Estimate | None:
-        labels = np.log1p(labelling.entries.by_cell[[TP, error]].clip(0)) // 0.1
-        key = labelling.now // labelling.step, labelling.delivered.min() // 1, *labels.tolist()
-        if self._held.get(error, [None])[0] != key:
-            self._held[error] = key, nowcast(labelling, error, length, assumes)
-        return self._held[error][1]
+    def get(self, name: object, labelling: Labelling, work: Callable[[], T]) -> T:
+        rows = np.log1p(labelling.entries.by_cell.clip(0)) // 0.1
+        key = labelling.now // labelling.step, labelling.delivered.min() // 1, *rows.tolist()
+        if key != self._key:
+            self._key, self._held = key, {}
+        if name not in self._held:
+            self._held[name] = work()
+        found: T = self._held[name]
+        return found
 
 
 def nowcast(labelling: Labelling, error: int, length: int, assumes: bool) -> Estimate | None:
@@ -89,24 +97,49 @@ def nowcast(labelling: Labelling, error: int, length: int, assumes: bool) -> Est
 
     With `assumes`, rows that get no label count as negative.
     """
-    triangle, step, cells = labelling.triangle, labelling.step, [TP, error]
-    if triangle.timed[cells].min() < (FEW_LABELS if error == FN else 1):
+    cells = [TP, error]
+    if labelling.triangle.timed[cells].min() < (FEW_LABELS if error == FN else 1):
         return None
+    if not (fit := _latest_run(labelling, error, _too_young(labelling, cells))):
+        return None
+    first, stop = _span(fit, cells, length // labelling.step)
+    past = _past_errors(labelling, cells, first, stop)
+    return _estimate(labelling, fit.between(first, stop), error, assumes, past)
+
+
+def estimate_among(
+    labelling: Labelling, rows: Entries, error: int, assumes: bool
+) -> Estimate | None:
+    """For some of a model's predictions, whose labels take as long as all of its do."""
+    if is_waiting := rows.unlabelled().any():
+        rows = rows.between(0, _too_young(labelling, [TP, error])).without(labelling.unfit(error))
+    is_labelled = labelling.entries.total(error) or not is_waiting
+    if not is_labelled or rows.total(TP) + rows.total(error) < FEW_LABELS:
+        return None
+    return _estimate(labelling, rows, error, assumes, (0, 0))
+
+
+def _too_young(labelling: Labelling, cells: list[int]) -> int:
+    """The first cohort that has shown too little. With batches, that is at least one's worth."""
+    triangle = labelling.triangle
     youngest = np.array(
         [max(triangle.age_at(c, _LEAST_DUE), triangle.last_jump(c) - 1) for c in cells]
     )
     youngest = np.maximum(youngest - labelling.held[cells], 2 * labelling.held[cells])
-    stop = int(
-        np.ceil((labelling.delivered[cells] - youngest).min() - 1 / 2 * (youngest.max() > 1 / 2))
-    )
-    fit = _latest_run(labelling, error, stop)
-    if not fit:
-        return None
-    first, stop = _span(fit, cells, length // step)
-    span = fit.between(first, stop)
+    latest = (labelling.delivered[cells] - youngest).min()
+    return int(np.ceil(latest - 1 / 2 if youngest.max() > 1 / 2 else latest))
+
+
+def _estimate(
+    labelling: Labelling, span: Entries, error: int, assumes: bool, errors: tuple[int, float]
+) -> Estimate | None:
+    """`errors` is how many past ones are known, and their variance."""
+    triangle, step, cells = labelling.triangle, labelling.step, [TP, error]
     tails = np.array([triangle.tail(cell, labelling.watched) for cell in range(CELL_COUNT)])
     age = _ages(span, labelling)
     due = _due(triangle, span, age)
+    if not span.unlabelled().any():
+        due, tails = np.ones_like(due), np.zeros_like(tails)
     if _is_unfair(span, due, tails, error, assumes):
         return None
 
@@ -115,7 +148,7 @@ def nowcast(labelling: Labelling, error: int, length: int, assumes: bool) -> Est
 
     # Half a label more of each keeps the odds finite.
     each_row = span.weight / np.maximum(span.rows, 1)
-    half = fit.usual_weights()[cells] / 2
+    half = span.usual_weights()[cells] / 2
     seen, found = total(span.weight) + half, total(span.weight / due) + half
     chance = ((total(span.weight * each_row / due**2) + 2 * half**2) / found**2).sum()
     scaling, typical = np.log(found / seen), float(np.median(age))
@@ -128,11 +161,12 @@ def nowcast(labelling: Labelling, error: int, length: int, assumes: bool) -> Est
     shared = min(_WAITS_DIFFER**2 * noise / max(apart**2, 1e-12), 1)
     right = seen[0] * np.exp(scaling[0] + unseen[0])
     wrong = seen[1] * right / seen[0] * np.exp(apart * (1 - shared))
-    count, past = _past_errors(labelling, cells, first, stop)
+    count, past = errors
     assumed = _LATER**2 * (scaling @ scaling)
     later = (_ASSUMED_ERRORS * assumed + count * past) / (_ASSUMED_ERRORS + count)
     slower = (_LATER * tail.min()) ** 2 + (_SLOWER * (tail[0] - tail[1])) ** 2
-    since, through = max(first * step, labelling.began), min(stop * step, labelling.now)
+    since = max(int(span.cohort[0]) * step, labelling.began)
+    through = min((int(span.cohort[-1]) + 1) * step, labelling.now)
     return Estimate(since, through, float(right), float(wrong), chance, later + slower)
 
 

@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from monitor.clock import LONG_AGO
 from monitor.domain.cells import CELL_COUNT, FN, FP, STATES, TN, WAITING, WAITING_UNFLAGGED
+from monitor.domain.events import VERSION
 from monitor.domain.ratios import Withheld
+from monitor.models.alarm.scores import Shift, shift_of
 from monitor.models.labels.delay import Settling, baseline_period, settle
 from monitor.models.labels.fairness import Unfair
+from monitor.models.labels.nowcast import nowcast
 from monitor.models.labels.silence import silence_of
 from monitor.models.labels.withholding import doubts_about, withheld_by
 from monitor.models.model import Model
 from monitor.models.snapshot.types import ModelView, WindowView
+from monitor.models.snapshot.versions import view_versions
+from monitor.models.windows.counts import ScoreCounts
 
 # The delay leaves 5% of misses to come, and is itself learned a little short.
 _LATE_SHARE = 0.07
@@ -95,7 +101,11 @@ def view_of(
     recall, precision = (
         None
         if model.context.untimed_rows or ratio in no_estimate
-        else model.nowcasts.of(labelling, error, length, state.assume_after is not None)
+        else model.estimates.get(
+            error,
+            labelling,
+            partial(nowcast, labelling, error, length, state.assume_after is not None),
+        )
         for ratio, error in ((Withheld.RECALL, FN), (Withheld.PRECISION, FP))
     )
     watched_since = int(ledger.watched_since[model.code])
@@ -119,7 +129,15 @@ def view_of(
         timezone=model.context.config.timezone,
         is_timed=not model.context.untimed_rows,
         watched=watched,
+        versions=model.estimates.get(VERSION, labelling, partial(view_versions, model, labelling)),
+        thresholds=state.thresholds.copy(),
+        scores_shift=_shift(model, now, latest) if model.context.live else None,
         silence=silence_of(state.history, state.latest_arrival, watched_since, now)
         if model.context.live
         else None,
     )
+
+
+def _shift(model: Model, now: int, latest: ScoreCounts) -> Shift | None:
+    length = model.settings.main_length
+    return shift_of(latest, model.windows.earlier((now - length) // length * length, length))

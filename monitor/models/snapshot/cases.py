@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from monitor.clock import iso_time
 from monitor.domain.arrays import Array
 from monitor.domain.cells import FN, FP, POSITIVE, TN, TP, cell_of
-from monitor.domain.events import UNIT_WEIGHT, class_salts, hash_ids
+from monitor.domain.events import UNIT_WEIGHT, VERSION, class_salts, hash_ids
 from monitor.domain.ids import spell_id
 from monitor.ledger import outcomes
 from monitor.ledger.codes import FIRST_NAME, LONE_LABEL
@@ -39,6 +39,7 @@ class Case(Struct, kw_only=True, omit_defaults=True):
     label_time: str | None
     fate: str
     segments: dict[str, str]
+    version: str | None = None
     amount: float | None = None
 
 
@@ -91,6 +92,11 @@ class Cases:
             fate = "assumed_negative"
         else:
             fate = "waiting" if self._is_tracked(row) else "expired"
+        segments = {
+            name: values[code]
+            for name, values in self._values.items()
+            if (code := int(rows[SEGMENT + name][row]))
+        }
         return Case(
             id=id,
             model=model.key.name,
@@ -102,11 +108,8 @@ class Cases:
             label=label,
             label_time=label_time,
             fate=fate,
-            segments={
-                name: values[code]
-                for name, values in self._values.items()
-                if (code := int(rows[SEGMENT + name][row]))
-            },
+            version=segments.pop(VERSION, None),
+            segments=segments,
             amount=None if np.isnan(amount) else float(amount),
         )
 

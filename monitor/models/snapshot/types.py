@@ -9,11 +9,13 @@ from monitor.domain.model_key import ModelKey
 from monitor.domain.periods import Chart
 from monitor.domain.ratios import Withheld
 from monitor.models.alarm.alarms import AlarmView
+from monitor.models.alarm.scores import Shift
 from monitor.models.labels.delay import Settling
 from monitor.models.labels.nowcast import Estimate
 from monitor.models.labels.silence import Silence
 from monitor.models.labels.unmatched import Unmatched
 from monitor.models.labels.withholding import Doubt, withheld_by
+from monitor.models.snapshot.versions import VersionView
 from monitor.models.windows.baseline import BaselineView
 from monitor.models.windows.counts import ScoreCounts
 from monitor.models.windows.segments import Segments
@@ -71,6 +73,10 @@ class ModelView:
     is_timed: bool
     # None for files.
     silence: Silence | None
+    versions: list[VersionView]
+    # Each that it was served with, and since when.
+    thresholds: list[tuple[int, float]]
+    scores_shift: Shift | None
     # What findings are drawn from: the main window and then any that the floor applies to.
     watched: dict[str, WindowView] = field(default_factory=dict)
 

@@ -26,6 +26,8 @@ from monitor.models.windows.segments import Segments
 from monitor.models.windows.span import Span
 from monitor.models.windows.tallies.tallies import Tables, Tallies, Tally
 
+_EARLIER = 7
+
 
 class Windows:
     def __init__(
@@ -44,6 +46,7 @@ class Windows:
         self._by_name: dict[str, Span[ScoreCounts]] = {}
         self._by_period: dict[int, Span[PeriodCounts]] = {}
         self._unsettled = Span(ledger, code, empty.plus(empty))
+        self._earlier = Span(ledger, code, empty.plus(empty))
 
     def count(self, name: str, after: int, through: int) -> tuple[ScoreCounts, Segments]:
         """A name that is asked for again counts only the rows that its edges have passed."""
@@ -80,6 +83,11 @@ class Windows:
         self._unsettled.move(now - length, now, self._state.assumed_through)
         return self._unsettled.counts.plus(self._empty)
 
+    def earlier(self, through: int, length: int) -> ScoreCounts:
+        """Several such windows that end at a time, to set the latest against."""
+        self._earlier.move(through - _EARLIER * length, through, self._state.assumed_through)
+        return self._earlier.counts
+
     def periods(self, window: int, through: int) -> dict[int, Array]:
         """Cells by the start of each period that led up to a window's end."""
         length = period_length(window)
@@ -114,4 +122,4 @@ class Windows:
         yield from self._by_name.values()
         yield from self._by_period.values()
         yield from self.tally_spans.values()
-        yield self._unsettled
+        yield from (self._unsettled, self._earlier)

@@ -32,6 +32,8 @@ def ended(
     model: str, subject: Subject, told: _Told, status: Status | None, files: list[str]
 ) -> list[Message]:
     lead = "This has ended:" if status else "The model is no longer monitored here. It had:"
+    if status and (version := status.withdrawn.get(subject)):
+        lead = f"This has ended, now that version {version} no longer serves:"
     body = f"{lead} {_texts(told)}"
     if status and status.findings:
         body += f" Still found: {status.findings[0].text}"

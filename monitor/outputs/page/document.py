@@ -62,7 +62,8 @@ def offline_page(
     for miss in sorted(misses, key=lambda each: each.time.rstrip("Z"), reverse=True):
         alarm = alarms.get(key := ModelKey(miss.model, miss.class_name))
         # Beside a segment's alarm, the page shows that value's misses.
-        if not (alarm and alarm.segment) or miss.segments.get(alarm.segment) == alarm.value:
+        is_narrowed = alarm and alarm.kind == "segment_recall"
+        if not (alarm and is_narrowed) or miss.segments.get(alarm.segment or "") == alarm.value:
             by_class[key].append(miss)
     shown = [miss for each in by_class.values() for miss in each[:ids]]
     saved = {

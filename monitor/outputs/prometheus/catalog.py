@@ -124,7 +124,7 @@ PRECISION_ALARM = _classifier(
 DROP_LEVEL = _classifier(
     "drop_level_ratio",
     "alarm segment value level",
-    "While an alarm fires, recall or precision in its `reference`, and `since` it began.",
+    "While an alarm fires, the ratio that fell, in its `reference` and `since` it began.",
 )
 DROP_START = _classifier(
     "drop_start_timestamp_seconds", "alarm segment value", "While an alarm fires, when it began."
@@ -133,6 +133,28 @@ DROP_MOSTLY_IN = _classifier(
     "drop_mostly_in_info",
     "segment value",
     "Always 1. While the recall alarm fires, names a value with over half of the extra misses.",
+)
+DROP_RELEASE = _classifier(
+    "drop_release_info",
+    "alarm segment value model_version",
+    "Always 1. While an alarm fires, names the version that it came with.",
+)
+RELEASE = _classifier(
+    "release_timestamp_seconds",
+    "change to",
+    "When each of the latest four releases came: a new `version`, or a new `threshold`.",
+)
+VERSION_RECALL = _classifier(
+    "version_recall_ratio",
+    "model_version",
+    "For each of the four versions that served last, allowing for labels still to come.",
+)
+VERSION_RECALL_BOUND = _classifier(
+    "version_recall_bound_ratio", "model_version bound", "95% bounds on that recall."
+)
+VERSION_PRECISION = _classifier("version_precision_ratio", "model_version", "Likewise, precision.")
+VERSION_FLAGGED = _classifier(
+    "version_flagged_ratio", "model_version", "Likewise, the share of predictions flagged."
 )
 BELOW_FLOOR = _classifier(
     "recall_below_floor",
@@ -145,7 +167,9 @@ RANKING_REVERSED = _classifier(
 ARMED = _classifier(
     "alarm_armed", "", "1 while a fall in recall would be seen. The report says why not."
 )
-FINDING = _classifier("finding", "kind", "1 while the report has a finding of that kind.")
+FINDING = _classifier(
+    "finding", "kind segment value", "1 while the report has that finding. The alerts read this."
+)
 SILENCE = _classifier(
     "silence_seconds",
     "kind",

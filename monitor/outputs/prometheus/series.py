@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from monitor import __version__
-from monitor.clock import SECOND
+from monitor.clock import DAY, SECOND
 from monitor.config.values import spell_threshold
 from monitor.domain.batch import REASONS
 from monitor.domain.cells import FN, FP, TP
@@ -16,19 +16,21 @@ from monitor.domain.health import Health
 from monitor.models.snapshot.types import ModelView, Snapshot, WindowView
 from monitor.models.windows.tallies.pairing import PairCounts
 from monitor.outputs.prometheus import catalog as m
-from monitor.report.alarms import alarm_reports, why_unarmed
+from monitor.report.alarms import alarm_reports, segment_name, why_unarmed
 from monitor.report.baseline import baseline_report
-from monitor.report.concerns import CONCERNS
+from monitor.report.concerns import CONCERNS, DROPS
 from monitor.report.findings import findings_of
 from monitor.report.multiclass import top_classes
 from monitor.report.schema import ReadyBaseline, WindowReport
 from monitor.report.scores import estimates
 from monitor.report.silence import has_just_left, silences
 from monitor.report.tables import confusions
+from monitor.report.versions import releases_of, version_report
 from monitor.report.window import window_reports
 
 Sample = tuple[m.Metric, tuple[str, ...], float | None]
 
+_LATEST_VERSIONS = 4
 _FATES = {
     "prediction": ("accepted", "duplicate", "conflict", "rejected", "expired", "sampled_out"),
     "label": (
@@ -91,9 +93,16 @@ def model_samples(models: Sequence[ModelView]) -> Iterator[tuple[ModelView, Iter
 
 
 def _findings(model: ModelView) -> Iterator[Sample]:
-    found = {each.kind for each in findings_of(model)}
-    for kind in CONCERNS:
-        yield m.FINDING, (kind,), kind in found
+    subjects = {(each.kind, each.segment or "", each.value or "") for each in findings_of(model)}
+    found, now = {kind for kind, _, _ in subjects}, model.silence.now if model.silence else 0
+    # An alert holds while its series is absent, so one that has ended needs its 0.
+    lately = {
+        (DROPS[each.kind].kind, segment_name(each.segment), each.value)
+        for each in model.alarm.episodes
+        if (each.cleared or now) > now - DAY
+    }
+    for labels in sorted(subjects | lately | {(kind, "", "") for kind in CONCERNS}):
+        yield m.FINDING, labels, labels in subjects
     for concern, (length, _) in silences(model).items():
         yield m.SILENCE, (concern.kind,), length / SECOND if concern.kind in found else None
 
@@ -102,6 +111,7 @@ def _model(model: ModelView, reports: list[WindowReport]) -> Iterator[Sample]:
     yield m.OPERATING_THRESHOLD, (spell_threshold(model.settings.operating_threshold),), 1
     yield from _alarms(model)
     yield from _findings(model) if model.silence else ()
+    yield from _versions(model)
     yield m.SETTLED, (), model.settling.time / SECOND
     yield m.LABEL_DELAY, (), model.settling.delay / SECOND
     yield m.PREDICTIONS, ("false",), model.predictions[0]
@@ -152,12 +162,26 @@ def _alarms(model: ModelView) -> Iterator[Sample]:
 
 def _evidence(model: ModelView) -> Iterator[Sample]:
     for each in model.alarm.firing():
-        yield m.DROP_START, each.subject, each.began / SECOND
-        yield m.DROP_LEVEL, (*each.subject, "reference"), each.reference_level
-        yield m.DROP_LEVEL, (*each.subject, "since"), each.level
-    for alarm in alarm_reports(model.alarm, True) if model.alarm.blame else ():
+        subject = each.kind, segment_name(each.segment), each.value
+        yield m.DROP_START, subject, each.began / SECOND
+        yield m.DROP_LEVEL, (*subject, "reference"), each.reference_level
+        yield m.DROP_LEVEL, (*subject, "since"), each.level
+        yield m.DROP_RELEASE, (*subject, each.release), 1 if each.release else None
+    for alarm in alarm_reports(model) if model.alarm.blame else ():
         if blamed := alarm.mostly_in:
             yield m.DROP_MOSTLY_IN, (blamed.segment, blamed.value), 1
+
+
+def _versions(model: ModelView) -> Iterator[Sample]:
+    latest = [*releases_of(model)][-_LATEST_VERSIONS:]
+    for labels, time in {(each.change, each.to): time for time, each in latest}.items():
+        yield m.RELEASE, labels, time / SECOND
+    for view in sorted(model.versions, key=lambda each: each.last)[-_LATEST_VERSIONS:]:
+        version, at = version_report(model, view), (view.name,)
+        yield m.VERSION_RECALL, at, version.recall
+        yield from _each(m.VERSION_RECALL_BOUND, at, version.recall_bounds)
+        yield m.VERSION_PRECISION, at, version.precision
+        yield m.VERSION_FLAGGED, at, version.flagged_share
 
 
 def _thresholds(report: WindowReport) -> Iterator[Sample]:

@@ -9,7 +9,7 @@ from monitor.outputs.prometheus import catalog as m
 T = TypeVar("T")
 
 _ESSENTIAL, _OTHER_THRESHOLDS, _SEGMENTS = range(3)
-_EVIDENCE = (m.DROP_LEVEL, m.DROP_START, m.DROP_MOSTLY_IN)
+_FOR_ALERTS = (m.FINDING, m.DROP_LEVEL, m.DROP_START, m.DROP_MOSTLY_IN, m.DROP_RELEASE)
 # An importance, and a model's name.
 Group = tuple[int, str]
 
@@ -17,7 +17,7 @@ Group = tuple[int, str]
 @lru_cache(maxsize=1 << 15)
 def importance(metric: m.Metric, labels: tuple[str, ...], is_set: bool, operating: str) -> int:
     """For a model's sample, and whether its value is other than 0. The lowest is kept first."""
-    if metric in _EVIDENCE or (metric is m.SEGMENT_ALARM and is_set):
+    if metric in _FOR_ALERTS or (metric is m.SEGMENT_ALARM and is_set):
         return _ESSENTIAL
     if "segment" in metric.labels or metric is m.CLASS_MATRIX:
         return _SEGMENTS

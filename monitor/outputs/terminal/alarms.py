@@ -23,7 +23,8 @@ def findings(model: ModelReport | MulticlassReport) -> Iterator[RenderableType]:
         word, style = _LOOKS[finding.severity]
         yield Text(printable(f"{word}: {finding.text}"), style=style)
         if alarm := firing.get((finding.kind, finding.class_name, finding.segment, finding.value)):
-            yield f"  {alarm.evidence}. The alarm fired at {moment(alarm.fired)}."
+            evidence = f"{alarm.evidence}. " * (alarm.kind != "flags")
+            yield f"  {evidence}The alarm fired at {moment(alarm.fired)}."
             for each in alarm.segments:
                 yield printable(
                     f"    {each.segment} = {each.value}: {each.misses:,} misses, "
@@ -44,6 +45,6 @@ def past_alarms(alarms: list[Alarm]) -> Table:
 
 
 def _subject(alarm: Alarm) -> str:
-    if alarm.segment:
-        return f"Recall in {alarm.segment} = {alarm.value}"
-    return "Precision" if alarm.kind == "precision" else "Recall"
+    text = {"precision": "Precision", "flags": "Share flagged"}.get(alarm.kind, "Recall")
+    text += f" in {alarm.segment} = {alarm.value}" * bool(alarm.segment)
+    return text + f", until {alarm.version} was withdrawn" * alarm.withdrawn

@@ -15,6 +15,7 @@ from monitor.outputs.terminal.advice import advice_lines, early_headlines, estim
 from monitor.outputs.terminal.alarms import findings, past_alarms
 from monitor.outputs.terminal.cells import change_text, count_text, grid, printable, ratio_text
 from monitor.outputs.terminal.extras import amount_lines, class_matrix_lines, comparison_lines
+from monitor.outputs.terminal.versions import version_lines
 from monitor.report import wording
 from monitor.report.multiclass import least_settled
 from monitor.report.schema import (
@@ -90,6 +91,7 @@ def _model(name: str, model: ModelReport, zone: ZoneInfo) -> Iterator[Renderable
         yield from estimate_lines(model)
     if past := [each for each in model.alarms if each.cleared]:
         yield from ("", past_alarms(past))
+    yield from version_lines(model.versions)
 
     rows = [
         (spell_threshold(each.threshold) + " *" * (each.threshold == model.threshold), each)

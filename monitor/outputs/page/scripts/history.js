@@ -67,6 +67,7 @@ function historyCard(report, periods, step, key, title) {
   const y = shareAxis(null, Math.max(0, Math.floor(lowest * 10 - 0.1) / 10));
   const tip = (each) => `From ${moment(each.start)}: ${percent(each[key])}`
     + (bounds(each) ? ` (${interval(bounds(each))})` : "") + (each.settled ? "" : ", not settled");
+  const releases = report.releases.filter((each) => instant(each.time) > x.low);
   const lately = early && [early.since, early.through].map((at) => x.place(instant(at)));
   const chart = plot(title, x, y, ({ line, area, dot, level, upright, box }) => [
     falls.map(({ span }) => [box("alarm", span), span[0] > x.low && upright("fired", span[0])]),
@@ -80,6 +81,7 @@ function historyCard(report, periods, step, key, title) {
     early && [box("early-band", lately, [early.bounds.lower, early.bounds.upper]), line("early", lately.map((at) => [at, early[key]]))],
     fallen && line("fallen", fallen.span.map((at) => [at, fallen.level])),
     x.isSqueezed && upright("zero", x.end),
+    releases.map((each) => upright("release", x.place(instant(each.time)))),
     baseline != null && level("reference", baseline),
     floor != null && level("floor", floor),
     runs(known.filter((each) => each.settled), step).map((run) =>
@@ -92,6 +94,7 @@ function historyCard(report, periods, step, key, title) {
   return card(null, title, chart,
     legend(known.some(bounds) && ["band", "95% interval"], baseline != null && ["reference", "Baseline"],
       floor != null && ["floor", "Floor"], falls.length && ["alarm", "A fall"],
+      releases.length && ["release", releases.length > 1 ? "A release" : ["New ", releases[0].change, " ", named(releases[0].to)]],
       fallen && ["fallen", `≈ ${percent(fallen.level)} since it began`],
       early && ["early", `Early estimate ${earlyValue(early, key)}${isWide(early) ? "" : ` (${interval(early.bounds)})`}`],
       known.some((each) => !each.settled) && ["unsettled", "Not settled"]),

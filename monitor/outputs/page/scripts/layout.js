@@ -51,6 +51,7 @@ function modelSections(view) {
     ({ report }) => report.comparison?.cases > 0 && comparisonSection(view),
     ({ report }) => headlineSection(report),
     ({ report }) => historySection(report),
+    ({ report }) => (report.versions.length > 0 || report.releases.length > 0) && versionsSection(report),
     ({ report }) => report.amount && amountSection(report),
     ({ report }) => html("div.columns", driftSection(report), estimatesSection(report)),
     ({ report }) => !leadsWithMisses(report) && html("section.card", missesPart(view)),

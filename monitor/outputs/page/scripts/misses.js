@@ -15,10 +15,12 @@ const FATES = {
   unmatched: "a label that found no prediction",
 };
 
-// Beside a segment's alarm, those of its value. The latest predictions come first.
-const missesOf = ({ name, className, report: { alarm } }) => state.data.misses
+// Beside an alarm, those that it counts. The latest predictions come first.
+const isCounted = (miss, alarm) => Date.parse(miss.time) >= instant(alarm.began)
+  && (!alarm.segment || miss.segments[alarm.segment] === alarm.value);
+const missesOf = ({ name, className, report }) => state.data.misses
   .filter((miss) => miss.model === name && (miss.class ?? null) === className)
-  .filter((miss) => !alarm?.segment || miss.segments[alarm.segment] === alarm.value)
+  .filter((miss) => !leadsWithMisses(report) || isCounted(miss, report.alarm))
   .sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
 
 // Without times, row n stands at millisecond n.
@@ -44,7 +46,7 @@ function missesPart(view) {
   });
   return html("div", { id: "misses" },
     html("form.bar.spread", { onsubmit: (event) => (event.preventDefault(), state.live && lookUp(wanted)) },
-      html("h3", "Latest misses", report.alarm?.segment && inSegment(report.alarm)),
+      html("h3", "Latest misses", leadsWithMisses(report) && report.alarm.segment && inSegment(report.alarm)),
       html("span.bar", search("misses", "Find an id"), state.live && html("button.choice", "Look up"))),
     html("div", { id: "fate", role: "status" }, state.lookup?.id === wanted && list(state.lookup.lines)),
     rows.length ? table("Latest misses", ["Id", "Score", ...amounts.map(capital), ...columns(fields), "Predicted at"], rows) : note(whyNoMisses(report, all)),

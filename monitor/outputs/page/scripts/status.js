@@ -6,6 +6,8 @@ const WORDS = {
   recall_drop: "Recall fell",
   segment_recall_drop: "Segment fell",
   precision_drop: "Precision fell",
+  flags_drop: "Flags fell",
+  scores_shift: "Scores shifted",
   ranking_reversed: "Ranking reversed",
   recall_below_floor: "Under floor",
   predictions_stopped: "Predictions stopped",
@@ -28,16 +30,19 @@ const scope = (model) => (state.live
   ? windowName(model.window)
   : classesOf(model).some(([, each]) => each.settled_only) ? "the settled rows" : "all rows");
 const firing = ({ alarms }) => alarms.filter((each) => each.cleared == null);
-// Misses say nothing about a fall in precision.
-const leadsWithMisses = ({ alarm }) => Boolean(alarm) && alarm.kind !== "precision";
+// Misses say nothing about a fall in precision, and come too late for one in flags.
+const leadsWithMisses = ({ alarm }) => Boolean(alarm?.kind.endsWith("recall"));
 const inSegment = ({ segment, value }) => [" in ", named(segment), " = ", named(value)];
-const levelsOf = (alarm) => (alarm.kind === "precision"
-  ? [alarm.reference_precision, alarm.precision]
-  : [alarm.reference_recall, alarm.recall]);
-const errorsOf = (alarm) => (alarm.kind === "precision"
-  ? [alarm.false_positives, alarm.expected_false_positives, "false positives"]
-  : [alarm.misses, alarm.expected_misses, "misses"]);
-const whatDropped = (alarm) => [alarm.kind === "precision" ? "Precision" : "Recall", alarm.segment && inSegment(alarm)];
+// By kind of alarm: what fell, and the fields for its level and for what was counted.
+const FALLS = {
+  recall: ["Recall", "recall", "misses"],
+  segment_recall: ["Recall", "recall", "misses"],
+  precision: ["Precision", "precision", "false_positives"],
+  flags: ["Share flagged", "flagged_share", "flags"],
+};
+const levelsOf = (alarm, [, level] = FALLS[alarm.kind]) => [alarm[`reference_${level}`], alarm[level]];
+const errorsOf = (alarm, [, , seen] = FALLS[alarm.kind]) => [alarm[seen], alarm[`expected_${seen}`], seen.replace("_", " ")];
+const whatDropped = (alarm) => [FALLS[alarm.kind][0], alarm.segment && inSegment(alarm)];
 
 // With no finding, a recall that is not known is still no good news, and nor is one that may be old.
 function verdict(finding, recall, early) {
@@ -126,7 +131,7 @@ function evidence({ report, className }) {
       ` where ${rough(expected)} were expected, since around `, dated(alarm.began), "."),
     blamed.length > 0 && table("Extra misses", ["Most extra misses", "Misses", "Expected"], blamed),
     note("The alarm fired at ", dated(firedAt(alarm)), ". ", state.live || report.settled_only
-      ? "It counts unsettled predictions too, so the settled numbers may not show the fall yet."
+      ? `It ${alarm.kind === "flags" ? "needs no labels" : "counts unsettled predictions too"}, so the settled numbers may not show the fall yet.`
       : "The totals below include the rows from before the fall."));
 }
 
@@ -134,6 +139,6 @@ function pastAlarms({ alarms }) {
   const [rows, more] = firstFew("past-alarms", FINDINGS_SHOWN, alarms.filter((each) => each.cleared != null).reverse());
   return rows.length > 0 && card("past-alarms", "Earlier alarms",
     table("Earlier alarms", ["What fell", "Began", "Cleared", "From", "To"],
-      rows.map((each) => [whatDropped(each), dated(each.began), dated(each.cleared), ...levelsOf(each).map(percent)])),
+      rows.map((each) => [[whatDropped(each), each.withdrawn && [", until ", named(each.version), " was withdrawn"]], dated(each.began), dated(each.cleared), ...levelsOf(each).map(percent)])),
     more);
 }

@@ -4,11 +4,21 @@ from collections.abc import Iterator
 from itertools import count, pairwise
 
 from monitor.config import Config
+from monitor.outputs.prometheus import catalog as m
 from monitor.outputs.prometheus.dashboard.panels import FOLDED_ROWS, ROWS
-from monitor.outputs.prometheus.dashboard.variables import variables
-from monitor.outputs.prometheus.dashboard.widgets import Json
+from monitor.outputs.prometheus.dashboard.variables import MODEL, variables
+from monitor.outputs.prometheus.dashboard.widgets import DATA_SOURCE, Json
 
 _GRID_WIDTH = 24
+_RELEASES = {
+    "name": "Releases",
+    "datasource": DATA_SOURCE,
+    "enable": True,
+    "iconColor": "purple",
+    "target": {"refId": "A", "expr": f"1000 * min by (change, to) ({m.RELEASE}{{{MODEL}}})"},
+    "useValueForTime": True,
+    "titleFormat": "New {{change}}: {{to}}",
+}
 
 
 def dashboard(config: Config) -> Json:
@@ -23,6 +33,7 @@ def dashboard(config: Config) -> Json:
         "refresh": "30s",
         "time": {"from": "now-3h", "to": "now"},
         "templating": {"list": variables(config)},
+        "annotations": {"list": [_RELEASES]},
         "panels": list(_laid_out()),
     }
 

@@ -81,6 +81,14 @@ _ALARMS = [
         )
     ),
     flag(
+        "Flags alarm",
+        "Whether far fewer predictions are flagged than usual. It needs no labels.",
+        f'max(last_over_time({r.FINDING}{{{MODEL}, kind="flags_drop"}}[1h]))',
+        off="quiet",
+        on="flags dropped",
+        color="red",
+    ),
+    flag(
         "Watching",
         "Whether a fall in recall would be seen on every replica. /v1/report says why not.",
         f"1 - min({m.ARMED}{{{MODEL}}})",

@@ -45,11 +45,19 @@ def fall(alarm: str) -> str:
         ' = {{ . | first | label "value" | printf "%q" }}'
     )
     when = ', starting around {{ (. | first | value | toTime).UTC.Format "2006-01-02 15:04 MST" }}'
+    release = ', after the release of {{ . | first | label "model_version" | printf "%q" }}'
     return (
         _looked_up(r.DROP_LEVEL, levels, f'{own},level="reference"', *also)
         + _looked_up(r.DROP_MOSTLY_IN, where) * (alarm == "recall")
         + _looked_up(r.DROP_START, when, own, *also)
+        + _looked_up(r.DROP_RELEASE, release, own, *also)
     )
+
+
+def place() -> str:
+    """The segment value, for an alert that may have one."""
+    segment, value = (f'{{{{ printf "%q" $labels.{each} }}}}' for each in ("segment", "value"))
+    return f"{{{{ if $labels.segment }}}} where {segment} is {value}{{{{ end }}}}"
 
 
 def floor() -> str:

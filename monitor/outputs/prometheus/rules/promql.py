@@ -103,7 +103,7 @@ def alert(
         **{key: duration for key, duration in timing.items() if duration},
         "labels": {"severity": severity},
         "annotations": {
-            "summary": summary.format_map(_Templates()),
+            "summary": summary.format_map(_Templates(templates)),
             "description": description.format_map(_Templates(templates)),
         },
     }

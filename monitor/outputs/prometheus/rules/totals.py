@@ -27,11 +27,12 @@ UNLESS_PARTIAL = f"unless on ({MONITOR}) {LATELY_PARTIAL}"
 _THRESHOLD = identity(m.BASELINE_CONFUSION, "cell")
 
 
-def total_records(config: Config) -> Iterator[Rule]:
+def verdict_records(config: Config) -> Iterator[Rule]:
     yield _partial()
     yield from _settings(config)
     # A restarting replica's alarm stands for a while, but not as long as LATELY_PARTIAL.
     for name, alarm in (
+        (r.FINDING, m.FINDING),
         (r.ALARM, m.ALARM),
         (r.SEGMENT_ALARM, m.SEGMENT_ALARM),
         (r.PRECISION_ALARM, m.PRECISION_ALARM),
@@ -43,19 +44,27 @@ def total_records(config: Config) -> Iterator[Rule]:
         (r.DROP_LEVEL, "avg", m.DROP_LEVEL),
         (r.DROP_START, "min", m.DROP_START),
         (r.DROP_MOSTLY_IN, "group", m.DROP_MOSTLY_IN),
+        (r.DROP_RELEASE, "group", m.DROP_RELEASE),
     ):
         yield record(name, f"{combined} by ({identity(evidence)}) (last_over_time({evidence}[4m]))")
-    yield record(r.SETTLED, f"min by ({identity(m.SETTLED)}) ({m.SETTLED})")
+
+
+def total_records() -> Iterator[Rule]:
     yield record(r.CONFUSION, f"sum by ({identity(m.CONFUSION)}) ({m.CONFUSION})")
     yield _ratio(r.RECALL, m.RECALL, m.CONFUSION, "tp", "fn")
     yield _ratio(r.PRECISION, m.PRECISION, m.CONFUSION, "tp", "fp")
     yield _ratio(r.SPECIFICITY, m.SPECIFICITY, m.CONFUSION, "tn", "fp")
-    yield _ratio(r.SEGMENT_RECALL, m.SEGMENT_RECALL, m.SEGMENT_CONFUSION, "tp", "fn")
-    yield _ratio(r.SEGMENT_PRECISION, m.SEGMENT_PRECISION, m.SEGMENT_CONFUSION, "tp", "fp")
     yield from _wilson(r.RECALL_BOUND, m.RECALL_BOUND, r.RECALL, "tp|fn")
     yield from _wilson(r.PRECISION_BOUND, m.PRECISION_BOUND, r.PRECISION, "tp|fp")
     yield from _baseline()
     yield from _drift()
+
+
+def further_records() -> Iterator[Rule]:
+    """Those that no alert reads."""
+    yield record(r.SETTLED, f"min by ({identity(m.SETTLED)}) ({m.SETTLED})")
+    yield _ratio(r.SEGMENT_RECALL, m.SEGMENT_RECALL, m.SEGMENT_CONFUSION, "tp", "fn")
+    yield _ratio(r.SEGMENT_PRECISION, m.SEGMENT_PRECISION, m.SEGMENT_CONFUSION, "tp", "fp")
     yield _ratio(r.AMOUNT_RECALL, m.AMOUNT_RECALL, m.AMOUNT_CONFUSION, "tp", "fn")
     yield _ratio(r.AMOUNT_PRECISION, m.AMOUNT_PRECISION, m.AMOUNT_CONFUSION, "tp", "fp")
     yield record(r.CLASS_MATRIX, f"sum by ({identity(m.CLASS_MATRIX)}) ({m.CLASS_MATRIX})")

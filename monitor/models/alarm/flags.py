@@ -24,7 +24,7 @@ _DAYS, _WEEK = PERIOD // STEPS_A_DAY, 7
 _LEAST = np.log(2)
 # A new model is taken to wobble by this much, which is worth so many days of its own history.
 _YOUNG_WOBBLE, _YOUNG_DAYS = 0.5, 3
-_FREEDOM = 12
+_FREEDOM = 24
 _LEARNED_EVERY = 5
 # The log likelihood ratio for the usual odds, against half of them, that ends a fall.
 _BACK = 5

@@ -17,6 +17,7 @@ from monitor.models.history.history import STEPS_A_DAY
 
 # Half a year, in steps.
 MEMORY = 4368
+_WEEK = 7 * STEPS_A_DAY
 # A fall must not be learned as wobble while it is still being detected.
 _NOT_YET_LEARNED = 4 * STEPS_A_DAY
 # Few long spans fit in memory. Each borrows from the next shorter, which can only wobble more.
@@ -71,8 +72,9 @@ class Wobble:
         pooled = np.zeros(len(steps))
         for span, own in enumerate(excess):
             excess[span] = own + (pooled - own) * _BORROWED_FREEDOM / freedom[span]
-            # Where labels are slow, a short span has so few that its excess is mostly chance.
-            pooled = (excess[span] - by_chance[span] * 2 * np.sqrt(2 / freedom[span])).clip(0)
+            # Where labels take weeks, even a week has so few that its excess is mostly chance.
+            unsure = 2 * by_chance[span] * np.sqrt(2 / freedom[span]) * (lengths[span] >= _WEEK)
+            pooled = (excess[span] - unsure).clip(0)
         watched = samples.max(axis=0) * apart
         young = _YOUNG_WOBBLE**2 * share * (1 - share) / (1 + watched / _YOUNG_STEPS)
         # Days share only some of their luck, so it partly averages out over a longer span.

@@ -91,7 +91,7 @@ def settle(model: Model, now: int) -> Settling:
     provisional = is_learned and (is_young or source == "horizon")
     # A setting that says how slow misses can be leaves only one to show that their feed is there.
     if provisional or (is_learned and labels.assume_negative_after is None):
-        is_relearned = labelling.taught_since > labelling.began
+        is_relearned = labelling.gaps or labelling.taught_since > labelling.began
         taught = labelling.triangle.timed[FN] if is_relearned else labelling.timed_misses
         too_few_misses = taught < FEW_LABELS
     else:
